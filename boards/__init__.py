@@ -1,0 +1,1 @@
+"""Board folders, shipped as package data."""

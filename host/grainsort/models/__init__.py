@@ -1,0 +1,1 @@
+"""Estimators, selection, validation and quantisation."""

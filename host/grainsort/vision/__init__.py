@@ -1,0 +1,1 @@
+"""Pictures to objects and their features, with numpy, OpenCV and Pillow alone."""

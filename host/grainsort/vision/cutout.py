@@ -1,0 +1,16 @@
+"""One object cut from its picture: all that a feature set may look at."""
+
+from dataclasses import dataclass
+
+from grainsort.arrays import Bytes
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """`rgb` is (rows, columns, 3); `mask` is (rows, columns), 1 on the object and 0 elsewhere.
+
+    A kernel or fruit is cropped to its bounding box. A leaf keeps its whole picture.
+    """
+
+    rgb: Bytes
+    mask: Bytes

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from grainsort.cli.main import main
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The public data sets, which are not part of the repository."""
+    beside_checkout = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("GRAINSORT_DATA", beside_checkout))
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("GRAINSORT_REQUIRE_DATA") else pytest.skip
+        stop(f"the public data sets are not in {folder}; set GRAINSORT_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run a command. Anything that would show the user a traceback fails the test."""
+
+    def run(*arguments, fails=False):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert (result.exit_code != 0) == fails, result.output
+        return result
+
+    return run
