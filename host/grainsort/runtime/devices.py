@@ -1,0 +1,73 @@
+"""Devices: the places where a model can run, behind one interface."""
+
+from abc import ABC, abstractmethod
+from types import TracebackType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grainsort.arrays import Floats, Texts
+from grainsort.program import Results
+from grainsort.runtime.model import Model
+
+UNKNOWN = "unknown"
+
+
+class Device(ABC):
+    """Runs one model. Close it, or use it in a `with` block."""
+
+    description: str
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def run(self, features: ArrayLike) -> Results:
+        """The full record for each row of raw features."""
+        return self._run(self.model.rows(features))
+
+    def predict(self, features: ArrayLike) -> Texts:
+        """The class name, or "unknown", for each row of raw features."""
+        results = self.run(features)
+        names = np.array(self.model.classes, dtype=object)[results.best]
+        names[results.unknown] = UNKNOWN
+        return names
+
+    @abstractmethod
+    def _run(self, rows: Floats) -> Results: ...
+
+    def close(self) -> None:  # noqa: B027 (only boards hold anything)
+        """Release what the device holds."""
+
+    def __enter__(self) -> "Device":
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        trace: TracebackType | None,
+    ) -> None:
+        self.close()
+
+
+class FloatDevice(Device):
+    """The model before quantisation, with the same saturation and gate as every other device."""
+
+    description = "float: the model before quantisation"
+    _ROWS_AT_ONCE = 4096
+
+    def _run(self, rows: Floats) -> Results:
+        model = self.model
+        units = np.clip(model.scaling.units(rows), -1, 1)
+        batches = np.array_split(units, len(units) // self._ROWS_AT_ONCE + 1)
+        scores = np.concatenate([model.float_model.scores(batch) for batch in batches])
+        return model.datapath.judge(model.scaling.codes(rows), scores)
+
+
+class CpuDevice(Device):
+    """The integer Program on this computer."""
+
+    description = "cpu: the integer program in numpy"
+
+    def _run(self, rows: Floats) -> Results:
+        return self.model.datapath.run(self.model.scaling.codes(rows))

@@ -1,0 +1,122 @@
+"""The model file: everything needed to go from a raw picture or row to a class name."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cattrs.errors import ForbiddenExtraKeysError
+from numpy.typing import ArrayLike
+
+from grainsort.arrays import Floats
+from grainsort.errors import InputError
+from grainsort.files import write_whole
+from grainsort.program import Datapath, Scaling
+from grainsort.program.floats import FloatModel
+from grainsort.program.serial import converter
+from grainsort.runtime.record import TrainingRecord
+from grainsort.vision.imaging import Imaging
+
+FORMAT = "grainsort-model"
+VERSION = 1
+MAX_FILE_BYTES = 64 << 20
+_RETRAIN = "restore it from a copy, or train it again"
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained and quantised model. It takes features in raw units."""
+
+    classes: tuple[str, ...]
+    features: tuple[str, ...]
+    imaging: Imaging | None  # None when trained on a table
+    scaling: Scaling
+    float_model: FloatModel
+    datapath: Datapath
+    score_step: float  # what one step of an integer score is worth in the float model
+    training: TrainingRecord
+
+    def __post_init__(self) -> None:
+        program, shape = self.datapath.program, (len(self.classes), len(self.features))
+        if shape != (program.n_classes, program.n_inputs) or len(self.scaling.centre) != shape[1]:
+            raise ValueError("the names, the scaling and the program differ in size")
+        if shape != (len(set(self.classes)), len(set(self.features))):
+            raise ValueError("a class or feature name appears twice")
+        if self.float_model.scores(np.zeros((1, shape[1]))).shape != (1, shape[0]):
+            raise ValueError("the float model does not give one score for each class")
+        self.training.check_shapes(*shape)
+
+    @property
+    def identity(self) -> str:
+        """The model hash, as hardware and reports show it."""
+        return f"{self.datapath.digest:016x}"
+
+    def rows(self, features: ArrayLike) -> Floats:
+        """`features` as finite numbers, a row for each kernel, in the model's column order."""
+        wanted = f"give rows of {len(self.features)} numbers: {', '.join(self.features)}"
+        try:
+            rows = np.atleast_2d(np.asarray(features, dtype=np.float64))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the features are not a table of numbers; {wanted}") from error
+        if rows.ndim != 2 or rows.shape[1] != len(self.features):
+            raise InputError(f"the features have shape {rows.shape}; {wanted}")
+        if not np.isfinite(rows).all():
+            row, column = np.argwhere(~np.isfinite(rows))[0]
+            raise InputError(
+                f"row {row + 1} has {rows[row, column]} for {self.features[column]}; "
+                "measure it again or leave the row out"
+            )
+        return rows
+
+    def save(self, path: Path | str) -> None:
+        content = {"format": FORMAT, "version": VERSION, **converter.unstructure(self)}
+        lines = (
+            f" {json.dumps(key)}: {json.dumps(content[key], allow_nan=False)}" for key in content
+        )
+        write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+    @classmethod
+    def load(cls, path: Path | str) -> "Model":
+        content = _read_current_version(Path(path))
+        try:
+            return converter.structure(content, cls)
+        except KeyError as error:
+            raise InputError(f"{path}: the model lacks or misnames {error}; {_RETRAIN}") from error
+        except (
+            ArithmeticError,
+            AttributeError,
+            ForbiddenExtraKeysError,
+            IndexError,
+            TypeError,
+            ValueError,
+        ) as error:
+            raise InputError(f"{path}: the model is damaged ({error}); {_RETRAIN}") from error
+
+
+def _read_current_version(path: Path) -> dict[str, Any]:
+    not_a_model = f"{path}: is not a grainsort model; give the file that `grainsort train -o` wrote"
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"{not_a_model} (at most {MAX_FILE_BYTES >> 20} MB)")
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if text.strip() and not text.lstrip().startswith(b"{"):
+            raise InputError(not_a_model) from error
+        raise InputError(f"{path}: the model is cut off or damaged; {_RETRAIN}") from error
+    if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
+        raise InputError(not_a_model)
+    version = content.pop("version", None)
+    if type(version) is not int or version < 1:
+        raise InputError(f"{path}: the model has no valid format version; {_RETRAIN}")
+    if version > VERSION:
+        raise InputError(
+            f"{path}: has format version {version}, newer than the {VERSION} that this grainsort "
+            "reads; upgrade grainsort"
+        )
+    return content
