@@ -10,6 +10,7 @@ WORKING_SIDE = 256
 # Living, yellowed and dead tissue all have b* above a*. Grey, black, white, blue, purple and pink
 # backings do not, and a shadow only moves a colour towards grey.
 _LEAFY = 8.0
+_BROWN = 9.0
 _SMALLEST_SHARE = 0.01
 
 
@@ -42,14 +43,21 @@ def _largest_filled(candidates: np.ndarray) -> Bytes:
     return mask
 
 
+def _tissue(lab: np.ndarray) -> np.ndarray:
+    """Pixels greener or browner than both grey and the backing; none on a leaf-coloured backing."""
+    a, b = lab[..., 1] - 128, lab[..., 2] - 128
+    tint = max(0.0, float(np.percentile(_frame(b - a), 30)))
+    if tint > 2 * _LEAFY:
+        return np.zeros(a.shape, bool)
+    brown = (b > max(0.0, float(np.median(_frame(b)))) + _BROWN) & (b > a)
+    return (b - a > tint + _LEAFY) | brown
+
+
 def leaf_mask(rgb: Bytes) -> Bytes:
     """1 on the largest leaf, its lesions included, and 0 elsewhere; all 0 in a blank picture."""
-    lab = cv2.GaussianBlur(
-        cv2.cvtColor(shrink(rgb), cv2.COLOR_RGB2Lab).astype(np.float32), (5, 5), 1
-    )
-    leafy = lab[..., 2] - lab[..., 1] > _LEAFY
-    mask = _largest_filled(leafy)
-    if _frame(leafy).mean() > 0.75 or mask.mean() < _SMALLEST_SHARE:
-        # The backing has a leaf's colour, or the object has not.
-        mask = _largest_filled(_unlike_the_frame(lab))
+    lab = cv2.cvtColor(shrink(rgb), cv2.COLOR_RGB2Lab).astype(np.float32)
+    smooth = cv2.GaussianBlur(lab, (5, 5), 1)
+    mask = _largest_filled(_tissue(smooth))
+    if mask.mean() < _SMALLEST_SHARE:  # the backing has a leaf's colour, or the object has not
+        mask = _largest_filled(_unlike_the_frame(smooth))
     return np.asarray(cv2.resize(mask, rgb.shape[1::-1], interpolation=cv2.INTER_LINEAR))
