@@ -1,0 +1,119 @@
+"""Which column of a table is the label, and which only number its rows."""
+
+import numpy as np
+
+from grainsort.arrays import Texts
+from grainsort.data import names
+from grainsort.data.table import MISSING, Column, Table, listed
+from grainsort.errors import InputError
+
+MAX_CLASS_CODES = 20  # whole numbers with more values than this are taken for a measurement
+
+
+def is_id(column: Column) -> bool:
+    """Whether a column of numbers identifies rows, by its name or by how it counts."""
+    if not column.is_whole or names.is_measurement_name(column.name):
+        return False
+    if names.is_id_name(column.name):
+        return True
+    values = column.values[~np.isnan(column.values)]
+    unique = column.distinct == len(column.values)
+    if column.name and names.is_counter_name(column.name) and unique:
+        return True
+    if len(values) < 5:
+        return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    # Row numbers stay recognisable when shuffled, thinned out or restarted for each class.
+    shuffled = unique and np.ptp(values) < 1.25 * len(values) and len(values) >= 10
+    counting = np.mean(np.diff(values) == 1) >= 0.8 and column.distinct > min(len(values) / 8, 20)
+    cycling = column.distinct <= MAX_CLASS_CODES and not unique
+    return bool(shuffled or (counting and not cycling))
+
+
+def measurements(table: Table, *taken: Column | None) -> list[Column]:
+    """The columns of numbers that are not ids."""
+    located = [table.named("x"), table.named("y")] if status_column(table) else []
+    return [
+        column
+        for column in table.columns
+        if column.is_numeric
+        and column not in (*taken, *located)
+        and not is_id(column)
+        and not _is_index(table, column)
+    ]
+
+
+def status_column(table: Table) -> Column | None:
+    """Only a table that `measure` wrote has one."""
+    return table.named("status") if table.named("source") and table.named("item") else None
+
+
+def find_label(table: Table, choice: str | int | None, *taken: Column | None) -> Column | None:
+    """The user's choice; else the column named like a label; else the only one that repeats."""
+    if choice is not None:
+        return table.chosen(choice, "--label")
+    bookkeeping = [status_column(table), table.named("source")] if status_column(table) else []
+    free = [column for column in table.columns if column not in (*taken, *bookkeeping)]
+    discrete = [column for column in free if column.is_whole or not column.is_numeric]
+    named = [
+        column
+        for column in discrete
+        if names.is_label_name(column.name, alone=not _repeats(column))
+    ]
+    candidates = named or _unnamed_labels(table, discrete)
+    candidates = [column for column in candidates if column.distinct > 1] or candidates
+    candidates.sort(key=lambda column: column.is_numeric)  # names before their codes
+    if not all(same_split(candidates[0], other) for other in candidates[1:]):
+        raise InputError(
+            f"{table.path}: the class could be in any of {listed(candidates)}; "
+            "choose one with --label"
+        )
+    return candidates[0] if candidates else None
+
+
+def same_split(first: Column, second: Column) -> bool:
+    """Whether two columns divide the rows alike, as a class's name and its code do."""
+    if first.distinct != second.distinct:
+        return False
+    pairs = set(zip(first.texts(), second.texts(), strict=True))
+    return len({(a.strip().casefold(), b.strip().casefold()) for a, b in pairs}) == first.distinct
+
+
+def read_names(table: Table, column: Column, what: str) -> Texts:
+    """A class or group for every row."""
+    texts = column.texts()
+    if missing := {text for text in set(texts) if MISSING.fullmatch(names.tidy(text))}:
+        rows = [line for line, text in zip(table.lines, texts, strict=True) if text in missing]
+        raise InputError(
+            f"{table.path}: {column} has no {what} in row {listed(rows)}; "
+            "fill it in or delete the row"
+        )
+    return names.merge_spellings(texts)
+
+
+def _is_index(table: Table, column: Column) -> bool:
+    """pandas leaves its index without a heading, and sampling leaves it in no order."""
+    return table.has_header and not column.name and column.is_whole and column is table.columns[0]
+
+
+def _repeats(column: Column) -> bool:
+    rows = len(column.values)
+    if column.is_numeric:
+        return column.distinct <= max(1, min(MAX_CLASS_CODES, rows // 2))
+    return column.distinct <= max(rows // 2, min(rows - 1, 3))
+
+
+def _unnamed_labels(table: Table, discrete: list[Column]) -> list[Column]:
+    repeating = [
+        column
+        for column in discrete
+        if _repeats(column) and not column.is_empty and not names.is_measurement_name(column.name)
+    ]
+    varied = [column for column in repeating if column.distinct > 1]
+    texts = [column for column in varied if not column.is_numeric]
+    codes = [column for column in varied if column.is_numeric and not is_id(column)]
+    if texts:  # counts among the features are no rival, but codes in the last column are
+        return texts + [column for column in codes if column is table.columns[-1]]
+    constant = [
+        c for c in repeating if c.distinct == 1 and (not c.is_numeric or c is table.columns[-1])
+    ]
+    return codes or constant[-1:]
