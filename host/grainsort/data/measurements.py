@@ -1,0 +1,65 @@
+"""The table that `measure` prints."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grainsort.data.csv_text import csv_text
+from grainsort.vision.features import feature_names
+from grainsort.vision.measure import Measured
+
+MM_PER_INCH = 25.4
+_GEOMETRY = ("x", "y", "area", "length", "width")
+_METRIC = ("dpi", "area_mm2", "length_mm", "width_mm")
+
+
+class Measurements:
+    """Collects pictures' results. Nothing is printed until all are in, so a failure prints none."""
+
+    def __init__(self, sets: Sequence[str]) -> None:
+        self._names = feature_names(sets)
+        self._pictures: list[Measured] = []
+
+    def add(self, measured: Measured) -> None:
+        self._pictures.append(replace(measured, outlines=()))
+
+    def csv(self) -> Iterator[bytes]:
+        """The header, then each picture's rows, in UTF-8."""
+        extra = [index for index, name in enumerate(self._names) if name not in _GEOMETRY]
+        metric = _METRIC if any(picture.dpi for picture in self._pictures) else ()
+        header = ("source", "item", "status", *_GEOMETRY, *metric)
+        yield csv_text([*header, *(self._names[index] for index in extra)], []).encode()
+        for picture in self._pictures:
+            columns = [getattr(picture, name) for name in _GEOMETRY]
+            pattern = ",%d,%s,%.2f,%.2f,%d,%.7g,%.7g"
+            if picture.dpi:
+                mm = MM_PER_INCH / picture.dpi
+                columns += [picture.area * mm**2, picture.length * mm, picture.width * mm]
+                pattern += f",{picture.dpi:g},%.5g,%.5g,%.5g"
+            else:
+                pattern += "," * len(metric)
+            pattern += ",%.7g" * len(extra) + "\n"
+            source = csv_text([picture.source], [])[:-1]
+            rows = np.column_stack((*columns, picture.features[:, extra])).tolist()
+            numbered = enumerate(zip(picture.statuses, rows, strict=True), start=1)
+            lines = [source + pattern % (item, status, *row) for item, (status, row) in numbered]
+            yield "".join(lines).encode(errors="surrogateescape")
+
+    def summary(self) -> str:
+        counts = Counter(status for picture in self._pictures for status in picture.statuses)
+        scales = sorted({picture.dpi for picture in self._pictures if picture.dpi})
+        scale = ", ".join(f"{dpi:g} dpi" for dpi in scales)
+        if unscaled := sum(not picture.dpi for picture in self._pictures):
+            scale += f"; unknown in {unscaled} of them" if scales else "unknown"
+            scale += " (give --dpi for millimetres)"
+        return (
+            f"Pictures: {len(self._pictures)}. Kernels: {counts['kernel']}. "
+            f"Cut by the border: {counts['border']}. Clumps: {counts['clump']}. Scale: {scale}."
+        )
+
+    def warnings(self) -> list[str]:
+        bare = [picture.source for picture in self._pictures if not len(picture)]
+        more = f" and {len(bare) - 1} more" if len(bare) > 1 else ""
+        return [f"nothing was found in {bare[0]}{more}"] if bare else []

@@ -1,0 +1,109 @@
+"""What the empty tray would look like at every point: its colour under uneven light."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from grainsort.arrays import Bytes
+
+_GRID = 64
+_SURVEY = 256
+_SAME_COLOUR = 24.0
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """`colour` is the median RGB. `surface` is a coarse RGB grid, or None for an even backing."""
+
+    colour: np.ndarray
+    surface: np.ndarray | None
+
+
+def sample(pixels: np.ndarray, side: int) -> np.ndarray:
+    """At most `side` by `side` single pixels: averaging would lose the gaps in a full tray."""
+    size = min(side, pixels.shape[1]), min(side, pixels.shape[0])
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST)
+
+
+def find_background(rgb: Bytes) -> Background:
+    grid = sample(rgb, _GRID).astype(np.float32)
+    colour = _frame_colour(rgb)
+    if min(rgb.shape[:2]) > _SURVEY:
+        colour = _sheet_colour(rgb, grid, colour)
+    distance = _distance(grid, colour)
+    near = distance < _SAME_COLOUR
+    if np.count_nonzero(distance <= 3) >= 0.85 * np.count_nonzero(near):
+        return Background(colour, None)
+    surface, bare = _fit_light(grid, near, colour)
+    return Background(np.median(grid[bare], axis=0) if bare.any() else colour, surface)
+
+
+def _distance(pixels: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    gap = np.abs(pixels - colour)
+    return np.maximum(np.maximum(gap[..., 0], gap[..., 1]), gap[..., 2])
+
+
+def _commonest(pixels: np.ndarray) -> np.ndarray:
+    """The median of the densest cluster in a list of colours."""
+    tried = pixels[:: max(1, len(pixels) // 48)]
+    votes = np.maximum(0, 1 - _distance(tried[:, None], pixels[None]) / _SAME_COLOUR).sum(axis=1)
+    members = pixels[_distance(pixels, tried[votes.argmax()]) < _SAME_COLOUR]
+    return np.sort(members, axis=0)[len(members) // 2]
+
+
+def _frame_colour(rgb: Bytes) -> np.ndarray:
+    """Corners count most, since one object may fill all the rest."""
+    along = (1 - np.cos(np.linspace(0, np.pi, 24))) / 2
+    ys, xs = (np.rint(along * (side - 1)).astype(np.intp) for side in rgb.shape[:2])
+    frame = np.concatenate((rgb[0, xs], rgb[-1, xs], rgb[ys, 0], rgb[ys, -1]))
+    return _commonest(frame.astype(np.float32))
+
+
+def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """The colour of a sheet, plate or tray that lies within the frame, or else the frame's."""
+    middle = _commonest(grid[10:-10:2, 10:-10:2].reshape(-1, 3))
+    if _distance(middle, frame) < _SAME_COLOUR:
+        return frame
+    survey = sample(rgb, _SURVEY).astype(np.float32)
+    tolerance = min(_distance(middle, frame) / 2, max(_SAME_COLOUR, 0.25 * middle.max()))
+    alike = (_distance(survey, middle) < tolerance).astype(np.uint8)
+    outlines, _ = cv2.findContours(alike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    sheet = max(outlines, key=cv2.contourArea, default=np.zeros((1, 1, 2), np.int32))
+    area = cv2.contourArea(sheet)
+    if area < 0.2 * alike.size or area < 0.85 * cv2.contourArea(cv2.convexHull(sheet)):
+        return frame
+    if area > 0.92 * np.prod(cv2.minAreaRect(sheet)[1]):
+        return middle
+    # A round plate differs from one large fruit in being even, with distinct things lying on it.
+    inside = cv2.drawContours(np.zeros_like(alike), [sheet], 0, (1,), cv2.FILLED)
+    things = ((_distance(survey, middle) > max(50, tolerance)) & (inside > 0)).astype(np.uint8)
+    sizes = cv2.connectedComponentsWithStats(things)[2][1:, cv2.CC_STAT_AREA]
+    tinted = np.ptp(middle) > 40 and middle.argmin() == 2 and middle[0] > 0.6 * middle[1]
+    return middle if np.count_nonzero(sizes >= 6) >= 5 and not tinted else frame
+
+
+def _fit_light(
+    grid: np.ndarray, bare: np.ndarray, colour: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Grow the bare region outwards under a quadratic, then follow what the quadratic missed."""
+    y, x = np.meshgrid(*(np.linspace(-1, 1, n) for n in grid.shape[:2]), indexing="ij")
+    terms = np.stack((np.ones_like(x), x, y, x * y, x * x, y * y), axis=2).astype(np.float32)
+    damping = np.diag([1e-3, 1, 1, 1, 1, 1]).astype(np.float32)
+    for _ in range(4):
+        known = terms[bare]
+        weights = np.linalg.solve(known.T @ known + damping, known.T @ (grid[bare] - colour))
+        trend = terms @ weights + colour
+        bare = _still_bare(grid, trend, bare)
+    for _ in range(3):
+        share = cv2.GaussianBlur(bare.astype(np.float32), (0, 0), 2.5) + 0.02
+        missed = cv2.GaussianBlur((grid - trend) * bare[..., None], (0, 0), 2.5)
+        surface = trend + missed / share[..., None]
+        bare = _still_bare(grid, surface, bare)
+    return surface.clip(0, 255), bare
+
+
+def _still_bare(grid: np.ndarray, surface: np.ndarray, bare: np.ndarray) -> np.ndarray:
+    distance = _distance(grid, surface)
+    spread = float(np.median(distance[bare])) if bare.any() else 0.0
+    return distance < min(max(3 * spread, 6 + 0.04 * float(surface.mean())), 40)
