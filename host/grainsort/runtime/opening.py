@@ -1,8 +1,35 @@
 """Chooses and opens a device by name."""
 
+import importlib
+from pathlib import Path
+
+from grainsort.errors import InputError
 from grainsort.runtime.devices import CpuDevice, Device, FloatDevice
+from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.model import Model
+from grainsort.runtime.pynq_board import PynqBoard, on_board
 
 
-def open_device(model: Model, device: str | None = None, core: str | None = None) -> Device:
-    return FloatDevice(model) if device == "float" else CpuDevice(model)
+def open_device(
+    model: Model,
+    device: str | None = None,
+    core: str | None = None,
+    *,
+    bitstream: Path | str | None = None,
+) -> Device:
+    """Open "float", "cpu", "sim" or "pynq"; by default pynq on a board and cpu elsewhere.
+
+    `core` is what the virtual board holds; `bitstream` is what a real one loads.
+    """
+    match device or ("pynq" if on_board() else "cpu"):
+        case "float":
+            return FloatDevice(model)
+        case "cpu":
+            return CpuDevice(model)
+        case "sim":
+            # By name, because the simulator is an extra that builds on this package.
+            simulation = importlib.import_module("grainsort.sim.board")
+            return Accelerator(model, simulation.board_for(model.datapath, core))
+        case "pynq":
+            return Accelerator(model, PynqBoard(bitstream))
+    raise InputError(f"there is no device {device!r}; choose float, cpu, sim or pynq")

@@ -1,0 +1,69 @@
+"""Designs with the port names that other tools expect, as RTLIL and as Verilog."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from amaranth import ClockDomain, Module, Signal, Value
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+
+from grainsort.hdl.unrolled import UnrolledCore
+from grainsort.hdl.yosys import run_yosys
+
+CORE_MODULE = "grainsort_core"
+SHELL_MODULE = "grainsort_axi"
+
+
+@dataclass(frozen=True)
+class Design:
+    top: str
+    rtlil: str
+
+    def verilog(self) -> str:
+        """One plain Verilog-2005 module."""
+        with tempfile.TemporaryDirectory() as folder:
+            (Path(folder) / "design.il").write_text(self.rtlil)
+            # Without processes there is no `always @*`, which simulators may never trigger.
+            run_yosys(
+                "read_rtlil design.il; proc -norom; flatten -noscopename; memory_collect; "
+                f"hierarchy -top {self.top}; opt_expr; opt_dff -nosdff; opt_clean -purge; "
+                "write_verilog -noparallelcase design.v",
+                Path(folder),
+            )
+            return (Path(folder) / "design.v").read_text()
+
+
+def _convert(m: Module, top: str, ports: dict[str, Value]) -> Design:
+    named = [(name, Value.cast(port), None) for name, port in ports.items()]
+    return Design(top, rtlil.convert(m, name=top, ports=named, emit_src=False))
+
+
+def core_design(core: UnrolledCore) -> Design:
+    """The bare core. Input 0 and score 0 lie in the lowest bits of their ports."""
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.core = core
+    best, scores = Signal.like(core.o.payload.best), Signal.like(core.o.payload.scores)
+    m.d.comb += [best.eq(core.o.payload.best), scores.eq(core.o.payload.scores)]
+    ports = {
+        **{"clk": sync.clk, "rst": sync.rst},
+        **{"in_valid": core.i.valid, "in_ready": core.i.ready, "in_data": core.i.payload},
+        **{"out_valid": core.o.valid, "out_ready": core.o.ready},
+        **{"out_class": best, "out_scores": scores},
+    }
+    return _convert(m, CORE_MODULE, ports)
+
+
+def axi_design(shell: wiring.Component, top: str = SHELL_MODULE) -> Design:
+    """A component with `aclk`, `aresetn`, and port names from which Vivado infers interfaces."""
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.shell = shell
+    aresetn = Signal()
+    m.d.comb += sync.rst.eq(~aresetn)
+    ports = {"aclk": sync.clk, "aresetn": aresetn}
+    for path, member, signal in shell.signature.flatten(shell):
+        port = ports["_".join(path)] = Signal.like(signal, name="_".join(path))
+        m.d.comb += signal.eq(port) if member.flow == wiring.In else port.eq(signal)
+    return _convert(m, top, ports)

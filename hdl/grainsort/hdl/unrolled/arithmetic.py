@@ -1,0 +1,165 @@
+"""Adders, saturation, tables and products on Words."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from amaranth import Cat, Const, Mux, Value
+from amaranth.lib.memory import Memory
+
+from grainsort.hdl.unrolled.pipeline import LUT_NS, Pipeline, carry_ns
+from grainsort.hdl.unrolled.word import Word, flip, ones
+from grainsort.program.intervals import signed_bits
+
+
+def _window(word: Word, start: int, width: int) -> tuple[Value, int]:
+    """The wires at `width` positions from `start`, zeros where there are none, and their mask."""
+    padded = Cat(Const(0, word.shift), word.bits, Const(0, start + width))
+    return padded[start : start + width], (word.inverted << word.shift >> start) & ones(width)
+
+
+def add(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:
+    """`a + b`, known to lie in `low`..`high`. Only overlapping positions cost a LUT each."""
+    if low == high:
+        return Word.constant(low)
+    if a.is_constant or b.is_constant:
+        return b.plus(a.low) if a.is_constant else a.plus(b.low)
+    if a.end < b.end:
+        a, b = b, a
+    if a.inverted >> (len(a.bits) - 1):  # inverted wires above b would each need an inverter
+        return -add(pipe, -a, -b, -high, -low)
+
+    base, start = sorted((a.shift, b.shift))
+    overlap = start < b.end
+    offset = a.offset + b.offset - (overlap << start)
+    width = max(1, ((high - offset) >> start).bit_length())
+    slot = pipe.slot([a, b], carry_ns(width) if overlap else 0)
+    a, b = slot.operands
+    below, inverted = _window(a if a.shift < b.shift else b, base, start - base)
+    if overlap:
+        above = _sum_plus_one(_window(a, start, width), _window(b, start, width), b.end - start)
+    else:
+        above, inverted = a.bits, inverted | a.inverted << len(below)
+    bits = pipe.wire(Cat(below, above), "sum")
+    return Word(bits, low, high, offset, base, inverted, slot.stage, slot.ready)
+
+
+def _sum_plus_one(a: tuple[Value, int], b: tuple[Value, int], overlap: int) -> Value:
+    """`a + b + 1`, written as `a - ~b` so that synthesis keeps the operands in this order.
+
+    A carry chain takes its first operand past the LUT, so that one should not be inverted.
+    """
+    (x, x_mask), (y, y_mask) = a, b
+    width = len(x)
+    if swap := x_mask & ~y_mask & ones(overlap):
+        keep = ones(width) ^ swap
+        x, y = x & keep | y & swap, y & keep | x & swap
+        x_mask, y_mask = x_mask ^ swap, y_mask ^ swap
+    return (flip(x[:width], x_mask) - flip(y[:width], y_mask ^ ones(width)))[:width]
+
+
+def plain(pipe: Pipeline, word: Word) -> Word:
+    """The same number in two's complement; `signed` reads it."""
+    width = signed_bits(word.low, word.high)
+    top = 1 << (width - 1)
+    if word.is_constant:
+        return replace(word, bits=Const(word.low & ones(width), width))
+    addend = word.offset & ones(width)
+    needs_carries = addend & (top - 1)
+    slot = pipe.slot([word], carry_ns(width) if needs_carries else 0)
+    bits, inverted = _window(slot.operands[0], 0, width)
+    if not needs_carries:
+        bits = flip(bits, inverted ^ addend)
+    elif 2 * inverted.bit_count() > width:  # ~x + c is ~(x - c), whose ~ the next LUT absorbs
+        bits = ~(flip(bits, inverted ^ ones(width)) + (-addend & ones(width)))[:width]
+    else:
+        bits = (flip(bits, inverted) + addend)[:width]
+    bits = pipe.wire(bits, "value")
+    return Word(bits, word.low, word.high, -top, 0, top, slot.stage, slot.ready)
+
+
+def signed(word: Word) -> Value:
+    """The value of a Word that `plain` or `choose` made."""
+    return word.bits.as_signed()
+
+
+def compute(
+    pipe: Pipeline, operands: list[Word], delay: float, value: Callable[..., Value], high: int
+) -> Word:
+    """An unsigned result, at most `high`, of any logic on `operands`."""
+    slot = pipe.slot(operands, delay)
+    width = high.bit_length()
+    bits = pipe.wire(Cat(value(*slot.operands), Const(0, width))[:width], "result")
+    return Word(bits, 0, high, stage=slot.stage, ready=slot.ready)
+
+
+def choose(
+    pipe: Pipeline,
+    operands: list[Word],
+    delay: float,
+    value: Callable[..., Value],
+    low: int,
+    high: int,
+) -> Word:
+    """A signed result in `low`..`high` of any logic on `operands`, in the form of `plain`."""
+    width = signed_bits(low, high)
+    if low == high:
+        return plain(pipe, Word.constant(low))
+    word = compute(
+        pipe,
+        operands,
+        delay,
+        lambda *words: value(*words) | Const(0, width).as_signed(),
+        ones(width),
+    )
+    top = 1 << (width - 1)
+    return replace(word, low=low, high=high, offset=-top, inverted=top)
+
+
+def narrow(pipe: Pipeline, word: Word, shift: int, floor: int, ceiling: int) -> Word:
+    """`word >> shift`, saturated to `floor`..`ceiling`."""
+    least, most = word.low >> shift, word.high >> shift
+    low, high = (min(max(end, floor), ceiling) for end in (least, most))
+    if low == high:
+        return Word.constant(low)
+    width = (high - low).bit_length()
+    # Count from a base at which saturation is a look at the upper bits, if there is one.
+    base = high - ones(width) if least == low else low
+
+    def saturate(counted: Word) -> Value:
+        count = signed(counted).shift_right(shift)
+        value = count[:width]
+        if most > high:
+            full = high - base == ones(width)
+            over = count[width:-1].any() if full else count[:-1] > high - base
+            value = Mux(over, high - base, value)
+        return Mux(count[-1], 0, value) if least < low else value
+
+    counted = plain(pipe, word.plus(-(base << shift)))
+    delay = LUT_NS * ((most > high) + (least < low))
+    result = compute(pipe, [counted], delay, saturate, high - base)
+    return replace(result, low=low, high=high, offset=base)
+
+
+def look_up(pipe: Pipeline, index: Word, entries: list[int], first: int) -> Word:
+    """`entries[index - first]`, as a table in LUTs."""
+    low, high = min(entries), max(entries)
+    if low == high or index.is_constant:
+        return Word.constant(entries[index.low - first])
+    values = map(index.value_of, range(1 << len(index.bits)))
+    contents = [entries[min(max(value - first, 0), len(entries) - 1)] - low for value in values]
+
+    def read(address: Word) -> Value:
+        table = Memory(shape=(high - low).bit_length(), depth=len(contents), init=contents)
+        table.attrs["rom_style"] = "logic"
+        pipe.m.submodules += table
+        port = table.read_port(domain="comb")
+        pipe.m.d.comb += port.addr.eq(address.bits)
+        return port.data
+
+    levels = 1 + max(0, len(index.bits) - 5) // 2
+    return compute(pipe, [index], levels * LUT_NS + 0.3, read, high - low).plus(low)
+
+
+def multiply(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:
+    factors = [plain(pipe, a), plain(pipe, b)]
+    return choose(pipe, factors, pipe.budget, lambda x, y: signed(x) * signed(y), low, high)

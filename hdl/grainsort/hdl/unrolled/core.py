@@ -1,0 +1,85 @@
+"""The bare unrolled core."""
+
+from amaranth import Cat, EnableInserter, Module, Signal, signed, unsigned
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from grainsort.hdl.unrolled import arithmetic
+from grainsort.hdl.unrolled.dense import dense
+from grainsort.hdl.unrolled.pipeline import Pipeline
+from grainsort.hdl.unrolled.ranking import largest
+from grainsort.hdl.unrolled.word import Word, flip
+from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
+from grainsort.runtime.registers import CLOCK_MHZ
+
+
+class UnrolledCore(wiring.Component):
+    """Evaluates `program` on one kernel a clock, `latency` cycles from `i` to `o`.
+
+    `i` carries the signed inputs `x0`, `x1`, ...; `o` carries `best` and `scores`. While `o` is
+    stalled the whole pipeline holds, so `i.ready` follows `o.ready` within the cycle.
+    """
+
+    def __init__(self, program: Program, *, clock_mhz: float = CLOCK_MHZ) -> None:
+        if not clock_mhz > 0:
+            raise ValueError(f"the clock must be positive, not {clock_mhz} MHz")
+        widths = program.input_bits.tolist()
+        inputs = data.StructLayout({f"x{k}": signed(bits) for k, bits in enumerate(widths)})
+        outputs = data.StructLayout(
+            {
+                "best": unsigned((program.n_classes - 1).bit_length()),
+                "scores": data.ArrayLayout(signed(program.bounds[-1].bits), program.n_classes),
+            }
+        )
+        super().__init__({"i": In(stream.Signature(inputs)), "o": Out(stream.Signature(outputs))})
+        # Built here, not in `elaborate`, because the latency is part of the interface.
+        self._logic = Module()
+        self.latency = self._build(Pipeline(self._logic, clock_mhz), program)
+
+    def _build(self, pipe: Pipeline, program: Program) -> int:
+        words = []
+        for k, (low, high) in enumerate(program.bounds[0]):
+            from_zero = flip(self.i.payload[f"x{k}"].as_unsigned(), -low)
+            words.append(pipe.at(Word(from_zero, low, high, offset=low), 1))
+        for operation, bounds in zip(program.operations, program.bounds[1:], strict=True):
+            words = _lower(pipe, operation, words, bounds)
+        scores = [arithmetic.plain(pipe, word) for word in words]
+        _, best = largest(pipe, scores)
+        latency = 1 + max(word.stage for word in [best, *scores])
+        ports = [self.o.payload.best, *self.o.payload.scores]
+        for port, word in zip(ports, [best, *scores], strict=True):
+            pipe.m.d.comb += port.eq(arithmetic.signed(pipe.at(word, latency)))
+        return latency
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        advance = self.i.ready
+        m.submodules.logic = EnableInserter(advance)(self._logic)
+        occupied = Signal(self.latency)
+        with m.If(advance):
+            m.d.sync += occupied.eq(Cat(self.i.valid, occupied))
+        m.d.comb += [self.o.valid.eq(occupied[-1]), advance.eq(~self.o.valid | self.o.ready)]
+        return m
+
+
+def _lower(pipe: Pipeline, operation: Operation, x: list[Word], bounds: Intervals) -> list[Word]:
+    match operation:
+        case Dense():
+            return dense(pipe, x, operation)
+        case Narrow(shifts, low, high):
+            pairs = zip(x, shifts.tolist(), strict=True)
+            return [arithmetic.narrow(pipe, word, shift, low, high) for word, shift in pairs]
+        case Lookup(tables, first, sources, choices):
+            words = []
+            for source, choice in zip(sources, choices, strict=True):
+                index = x[source]
+                entries = tables[choice, index.low - first : index.high - first + 1].tolist()
+                words.append(arithmetic.look_up(pipe, index, entries, index.low))
+            return words
+        case Product(left, right):
+            pairs = zip(left.tolist(), right.tolist(), strict=True)
+            return [
+                arithmetic.multiply(pipe, x[a], x[b], *bounds[k]) for k, (a, b) in enumerate(pairs)
+            ]
+        case Maximum():
+            return [largest(pipe, x[run])[0] for run in operation.runs]

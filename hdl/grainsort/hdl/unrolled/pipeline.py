@@ -1,0 +1,58 @@
+"""Places pipeline registers wherever the next piece of logic would miss the clock."""
+
+from dataclasses import dataclass, replace
+
+from amaranth import Module, Signal, Value
+
+from grainsort.hdl.unrolled.word import Word
+
+# Delays in nanoseconds, routing included, fitted to nextpnr's estimates for the xc7z020-1.
+LUT_NS = 1.3
+_REGISTER_NS = 0.8
+
+
+def carry_ns(width: int) -> float:
+    """The delay of an adder or comparator."""
+    return 1.75 + 0.03 * width
+
+
+@dataclass(frozen=True)
+class Slot:
+    """Where a piece of logic goes, and its operands as they are in that stage."""
+
+    operands: list[Word]
+    stage: int
+    ready: float
+
+
+class Pipeline:
+    """Adds logic to `m`. Its registers have no reset and no enable: the core adds the enable."""
+
+    def __init__(self, m: Module, clock_mhz: float) -> None:
+        self.m = m
+        self.budget = 1000 / clock_mhz - _REGISTER_NS
+        self._registered: dict[int, tuple[Value, Signal]] = {}
+
+    def wire(self, value: Value, name: str) -> Signal:
+        signal = Signal(len(value), name=name)
+        self.m.d.comb += signal.eq(value)
+        return signal
+
+    def at(self, word: Word, stage: int) -> Word:
+        """`word`, delayed until `stage`."""
+        if word.is_constant:
+            return word
+        for next_stage in range(word.stage + 1, stage + 1):
+            if id(word.bits) not in self._registered:
+                register = Signal(len(word.bits), name=f"stage{next_stage}", reset_less=True)
+                self.m.d.sync += register.eq(word.bits)
+                self._registered[id(word.bits)] = word.bits, register  # holding it keeps its id
+            word = replace(word, bits=self._registered[id(word.bits)][1], stage=next_stage, ready=0)
+        return word
+
+    def slot(self, operands: list[Word], delay: float) -> Slot:
+        """The earliest place for logic that takes `delay` nanoseconds."""
+        stage, start = max((word.stage, word.ready) for word in operands)
+        if start and delay and start + delay > self.budget:
+            stage, start = stage + 1, 0
+        return Slot([self.at(word, stage) for word in operands], stage, start + delay)

@@ -1,0 +1,56 @@
+"""The largest of several Words, and its index. Ties go to the lowest index."""
+
+from functools import partial
+from itertools import combinations
+
+from amaranth import Array, Cat, Const, Value
+
+from grainsort.hdl.unrolled.arithmetic import choose, compute, plain, signed
+from grainsort.hdl.unrolled.pipeline import LUT_NS, Pipeline, carry_ns
+from grainsort.hdl.unrolled.word import Word
+
+# Up to four compare all with all and pass the winner on through one LUT a bit.
+_HEAT = 4
+
+
+def _beats(earlier: Word, later: Word) -> Value:
+    return signed(later) > signed(earlier)
+
+
+def _winner(size: int, *outcomes: Word) -> Value:
+    upset = dict(zip(combinations(range(size), 2), (word.bits for word in outcomes), strict=True))
+    position = Const(0)
+    for k in range(1, size):
+        wins = [upset[j, k] for j in range(k)] + [~upset[k, j] for j in range(k + 1, size)]
+        position |= Cat(wins).all().replicate(2) & k
+    return position
+
+
+def _picked(position: Word, *words: Word) -> Value:
+    values = [signed(word) for word in words]
+    padding = values[-1:] * ((1 << len(position.bits)) - len(values))
+    return Value.cast(Array(values + padding)[position.bits])
+
+
+def _heat(pipe: Pipeline, entrants: list[tuple[Word, Word]]) -> tuple[Word, Word]:
+    if len(entrants) == 1:
+        return entrants[0]
+    values, indices = zip(*entrants, strict=True)
+    delay = carry_ns(max(len(word.bits) for word in values)) + LUT_NS / 2
+    outcomes = [compute(pipe, list(pair), delay, _beats, 1) for pair in combinations(values, 2)]
+    size = len(values)
+    position = compute(pipe, outcomes, LUT_NS * (size > 2), partial(_winner, size), size - 1)
+    low, high = max(word.low for word in values), max(word.high for word in values)
+    index_delay = 0 if all(index.is_constant for index in indices) else LUT_NS
+    return (
+        choose(pipe, [position, *values], LUT_NS, _picked, low, high),
+        choose(pipe, [position, *indices], index_delay, _picked, 0, indices[-1].high),
+    )
+
+
+def largest(pipe: Pipeline, words: list[Word]) -> tuple[Word, Word]:
+    """The largest value and its index, both in the form of `plain`."""
+    entrants = [(plain(pipe, word), plain(pipe, Word.constant(k))) for k, word in enumerate(words)]
+    while len(entrants) > 1:
+        entrants = [_heat(pipe, entrants[k : k + _HEAT]) for k in range(0, len(entrants), _HEAT)]
+    return entrants[0]

@@ -1,0 +1,1 @@
+"""Simulation of the generated RTL: cocotb benches and the virtual board."""

@@ -1,0 +1,132 @@
+// A register-level model of the AXI DMA 7.1 in simple mode, 32 bits wide, after PG021.
+#pragma once
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+struct Beat {
+  uint32_t data = 0;
+  bool last = false;
+  bool valid = false;
+};
+
+class Dma {
+ public:
+  static constexpr uint32_t MEMORY_BASE = 0x10000000;
+  std::vector<uint32_t> memory;
+
+  uint32_t read(uint32_t offset) const {
+    const Channel &channel = offset < RECEIVE ? send : receive;
+    switch (offset < RECEIVE ? offset : offset - RECEIVE) {
+      case CONTROL: return channel.control | (resetting ? RESET : 0);
+      case STATUS: return channel.status;
+      case ADDRESS: return channel.address;
+      case LENGTH: return channel.length;
+      default: return 0;
+    }
+  }
+
+  void write(uint32_t offset, uint32_t value) {
+    if (resetting) return;
+    Channel &channel = offset < RECEIVE ? send : receive;
+    switch (offset < RECEIVE ? offset : offset - RECEIVE) {
+      case CONTROL:
+        if (value & RESET) reset();
+        else channel.set_control(value);
+        break;
+      case STATUS: channel.status &= ~(value & (COMPLETED | ERROR_IRQ)); break;
+      case ADDRESS: channel.address = value; break;
+      case LENGTH: channel.start(value & LENGTH_MASK); break;
+    }
+  }
+
+  // Either channel's reset bit resets both.
+  void reset() {
+    send = receive = Channel();
+    offered = Beat();
+    arrived.clear();
+    resetting = RESET_CYCLES;
+  }
+
+  const Beat &offering() const { return offered; }
+  // The receiver takes a few beats even when it is not armed.
+  bool accepting() const { return !resetting && arrived.size() < UNARMED_BEATS; }
+  bool busy() const { return send.active || receive.active || resetting; }
+
+  // One clock edge: whether the offered beat was taken, and the beat that came in, if valid.
+  void clock(bool taken, const Beat &incoming) {
+    if (resetting) {
+      resetting--;
+      return;
+    }
+    if (incoming.valid) arrived.push_back(incoming);
+    if (taken) {
+      if (send.moved >= send.length) send.complete();
+      offered = Beat();
+    }
+    if (!offered.valid && send.due()) fetch();
+    if (receive.due() && !arrived.empty()) store();
+  }
+
+ private:
+  enum : uint32_t { CONTROL = 0x00, STATUS = 0x04, ADDRESS = 0x18, LENGTH = 0x28, RECEIVE = 0x30 };
+  enum : uint32_t { RUN = 1, RESET = 4, CONTROL_DEFAULT = 0x10002 };
+  enum : uint32_t {
+    HALTED = 1, IDLE = 2, INTERNAL_ERROR = 0x10, SLAVE_ERROR = 0x20, DECODE_ERROR = 0x40,
+    COMPLETED = 0x1000, ERROR_IRQ = 0x4000
+  };
+  enum : uint32_t {
+    LENGTH_MASK = (1u << 26) - 1, UNARMED_BEATS = 4, RESET_CYCLES = 16, START_CYCLES = 32
+  };
+
+  struct Channel {
+    uint32_t control = CONTROL_DEFAULT, status = HALTED, address = 0, length = 0;
+    uint32_t moved = 0, starting = 0;
+    bool active = false;
+
+    void set_control(uint32_t value) {
+      if (status & (INTERNAL_ERROR | SLAVE_ERROR | DECODE_ERROR)) return;  // only a reset helps
+      control = value | (CONTROL_DEFAULT & 2);
+      if (value & RUN) status &= ~HALTED;
+      else halt();
+    }
+    void start(uint32_t bytes) {
+      if (!bytes || (status & HALTED)) return;
+      length = bytes, moved = 0, starting = START_CYCLES, active = true;
+      status &= ~IDLE;
+    }
+    bool due() { return active && !(starting && starting--); }
+    void complete() { active = false, status |= IDLE | COMPLETED; }
+    void halt() { active = false, control &= ~RUN, status = (status | HALTED) & ~IDLE; }
+    void fail(uint32_t cause) { halt(), status |= cause | ERROR_IRQ; }
+  };
+
+  Channel send, receive;
+  Beat offered;
+  std::deque<Beat> arrived;
+  uint32_t resetting = 0;
+
+  uint32_t *next_word(Channel &channel) {
+    uint32_t offset = channel.address + channel.moved - MEMORY_BASE;
+    if (offset % 4 || offset / 4 >= memory.size()) {
+      channel.fail(DECODE_ERROR);
+      return nullptr;
+    }
+    channel.moved += 4;
+    return &memory[offset / 4];
+  }
+
+  void fetch() {
+    if (const uint32_t *word = next_word(send)) offered = {*word, send.moved >= send.length, true};
+  }
+
+  void store() {
+    if (receive.moved >= receive.length) return receive.fail(INTERNAL_ERROR);
+    uint32_t *word = next_word(receive);
+    if (!word) return;
+    const Beat beat = arrived.front();
+    arrived.pop_front();
+    *word = beat.data;
+    if (beat.last) receive.length = receive.moved, receive.complete();
+  }
+};
