@@ -88,10 +88,10 @@ def _look_up(path: Path, rows: list[list[str]], wanted: dict[str, list[str]]) ->
         usable = (
             s for s in spellings if s in groups and ("/" in s or not (in_folder and folders[s]))
         )
-        if (spelling := next(usable, None)) is None:
+        if (match := next(usable, None)) is None:
             continue
-        if len(groups[spelling]) > 1:
-            both = listed(sorted(groups[spelling]))
+        if len(groups[match]) > 1:
+            both = listed(sorted(groups[match]))
             raise InputError(f"{path}: puts {name} in several groups ({both}); keep one")
-        found[name] = next(iter(groups[spelling]))
+        found[name] = next(iter(groups[match]))
     return found

@@ -15,8 +15,8 @@ from grainsort.errors import InputError
 
 FOOTER_ROWS = 20
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|:?[-–—]+:?|%|°c?|units?|ratio|count|deg|(sq\.? ?)?([kcmµμun]?[mgls]|in|px|pixels?)"
-    r"(\^?[23²³])?(/\w+)?",
+    r"[(\[].*[)\]]|:?[-–—]+:?|%|°c?|units?|ratio|count|deg|"
+    r"(sq\.? ?)?([kcmµμun]?[mgls]|in|px|pixels?)(\^?[23²³])?(/\w+)?",
     re.I,
 )
 _SUMMARY = re.compile(
@@ -49,7 +49,7 @@ def find_layout(sheet: Sheet) -> Layout:
     numbers = statistics.median_high(map(count_numbers, typical))
 
     headers: list[int] = []
-    for start, (_, cells) in enumerate(sheet.head):  # noqa: B007
+    for start, (_, cells) in enumerate(sheet.head):
         if 2 * _filled(cells) <= filled or cells[0].lower().startswith("sep="):
             continue
         if counts[start] == 0 or (not headers and _is_header_with_numbers(cells, numbers)):
@@ -106,7 +106,7 @@ def _without_footer(rows: Iterator[Row], width: int, skipped: list[int]) -> Iter
         line, cells = tail[-1]
         texts = [cell.strip() for cell in cells if cell.strip() and not is_number(cell)]
         is_note = width > 2 and len(texts) == _filled(cells) == 1 and cells[0].strip()
-        is_summary = len(texts) == 1 and _SUMMARY.fullmatch(texts[0])
+        is_summary = len(texts) == 1 and bool(_SUMMARY.fullmatch(texts[0]))
         if is_summary and texts[0].lower() == "average":  # also a grade, when its row is full
             is_summary = _filled(cells) < width
         if not (is_note or is_summary):
@@ -157,6 +157,6 @@ def _fit_header(sheet: Sheet, row: Row, head: list[Row], width: int) -> list[str
     if head and (len(header) < width or _extent(header) > longest):
         raise InputError(
             f"{sheet.path}: the header in row {line} has {_extent(header)} names but the rows "
-            f"have {width} cells; give each column one name, and quote cells that hold the separator"
+            f"have {width} cells; name each column once, and quote cells that hold the separator"
         )
     return header

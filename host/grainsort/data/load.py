@@ -10,7 +10,7 @@ import numpy as np
 from grainsort.data import folders
 from grainsort.data.groups import groups_of_pictures
 from grainsort.data.samples import Samples
-from grainsort.data.table import read_table
+from grainsort.data.table import Table, read_table
 from grainsort.data.table_samples import model_samples, training_samples
 from grainsort.errors import InputError
 from grainsort.vision.imaging import Imaging
@@ -70,7 +70,9 @@ def load_for_model(
     for pictures, run in groupby(map(Path, paths), _holds_pictures):
         group = list(run)
         if not pictures:
-            parts += [model_samples(read_table(path), names, labelled, label) for path in group]
+            for table in map(read_table, group):
+                _refuse_other_scale(table, imaging)
+                parts.append(model_samples(table, names, labelled, label))
         elif imaging is None:
             raise InputError(
                 f"{group[0]}: the model was trained on a table and cannot measure pictures or "
@@ -103,6 +105,17 @@ def _read_class_folders(
     if label is not None:
         raise InputError(f"{path}: the subfolders name the classes here; leave out --label")
     return folders.read_labelled_folder(path, imaging, dpi, settle=settle)
+
+
+def _refuse_other_scale(table: Table, imaging: Imaging | None) -> None:
+    """`measure` writes features at each picture's own scale, and only a picture can be resized."""
+    if imaging and imaging.dpi and (column := table.named("dpi")):
+        other = column.values[np.abs(column.values / imaging.dpi - 1) > 0.01]
+        if other.size:
+            raise InputError(
+                f"{table.path}: was measured at {other[0]:g} dpi, and the model at "
+                f"{imaging.dpi:g}; give the pictures themselves"
+            )
 
 
 def _only(samples: Samples, names: Sequence[str]) -> Samples:

@@ -8,6 +8,7 @@ from grainsort.data.table import MISSING, Column, Table, listed
 from grainsort.errors import InputError
 
 MAX_CLASS_CODES = 20  # whole numbers with more values than this are taken for a measurement
+_PLACE_AND_SCALE = ("x", "y", "dpi", "area_mm2", "length_mm", "width_mm")
 
 
 def is_id(column: Column) -> bool:
@@ -31,7 +32,7 @@ def is_id(column: Column) -> bool:
 
 def measurements(table: Table, *taken: Column | None) -> list[Column]:
     """The columns of numbers that are not ids."""
-    located = [table.named("x"), table.named("y")] if status_column(table) else []
+    located = [table.named(name) for name in _PLACE_AND_SCALE] if status_column(table) else []
     return [
         column
         for column in table.columns

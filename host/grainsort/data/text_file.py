@@ -96,7 +96,8 @@ def _commonest(counts: Iterable[int]) -> int:
 
 
 def _read_arff(path: Path, lines: Iterator[str]) -> Sheet:
-    header, nominal = [], set()
+    header: list[str] = []
+    nominal = set()
     for number, line in enumerate(lines, start=1):  # noqa: B007
         if line.strip().lower().startswith("@data"):
             break

@@ -1,0 +1,140 @@
+"""Tables and pictures through a model: a result for each kernel."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from grainsort.arrays import Bools, Ints, Texts
+from grainsort.data.csv_text import csv_text
+from grainsort.data.load import load_for_model
+from grainsort.data.samples import Samples
+from grainsort.lot.assessment import Lot, Terms, assess
+from grainsort.lot.likeness import shifted
+from grainsort.lot.tally import Tally
+from grainsort.program import Results
+from grainsort.runtime import Device, Model
+from grainsort.vision.measure import Measured
+
+OUTLINED_SCANS = 12  # outlines take the most memory, and a report shows only so many
+_ROWS_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    """`samples` holds every object; `results` has a row for each whole kernel among them."""
+
+    model: Model
+    samples: Samples
+    results: Results
+    pictures: tuple[Measured, ...]
+    device: str
+
+    @cached_property
+    def whole(self) -> Bools:
+        return self.samples.statuses == "kernel"
+
+    @cached_property
+    def outcomes(self) -> Texts:
+        """For each object: its class, "unknown", "clump" or "border"."""
+        names = np.array([*self.model.classes, "unknown"], dtype=object)
+        outcomes = self.samples.statuses.copy()
+        outcomes[self.whole] = names[np.where(self.results.unknown, -1, self.results.best)]
+        return outcomes
+
+    def outcomes_by_picture(self) -> Iterator[tuple[Measured, Texts]]:
+        starts: dict[str, int] = {}
+        for row in np.flatnonzero(self.samples.items == 1).tolist():
+            starts.setdefault(self.samples.sources[row], row)
+        for picture in self.pictures:
+            start = starts.get(picture.source, 0)
+            yield picture, self.outcomes[start : start + len(picture)]
+
+    def tally(self) -> Tally:
+        recognised = self.results.best[~self.results.unknown].astype(np.intp)
+        counts: Ints = np.bincount(recognised, minlength=len(self.model.classes)).astype(np.int64)
+        return Tally(
+            counts,
+            unknown=int(self.results.unknown.sum()),
+            clump=int((self.samples.statuses == "clump").sum()),
+            border=int((self.samples.statuses == "border").sum()),
+            saturated=int(self.results.saturated.sum()),
+            in_clumps=sum(map(_kernels_in_clumps, self.pictures)),
+        )
+
+    def lot(self, terms: Terms | None = None) -> Lot:
+        finding = shifted(self.model, self.samples.features[self.whole], self.results.best)
+        warnings = [*self.samples.warnings, *self._picture_warnings()]
+        return assess(self.model, self.tally(), terms, finding=finding, warnings=warnings)
+
+    @property
+    def scale(self) -> str | None:
+        """The scale that the pictures were taken to have; None for tables."""
+        if not self.pictures:
+            return None
+        scales = sorted({picture.dpi for picture in self.pictures if picture.dpi})
+        trained = self.model.imaging.dpi if self.model.imaging else None
+        parts = [f"{dpi:g} dpi" for dpi in scales]
+        if not all(picture.dpi for picture in self.pictures):
+            parts.append("unknown, taken to be that of the training pictures")
+        if trained:
+            return f"{', '.join(parts)}; the model measures at {trained:g} dpi"
+        return ", ".join(parts) + (
+            "; the model's own is unknown, so not adjusted" if scales else ""
+        )
+
+    def csv(self) -> str:
+        """A row for each kernel and clump. Those cut by the border are left out."""
+        scores = (f"score_{name}" for name in self.model.classes)
+        return csv_text(["source", "item", "class", "best", "margin", *scores], self._rows())
+
+    def _rows(self) -> Iterator[list[object]]:
+        samples, records = self.samples, self._records()
+        blank = [""] * (2 + len(self.model.classes))
+        columns = samples.sources, samples.items.tolist(), self.outcomes, samples.statuses
+        for source, item, outcome, status in zip(*columns, strict=True):
+            if status != "border":
+                yield [source, item, outcome, *(next(records) if status == "kernel" else blank)]
+
+    def _records(self) -> Iterator[list[object]]:
+        results = self.results
+        for start in range(0, len(results), _ROWS_AT_ONCE):
+            columns = results.best, results.margin, results.scores
+            batch = (column[start : start + _ROWS_AT_ONCE].tolist() for column in columns)
+            for best, margin, scores in zip(*batch, strict=True):
+                yield [self.model.classes[best], margin, *scores]
+
+    def _picture_warnings(self) -> list[str]:
+        bare = [picture.source for picture in self.pictures if "kernel" not in picture.statuses]
+        more = f" and {len(bare) - 1:,} more" if len(bare) > 1 else ""
+        return (
+            [f"no whole kernel was found in {bare[0]}{more}"] if bare and self.whole.any() else []
+        )
+
+
+def classify(device: Device, paths: Sequence[Path | str], dpi: float | None = None) -> Classified:
+    """Classify tables, pictures and folders of pictures with the device's model."""
+    model = device.model
+    pictures: list[Measured] = []
+    outlined = 0
+
+    def keep(picture: Measured) -> None:
+        nonlocal outlined
+        is_shown = len(picture) > 1 and outlined < OUTLINED_SCANS
+        outlined += is_shown
+        outlines = picture.outlines if is_shown else ()
+        pictures.append(replace(picture, outlines=outlines, features=np.empty((0, 0))))
+
+    samples = load_for_model(paths, model.features, model.imaging, dpi=dpi, watch=keep)
+    results = device.run(samples.features[samples.statuses == "kernel"])
+    return Classified(model, samples, results, tuple(pictures), device.description)
+
+
+def _kernels_in_clumps(picture: Measured) -> int:
+    """By area, which misses the kernels that lie under others."""
+    kernels, clumps = (picture.area[picture.statuses == status] for status in ("kernel", "clump"))
+    if not kernels.size or not clumps.size:
+        return 2 * len(clumps)
+    return int(np.maximum(2, np.rint(clumps / np.median(kernels))).sum())

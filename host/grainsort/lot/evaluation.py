@@ -1,0 +1,103 @@
+"""A model's score on labelled data."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grainsort.arrays import Ints
+from grainsort.data.load import load_for_model
+from grainsort.data.names import name_key
+from grainsort.data.table import listed
+from grainsort.errors import InputError
+from grainsort.lot.likeness import shifted
+from grainsort.lot.shares import Interval, wilson
+from grainsort.runtime import Device
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Kernels of classes that the model lacks are strangers, and are counted apart."""
+
+    classes: tuple[str, ...]
+    confusion: Ints  # true class by best class, before any kernel is called unknown
+    unknown: int
+    saturated: int
+    strangers: int
+    strangers_unknown: int
+    device: str
+    warnings: tuple[str, ...]
+
+    @property
+    def samples(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> Interval:
+        return wilson(int(self.confusion.trace()), self.samples)
+
+    def recall(self) -> list[float | None]:
+        return self._right_among(self.confusion.sum(axis=1))
+
+    def precision(self) -> list[float | None]:
+        return self._right_among(self.confusion.sum(axis=0))
+
+    def _right_among(self, totals: Ints) -> list[float | None]:
+        pairs = zip(self.confusion.diagonal().tolist(), totals.tolist(), strict=True)
+        return [right / total if total else None for right, total in pairs]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "samples": self.samples,
+            "accuracy": self.accuracy.estimate,
+            "accuracy_interval": [self.accuracy.low, self.accuracy.high],
+            **asdict(self),
+            "confusion": self.confusion.tolist(),
+            "recall": dict(zip(self.classes, self.recall(), strict=True)),
+            "precision": dict(zip(self.classes, self.precision(), strict=True)),
+        }
+
+
+def evaluate(
+    device: Device, path: Path | str, *, label: str | None = None, dpi: float | None = None
+) -> Evaluation:
+    """Score a labelled table, or a folder with a subfolder for each class."""
+    model = device.model
+    samples = load_for_model(
+        [path], model.features, model.imaging, labelled=True, label=label, dpi=dpi
+    )
+    labels = [] if samples.labels is None else samples.labels.tolist()
+    by_key = {name_key(name): i for i, name in enumerate(model.classes)}
+    index = {name: by_key.get(name_key(name), -1) for name in set(labels)}
+    index.update({name: i for i, name in enumerate(model.classes) if name in index})
+    truth = np.array([index[name] for name in labels], dtype=np.intp)
+    known = truth >= 0
+    foreign = listed(sorted(repr(name) for name in index if index[name] < 0))
+    if not known.any():
+        raise InputError(
+            f"{path}: its classes ({foreign}) are not the model's "
+            f"({listed(map(repr, model.classes))}); rename them to match"
+        )
+
+    results = device.run(samples.features)
+    confusion = np.zeros((len(model.classes),) * 2, np.int64)
+    np.add.at(confusion, (truth[known], results.best[known].astype(np.intp)), 1)
+    warnings = list(samples.warnings)
+    if foreign:
+        warnings.append(
+            f"left out of the accuracy, being of classes that the model lacks ({foreign}): "
+            f"{np.count_nonzero(~known):,} kernels"
+        )
+    if finding := shifted(model, samples.features[known], results.best[known]):
+        warnings.append(f"{path} is unlike the training data: {finding}")
+    return Evaluation(
+        classes=model.classes,
+        confusion=confusion,
+        unknown=int(results.unknown[known].sum()),
+        saturated=int(results.saturated.sum()),
+        strangers=int((~known).sum()),
+        strangers_unknown=int(results.unknown[~known].sum()),
+        device=device.description,
+        warnings=tuple(warnings),
+    )

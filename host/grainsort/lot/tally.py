@@ -1,0 +1,36 @@
+"""How many objects came to each outcome: all that the lot's figures are made from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grainsort.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    counts: Ints  # kernels recognised as each of the model's classes
+    unknown: int = 0
+    clump: int = 0
+    border: int = 0
+    saturated: int = 0  # kernels with a feature outside the model's range
+    in_clumps: int = 0  # the kernels that the clumps are judged to hold; 0 if nobody judged
+
+    @property
+    def recognised(self) -> int:
+        return int(self.counts.sum(dtype=np.int64))
+
+    @property
+    def kernels(self) -> int:
+        """Those that the model saw."""
+        return self.recognised + self.unknown
+
+    @property
+    def total(self) -> int:
+        """Objects cut by the border stay out."""
+        return self.kernels + self.clump
+
+    @property
+    def weighed(self) -> int:
+        """A balance weighs every kernel on the tray, wherever and however it lies."""
+        return self.kernels + self.border + max(self.in_clumps, 2 * self.clump)

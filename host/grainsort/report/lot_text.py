@@ -1,0 +1,83 @@
+"""Lots and evaluations as plain text."""
+
+from collections.abc import Sequence
+
+from grainsort.lot.assessment import Lot
+from grainsort.lot.evaluation import Evaluation
+from grainsort.lot.grades import Verdict
+from grainsort.lot.shares import Interval
+
+
+def lot_text(lot: Lot, device: str, scale: str | None = None) -> str:
+    tally = lot.tally
+    rows = [["class", "count", *(("counted", "corrected", "95 % interval") if lot.shares else ())]]
+    for name, count in zip(lot.model.classes, tally.counts.tolist(), strict=True):
+        rows.append([name, f"{count:,}"])
+        if share := lot.shares.get(name):
+            rows[-1] += [_percent(count / tally.recognised), _percent(share.estimate), _span(share)]
+    rows += [["unknown", f"{tally.unknown:,}"], ["clump", f"{tally.clump:,}"]]
+    rows.append(["total", f"{tally.total:,}"])
+    lines = [*_aligned(rows), ""]
+    if lot.unlike:
+        lines.append("No shares: the lot is unlike the training data.")
+    lines += map(_verdict_line, lot.verdicts)
+    if weight := lot.thousand_kernel_weight:
+        lines.append(f"Thousand-kernel weight: {weight:,.1f} g, from {tally.weighed:,} kernels.")
+    if value := lot.value:
+        lines.append(f"Value: {value.estimate:,.2f} ({value.low:,.2f} to {value.high:,.2f}).")
+    if tally.border:
+        lines.append(f"Cut by the border and left out: {tally.border:,}.")
+    lines.append(f"Kernels with a saturated input: {tally.saturated:,}.")
+    if scale:
+        lines.append(f"Scale: {scale}.")
+    return "\n".join([*lines, f"Model {lot.model.identity} on {device}."])
+
+
+def evaluation_text(evaluation: Evaluation) -> str:
+    def shown(shares: list[float | None]) -> list[str]:
+        return ["-" if share is None else _percent(share) for share in shares]
+
+    accuracy, classes = evaluation.accuracy, evaluation.classes
+    rows = [["true \\ best", *classes, "recall"]]
+    recalls = shown(evaluation.recall())
+    for name, counts, recall in zip(classes, evaluation.confusion.tolist(), recalls, strict=True):
+        rows.append([name, *map(str, counts), recall])
+    rows.append(["precision", *shown(evaluation.precision())])
+    lines = [
+        f"Accuracy: {_percent(accuracy.estimate)} (95 % interval {_span(accuracy)}) "
+        f"on {evaluation.samples:,} kernels.",
+        "",
+        *_aligned(rows),
+        "",
+        f"Called unknown: {evaluation.unknown:,}. Saturated: {evaluation.saturated:,}.",
+    ]
+    if evaluation.strangers:
+        lines.append(
+            f"Of {evaluation.strangers:,} kernels of other classes, "
+            f"{evaluation.strangers_unknown:,} were called unknown."
+        )
+    return "\n".join([*lines, f"Device: {evaluation.device}."])
+
+
+def _verdict_line(verdict: Verdict) -> str:
+    choices = f" ({' or '.join(verdict.possible)})" if len(verdict.possible) > 1 else ""
+    return (
+        f"{verdict.standard.name}: {verdict.grade}{choices}, with {_span(verdict.share)} "
+        f"{' or '.join(verdict.classes)} by count. Not an official grade."
+    )
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f} %"
+
+
+def _span(share: Interval) -> str:
+    return f"{100 * share.low:.1f} to {_percent(share.high)}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column to the left and the others to the right. Rows may stop short."""
+    widths = [max(len(row[i]) for row in rows if i < len(row)) for i in range(len(rows[0]))]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]
