@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
+from grainsort.program.program import MAX_CLASSES
 from grainsort.program.serial import tag_by_kind
 
 
@@ -28,19 +29,86 @@ class Mlp:
             values = logistic(sums) if self.activation == "logistic" else np.maximum(sums, 0)
         return values @ self.weights[-1] + self.biases[-1]
 
+    @property
+    def n_parameters(self) -> int:
+        return sum(array.size for array in (*self.weights, *self.biases))
+
 
 @dataclass(frozen=True, eq=False)
 class Som:
-    """A class scores minus the squared distance to its nearest node."""
+    """A class scores minus the squared distance to its nearest node, plus the common |x|^2.
+
+    A class without a node scores less than any node can.
+    """
 
     nodes: Floats
     node_classes: Ints
+    n_classes: int
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.n_classes <= MAX_CLASSES:
+            raise ValueError(f"a map cannot have {self.n_classes} classes")
+
+    def nearness(self, units: Floats) -> Floats:
+        return 2 * units @ self.nodes.T - (self.nodes**2).sum(axis=1)
 
     def scores(self, units: Floats) -> Floats:
-        nearness = -((units[:, None] - self.nodes) ** 2).sum(axis=2)
-        classes = range(self.node_classes.max() + 1)
-        return np.stack([nearness[:, self.node_classes == c].max(axis=1) for c in classes], axis=1)
+        nearness = self.nearness(units)
+        scores = np.repeat(nearness.min(axis=1, keepdims=True) - 1, self.n_classes, axis=1)
+        for index in np.unique(self.node_classes):
+            scores[:, index] = nearness[:, self.node_classes == index].max(axis=1)
+        return scores
+
+    @property
+    def n_parameters(self) -> int:
+        return self.nodes.size
 
 
-FloatModel = Mlp | Som
+@dataclass(frozen=True, eq=False)
+class Anfis:
+    """First-order Takagi-Sugeno rules, one for each combination of Gaussian memberships.
+
+    `centres` and `widths` are (inputs, memberships). `consequents` is (rules, inputs + 1, classes),
+    the constant last. In the order of the rules, the last input's membership changes fastest.
+    """
+
+    centres: Floats
+    widths: Floats
+    consequents: Floats
+
+    def __post_init__(self) -> None:
+        inputs, each = self.centres.shape
+        if self.consequents.shape[:2] != (each**inputs, inputs + 1) or self.widths.min() <= 0:
+            raise ValueError("the rules need positive widths and a consequent each")
+
+    def memberships(self, units: Floats) -> Floats:
+        """(rows, inputs, memberships). Those of an input sum to 1, so the rules' strengths do."""
+        logs = -0.5 * ((units[:, :, None] - self.centres) / self.widths) ** 2
+        grades = np.exp(logs - logs.max(axis=2, keepdims=True))
+        return grades / grades.sum(axis=2, keepdims=True)
+
+    def strengths(self, units: Floats) -> Floats:
+        """(rows, rules)."""
+        strengths = np.ones((len(units), 1))
+        for grades in self.memberships(units).transpose(1, 0, 2):
+            strengths = _row_products(strengths, grades)
+        return strengths
+
+    def terms(self, units: Floats) -> Floats:
+        """Each rule's strength times each input and 1. The scores are linear in these."""
+        return _row_products(self.strengths(units), np.column_stack([units, np.ones(len(units))]))
+
+    def scores(self, units: Floats) -> Floats:
+        return self.terms(units) @ np.concatenate(list(self.consequents))
+
+    @property
+    def n_parameters(self) -> int:
+        return self.centres.size + self.widths.size + self.consequents.size
+
+
+def _row_products(left: Floats, right: Floats) -> Floats:
+    return (left[:, :, None] * right[:, None]).reshape(len(left), left.shape[1] * right.shape[1])
+
+
+FloatModel = Mlp | Som | Anfis
 tag_by_kind(FloatModel)

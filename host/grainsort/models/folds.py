@@ -1,0 +1,45 @@
+"""Cross-validation folds that keep groups whole and classes balanced."""
+
+import numpy as np
+from scipy.sparse import coo_array
+
+from grainsort.arrays import Ints
+
+Split = tuple[Ints, Ints]  # the rows to train on, and the rows to test
+_FEWEST_KEPT = 500
+
+
+def splits(targets: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
+    """Up to `count` splits. Each class's groups are dealt to the folds in turn, largest first.
+
+    A class that lies wholly in one fold is trained on there, and so never tested.
+    (scikit-learn's StratifiedGroupKFold takes minutes once groups are single rows of a big table.)
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    members = coo_array((np.ones(len(groups)), (groups, targets))).tocsr()
+    sizes = np.bincount(groups)
+    main_class = np.empty(len(sizes), dtype=np.int64)
+    cells = members.tocoo()
+    by_share = cells.data.argsort(kind="stable")
+    main_class[cells.row[by_share]] = cells.col[by_share]
+    shuffle = np.random.default_rng(seed).permutation(len(sizes))
+    fold_of = np.lexsort((shuffle, -sizes, main_class)).argsort() % count
+    found = []
+    for fold in range(count):
+        test = fold_of[groups] == fold
+        test &= np.isin(targets, targets[~test])
+        if test.any():
+            found.append((np.flatnonzero(~test), np.flatnonzero(test)))
+    return found
+
+
+def thinned(targets: Ints, most: int, seed: int) -> Ints:
+    """About `most` rows, in order, drawn from each class in proportion. Small classes stay whole."""
+    if len(targets) <= most:
+        return np.arange(len(targets))
+    random, classes = np.random.default_rng(seed), np.unique(targets)
+    fewest = min(_FEWEST_KEPT, most // len(classes))
+    kept = []
+    for rows in (np.flatnonzero(targets == c) for c in classes):
+        kept.append(random.permutation(rows)[: max(fewest, len(rows) * most // len(targets))])
+    return np.sort(np.concatenate(kept))

@@ -1,0 +1,65 @@
+"""The results of training and comparing, as text for a terminal."""
+
+from collections.abc import Sequence
+
+from grainsort.training import Outcome
+
+_MOST_NAMED = 24
+_MOST_COLUMNS = 12
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f} %"
+
+
+def _aligned(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """Columns padded to one width each: the first `left` hold text, the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(width) if k < left else cell.rjust(width)
+            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else ascii(name)
+
+
+def describe_training(outcome: Outcome) -> str:
+    model, found, quantised = outcome.model, outcome.validation, outcome.fitted.quantised
+    names = [_printable(name) for name in model.features]
+    if len(names) > _MOST_NAMED:
+        names[3:-1] = ["..."]
+    low, high = found.interval
+    scale = model.imaging and model.imaging.dpi
+    return "\n".join(
+        [
+            f"Data      {len(outcome.data.rows):,} kernels of {len(model.classes)} classes"
+            + (f", at {scale:g} dpi" if scale else ""),
+            f"Features  {len(model.features)}: {', '.join(names)}",
+            f"Model     {model.training.description}; {model.float_model.n_parameters:,} parameters",
+            f"Words     {quantised.bits} bits; agrees with float on {_percent(quantised.agreement)}",
+            "",
+            f"Cross-validated in {outcome.folds_text}:",
+            f"  fixed point  {_percent(found.accuracy)}"
+            f"  (95 % interval {100 * low:.1f} to {_percent(high)})",
+            f"  float        {_percent(found.float_accuracy)}"
+            f"  (mean absolute output error {found.mean_absolute_error:.3f})",
+            f"  unknown      {_percent(found.unknown.mean())}",
+            "",
+            *_confusion(outcome),
+        ]
+    )
+
+
+def _confusion(outcome: Outcome) -> list[str]:
+    found, classes = outcome.validation, [_printable(name) for name in outcome.model.classes]
+    shown = len(classes) if len(classes) <= _MOST_COLUMNS else 0
+    rows = [["true \\ called" if shown else "class", *classes[:shown], "recall", "precision"]]
+    for k, name in enumerate(classes):
+        counts = (f"{count:,}" for count in found.confusion[k, :shown])
+        rows.append([name, *counts, _percent(found.recall[k]), _percent(found.precision[k])])
+    return _aligned(rows)

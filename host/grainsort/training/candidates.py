@@ -1,0 +1,114 @@
+"""The models that training may choose from, and how one of them is fitted."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from grainsort.arrays import Floats, Ints
+from grainsort.models import AnfisClassifier, CfsSelector, MlpClassifier, SomClassifier
+from grainsort.models.base import Classifier
+from grainsort.models.baselines import LogisticBaseline, PerceptronBaseline
+from grainsort.models.ranges import clipped_units, fit_scaling
+from grainsort.models.selection import most_telling
+from grainsort.program import Scaling
+from grainsort.training.dataset import Rows
+from grainsort.training.options import Options
+
+ANFIS_RULES = 81
+_ALPHAS = (16.0, 4.0, 1.0, 0.25, 0.06, 0.015, 0.004, 0.001)
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Values of one setting, from the plainest model to the richest, and where to start."""
+
+    rungs: tuple[Any, ...]
+    start: int = 0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    columns: tuple[int, ...]  # before any selection
+    size: Any  # hidden layers, grid or memberships
+    alpha: float
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """A float model with the columns and scaling that lead to it from raw rows."""
+
+    candidate: Candidate
+    columns: Ints
+    scaling: Scaling
+    estimator: Classifier[Any]
+
+    def units(self, features: Floats) -> Floats:
+        return clipped_units(self.scaling, features[:, self.columns])
+
+    def codes(self, features: Floats) -> Ints:
+        return self.scaling.codes(features[:, self.columns])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Resolved options, the columns that are always used, and sets of them that may be added."""
+
+    options: Options
+    columns: tuple[int, ...]
+    extras: tuple[tuple[int, ...], ...] = field(default=())
+
+    def sizes(self, n_classes: int) -> Ladder:
+        options = self.options
+        if options.model == "mlp" and options.hidden is None:
+            widest = 32 if options.trainer in (None, "lbfgs") else 16
+            return Ladder(tuple((n,) for n in (2, 3, 4, 6, 8, 16, 32) if n <= widest), start=4)
+        if options.model == "som" and options.grid is None:
+            grids = ((1, 2), (2, 2), (3, 3), (4, 4), (6, 6), (8, 8), (12, 12), (24, 24))
+            roomy = [grid for grid in grids if grid[0] * grid[1] >= n_classes][:5]
+            return Ladder(tuple(roomy), start=min(2, len(roomy) - 1))
+        sizes = {"mlp": options.hidden, "som": options.grid, "anfis": options.memberships or 3}
+        return Ladder((sizes.get(options.model or ""),))
+
+    def alphas(self) -> Ladder:
+        if self.options.model in ("som", "perceptron"):
+            return Ladder((0.0,))
+        if self.options.model == "anfis":  # any less, and the consequents outgrow fixed point
+            return Ladder(_ALPHAS[:6], start=3)
+        return Ladder(_ALPHAS, start=4)
+
+    def learn(self, candidate: Candidate, rows: Rows) -> Learnt:
+        """Selection, scaling and the estimator, all from `rows` alone."""
+        columns = self._selected(np.array(candidate.columns), rows)
+        features = rows.features[:, columns]
+        scaling = fit_scaling(features, rows.targets)
+        estimator = self._estimator(candidate).fit(clipped_units(scaling, features), rows.targets)
+        return Learnt(candidate, columns, scaling, estimator)
+
+    def _selected(self, columns: Ints, rows: Rows) -> Ints:
+        options = self.options
+        if options.select == "cfs":
+            columns = columns[CfsSelector().fit(rows.features[:, columns], rows.targets).support_]
+        if options.model == "anfis" and options.select != "none":
+            room = int(np.log(ANFIS_RULES + 0.5) / np.log(options.memberships or 3))
+            features = rows.features[:, columns]
+            units = clipped_units(fit_scaling(features, rows.targets), features)
+            columns = columns[most_telling(units, rows.targets, room)]
+        return columns
+
+    def _estimator(self, candidate: Candidate) -> Classifier[Any]:
+        options, size, alpha = self.options, candidate.size, candidate.alpha
+        if options.model == "som":
+            return SomClassifier(size, random_state=options.seed)
+        if options.model == "anfis":
+            return AnfisClassifier(size, alpha=alpha)
+        if options.model == "logistic":
+            return LogisticBaseline(alpha=alpha)
+        if options.model == "perceptron":
+            return PerceptronBaseline(random_state=options.seed)
+        asked = {name: getattr(options, name) for name in ("activation", "output", "trainer")}
+        settings = {name: value for name, value in asked.items() if value}
+        iterations = {"backprop": 1000, "levenberg-marquardt": 250}.get(options.trainer or "", 300)
+        return MlpClassifier(
+            size, alpha=alpha, max_iter=iterations, random_state=options.seed, **settings
+        )

@@ -1,0 +1,52 @@
+"""Everything that learns, as one function of training rows; and many such fits at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from grainsort.arrays import Ints
+from grainsort.models.folds import thinned
+from grainsort.models.gating import fit_gate
+from grainsort.models.quantisation import Quantised, quantise
+from grainsort.program import Datapath
+from grainsort.progress import track
+from grainsort.training.candidates import Candidate, Learnt, Plan
+from grainsort.training.dataset import Rows
+from grainsort.training.search import choose
+
+MOST_ROWS = 30_000  # networks this small gain nothing from more
+_MOST_WORKERS = 4  # each holds its own copy of scikit-learn
+_WORTH_WORKERS = 10_000  # values in a training set
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    learnt: Learnt
+    quantised: Quantised
+    datapath: Datapath
+
+
+def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
+    """Choose a candidate unless one is given, train it, quantise it and fit its gate."""
+    seed = plan.options.seed
+    with threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
+        learnt = plan.learn(candidate or choose(plan, rows), rows)
+        units, codes = learnt.units(rows.features), learnt.codes(rows.features)
+        quantised = quantise(learnt.estimator.model_, units, plan.options.bits, seed)
+        program = quantised.program
+        best = program.scores(program.inputs_of(codes)).argmax(axis=1)
+        gate = fit_gate(codes, rows.targets, best, rows.groups, seed)
+    return Fitted(learnt, quantised, Datapath(program, gate))
+
+
+def fit_each(
+    plan: Plan, rows: Rows, subsets: Sequence[Ints], title: str, candidate: Candidate | None = None
+) -> Iterator[Fitted]:
+    """A fit on each subset of the rows, in order, through joblib."""
+    kept = (s[thinned(rows.targets[s], MOST_ROWS, plan.options.seed)] for s in subsets)
+    jobs = (joblib.delayed(fit)(plan, rows.take(subset), candidate) for subset in kept)
+    small = len(rows) * len(plan.columns) < _WORTH_WORKERS
+    workers = 1 if small else min(joblib.cpu_count(), _MOST_WORKERS)
+    return track(joblib.Parallel(workers, return_as="generator")(jobs), title, len(subsets))

@@ -1,0 +1,84 @@
+"""What a user can ask of training, and the recipes that ask it for them."""
+
+from dataclasses import dataclass, fields, replace
+
+from grainsort.errors import InputError
+from grainsort.models.quantisation import MAX_BITS, MIN_BITS
+
+MAX_LAYERS, MAX_UNITS, MAX_NODES = 4, 256, 1024
+
+
+@dataclass(frozen=True)
+class Options:
+    """Whatever is None comes from the recipe, or else is chosen from the data."""
+
+    recipe: str | None = None
+    features: tuple[str, ...] | None = None  # feature sets
+    select: str | None = None  # "cfs" or "none"
+    model: str | None = None  # "mlp", "som", "anfis", "logistic" or "perceptron"
+    hidden: tuple[int, ...] | None = None  # () for no hidden layer
+    activation: str | None = None
+    output: str | None = None
+    trainer: str | None = None
+    grid: tuple[int, int] | None = None
+    memberships: int | None = None
+    bits: int | None = None
+    seed: int = 0
+
+    def resolved(self) -> "Options":
+        """Checked, with the recipe's choices in the gaps and the model named."""
+        _check_choice("recipe", self.recipe, tuple(RECIPES))
+        recipe = RECIPES[self.recipe] if self.recipe else Options()
+        given = {
+            f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None
+        }
+        implied = (_MODEL_OF_OPTION[name] for name in given if name in _MODEL_OF_OPTION)
+        model = self.model or next(implied, recipe.model or "mlp")
+        for name in given:
+            if _MODEL_OF_OPTION.get(name, model) != model:
+                owner = _MODEL_OF_OPTION[name]
+                raise InputError(f"--{name} is for --model {owner}, not {model}; leave it out")
+        foreign = {name: None for name, owner in _MODEL_OF_OPTION.items() if owner != model}
+        options = replace(recipe, **{**foreign, **given, "model": model})
+        options._check()
+        return options
+
+    def _check(self) -> None:
+        _check_choice("model", self.model, ("mlp", "som", "anfis", "logistic", "perceptron"))
+        _check_choice("selection", self.select, ("cfs", "none"))
+        hidden = self.hidden or ()
+        if len(hidden) > MAX_LAYERS or not all(1 <= units <= MAX_UNITS for units in hidden):
+            raise InputError(f"--hidden takes up to {MAX_LAYERS} layers of 1 to {MAX_UNITS} units")
+        if self.grid and not (min(self.grid) > 0 and 2 <= self.grid[0] * self.grid[1] <= MAX_NODES):
+            raise InputError(f"--grid must have 2 to {MAX_NODES:,} nodes, such as 4x4")
+        if self.memberships is not None and not 2 <= self.memberships <= 9:
+            raise InputError("--memberships must be from 2 to 9")
+        if self.bits is not None and not MIN_BITS <= self.bits <= MAX_BITS:
+            raise InputError(f"--bits must be from {MIN_BITS} to {MAX_BITS}")
+
+
+def _check_choice(what: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"there is no {what} {value!r}; choose from {', '.join(choices)}")
+
+
+_MODEL_OF_OPTION = {
+    **dict.fromkeys(("hidden", "activation", "output", "trainer"), "mlp"),
+    "grid": "som",
+    "memberships": "anfis",
+}
+
+# The published structures; docs/recipes.md says where their training differs.
+RECIPES = {
+    "vitreousness": Options(features=("histogram",), hidden=(10,)),
+    "seeds": Options(features=("size",), hidden=(3,)),
+    "wheat-type": Options(
+        features=("size", "colour", "texture"),
+        select="cfs",
+        hidden=(4,),
+        output="linear",
+        trainer="levenberg-marquardt",
+    ),
+    "pear-shape": Options(features=("chords",), hidden=(51,)),
+    "leaf-disease": Options(features=("haralick-mean",), model="anfis"),
+}

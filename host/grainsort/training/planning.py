@@ -1,0 +1,49 @@
+"""Which features are measured, and which of them a model may use."""
+
+import numpy as np
+
+from grainsort.data.samples import Samples
+from grainsort.errors import InputError
+from grainsort.training.candidates import Plan
+from grainsort.training.options import Options
+from grainsort.vision.features import FEATURE_SETS, feature_names, subject_of
+from grainsort.vision.imaging import Imaging
+
+# Always used, even where fewer would classify as well: the gate knows a stranger by them.
+_CORE_SETS = ("size", "colour")
+AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
+
+
+def imaging_for(options: Options) -> Imaging:
+    """How to measure pictures for these options."""
+    sets = options.resolved().features or AUTOMATIC_SETS
+    return Imaging(sets, subject_of(sets))
+
+
+def columns_of(samples: Samples, sets: tuple[str, ...]) -> tuple[int, ...]:
+    names = feature_names(sets)
+    if missing := [name for name in names if name not in samples.names]:
+        raise InputError(
+            f"{samples.sources[0]}: has no feature {missing[0]!r}, which {','.join(sets)} needs; "
+            "feature sets are measured in pictures, so leave out --features for a table"
+        )
+    return tuple(samples.names.index(name) for name in names)
+
+
+def whole_sets(samples: Samples) -> list[str]:
+    """The feature sets of which the samples have every column."""
+    return [name for name, known in FEATURE_SETS.items() if {*known.names} <= {*samples.names}]
+
+
+def plan_for(samples: Samples, asked: Options) -> Plan:
+    """On a table, a recipe takes the table's own columns; constant ones are left out."""
+    options, sets = asked.resolved(), whole_sets(samples)
+    if options.features and (asked.features or samples.imaging or {*options.features} <= {*sets}):
+        return Plan(options, columns_of(samples, options.features))
+    if samples.imaging is None:
+        varying = np.flatnonzero(np.ptp(samples.features, axis=0) > 0)
+        return Plan(options, tuple(varying.tolist()))
+    if not {*_CORE_SETS} <= {*sets}:
+        return Plan(options, tuple(range(len(samples.names))))
+    extras = (columns_of(samples, (name,)) for name in sets if name not in _CORE_SETS)
+    return Plan(options, columns_of(samples, _CORE_SETS), tuple(extras))

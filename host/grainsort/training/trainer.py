@@ -1,0 +1,96 @@
+"""Training from end to end."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from grainsort.data.load import load_labelled
+from grainsort.data.samples import Samples
+from grainsort.models.folds import splits
+from grainsort.runtime import Model
+from grainsort.runtime.record import TrainingRecord
+from grainsort.training.candidates import Plan
+from grainsort.training.cautions import cautions
+from grainsort.training.dataset import Dataset, prepare
+from grainsort.training.fitting import Fitted, fit_each
+from grainsort.training.options import Options
+from grainsort.training.outcome import Outcome
+from grainsort.training.planning import imaging_for, plan_for
+from grainsort.training.validation import FOLDS, Validation, validate
+from grainsort.vision.features import feature_names
+
+_AUTOMATIC = Options()
+
+
+def load(
+    path: Path | str,
+    options: Options = _AUTOMATIC,
+    *,
+    label: str | int | None = None,
+    groups: Path | str | None = None,
+    dpi: float | None = None,
+) -> Samples:
+    """A table's rows, or a folder's kernels with the features that `options` may use."""
+    return load_labelled(path, imaging=imaging_for(options), label=label, groups=groups, dpi=dpi)
+
+
+def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
+    """Fit a model on all the samples, and again in each fold to learn how good it is.
+
+    The same samples and options give the same model, bit for bit, on any number of cores.
+    """
+    data = prepare(samples)
+    plan, rows = plan_for(samples, options), data.rows
+    folds = splits(rows.targets, rows.groups, FOLDS, options.seed)
+    subsets = [np.arange(len(rows)), *(train_rows for train_rows, _ in folds)]
+    fitted, *fits = fit_each(plan, rows, subsets, "Training")
+    validation = validate(rows, folds, fits)
+    ungrouped = _in_random_folds(plan, data, fitted) if data.grouped else None
+    warnings = (*data.warnings, *cautions(data.classes, validation, ungrouped))
+    model = assemble(data, fitted, validation, options.seed, warnings)
+    return Outcome(model, data, fitted, validation, ungrouped)
+
+
+def _in_random_folds(plan: Plan, data: Dataset, fitted: Fitted) -> Validation:
+    """The flattering figure, found only to warn of it, so the final model's settings will do."""
+    rows = data.ungrouped().rows
+    folds = splits(rows.targets, rows.groups, FOLDS, plan.options.seed)
+    subsets = [train_rows for train_rows, _ in folds]
+    fits = fit_each(plan, rows, subsets, "Trying random folds", fitted.learnt.candidate)
+    return validate(rows, folds, fits)
+
+
+def assemble(
+    data: Dataset, fitted: Fitted, validation: Validation, seed: int, warnings: tuple[str, ...]
+) -> Model:
+    """The content of the model file."""
+    learnt, imaging = fitted.learnt, data.samples.imaging
+    names = tuple(data.samples.names[column] for column in learnt.columns)
+    if imaging:
+        used = (name for name in imaging.feature_sets if {*feature_names([name])} & {*names})
+        imaging = replace(imaging, feature_sets=tuple(used))
+    features = data.rows.features[:, learnt.columns]
+    by_class = [features[data.rows.targets == index] for index in range(len(data.classes))]
+    record = TrainingRecord(
+        description=learnt.estimator.describe(),
+        seed=seed,
+        low=features.min(axis=0),
+        high=features.max(axis=0),
+        class_means=np.stack([rows.mean(axis=0) for rows in by_class]),
+        class_deviations=np.stack([rows.std(axis=0) for rows in by_class]),
+        confusion=validation.confusion,
+        unknown=validation.unknown_confusion,
+        float_accuracy=validation.float_accuracy,
+        warnings=warnings,
+    )
+    return Model(
+        classes=data.classes,
+        features=names,
+        imaging=imaging,
+        scaling=learnt.scaling,
+        float_model=learnt.estimator.model_,
+        datapath=fitted.datapath,
+        score_step=fitted.quantised.score_step,
+        training=record,
+    )
