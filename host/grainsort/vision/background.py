@@ -29,11 +29,13 @@ def sample(pixels: np.ndarray, side: int) -> np.ndarray:
 def find_background(rgb: Bytes) -> Background:
     grid = sample(rgb, _GRID).astype(np.float32)
     colour = _frame_colour(rgb)
-    if min(rgb.shape[:2]) > _SURVEY:
+    is_crop = min(rgb.shape[:2]) <= _SURVEY
+    if not is_crop:
         colour = _sheet_colour(rgb, grid, colour)
     distance = _distance(grid, colour)
     near = distance < _SAME_COLOUR
-    if np.count_nonzero(distance <= 3) >= 0.85 * np.count_nonzero(near):
+    is_blanked = near.mean() < 0.4 and (colour.max() < 25 or colour.min() > 240)
+    if np.count_nonzero(distance <= 3) >= 0.85 * np.count_nonzero(near) or (is_blanked and is_crop):
         return Background(colour, None)
     surface, bare = _fit_light(grid, near, colour)
     return Background(np.median(grid[bare], axis=0) if bare.any() else colour, surface)
@@ -57,6 +59,11 @@ def _frame_colour(rgb: Bytes) -> np.ndarray:
     along = (1 - np.cos(np.linspace(0, np.pi, 24))) / 2
     ys, xs = (np.rint(along * (side - 1)).astype(np.intp) for side in rgb.shape[:2])
     frame = np.concatenate((rgb[0, xs], rgb[-1, xs], rgb[ys, 0], rgb[ys, -1]))
+    if min(rgb.shape[:2]) <= _SURVEY:  # a tight crop may show its blanked backing nowhere else
+        corners = rgb[[0, 0, -1, -1], [0, -1, 0, -1]]
+        for blank in (corners.max(axis=1) < 25, corners.min(axis=1) > 240):
+            if np.count_nonzero(blank) >= 2:
+                return np.median(corners[blank], axis=0).astype(np.float32)
     return _commonest(frame.astype(np.float32))
 
 
@@ -73,6 +80,8 @@ def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray
     area = cv2.contourArea(sheet)
     if area < 0.2 * alike.size or area < 0.85 * cv2.contourArea(cv2.convexHull(sheet)):
         return frame
+    if _dents(sheet) >= 20:  # a packed layer of kernels
+        return frame
     if area > 0.92 * np.prod(cv2.minAreaRect(sheet)[1]):
         return middle
     # A round plate differs from one large fruit in being even, with distinct things lying on it.
@@ -81,6 +90,14 @@ def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray
     sizes = cv2.connectedComponentsWithStats(things)[2][1:, cv2.CC_STAT_AREA]
     tinted = np.ptp(middle) > 40 and middle.argmin() == 2 and middle[0] > 0.6 * middle[1]
     return middle if np.count_nonzero(sizes >= 6) >= 5 and not tinted else frame
+
+
+def _dents(outline: np.ndarray) -> int:
+    """How many separate stretches of the outline lie well inside its convex hull."""
+    hull = cv2.convexHull(outline)
+    depths = [cv2.pointPolygonTest(hull, point, True) for point in outline[:, 0].tolist()]
+    deep = np.array(depths) > 2.5
+    return int(np.count_nonzero(deep & ~np.roll(deep, 1)))
 
 
 def _fit_light(

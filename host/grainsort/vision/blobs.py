@@ -31,6 +31,17 @@ class Blob:
         reaches_end = self.top + rows >= shape[0] or self.left + columns >= shape[1]
         return self.top <= 0 or self.left <= 0 or reaches_end
 
+    def frame_contact(self, shape: tuple[int, ...]) -> int:
+        """How many of its pixels lie on the picture's edge."""
+        rows, columns = self.window
+        edges = (
+            (rows.start == 0, self.mask[0]),
+            (rows.stop == shape[0], self.mask[-1]),
+            (columns.start == 0, self.mask[:, 0]),
+            (columns.stop == shape[1], self.mask[:, -1]),
+        )
+        return sum(int(np.count_nonzero(edge)) for is_on_frame, edge in edges if is_on_frame)
+
 
 def blob_of(outline: np.ndarray) -> Blob:
     left, top, columns, rows = cv2.boundingRect(outline)

@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.vision.background import sample
-from grainsort.vision.blobs import middle, outlines_of
+from grainsort.vision.blobs import Blob, middle
 
 EDGE_SHARE = 0.36  # of the highest contrast nearby
 _LOWEST_FLOOR = 12
-_ROUGH_PIXELS = 1_000_000
+_ROUGH_PIXELS = 500_000
 _BAND_PIXELS = 1 << 20
 
 
@@ -24,10 +23,39 @@ class Foreground:
     floor: int
     radius: float
 
+    def edge_of(self, blob: Blob) -> tuple[float, float]:
+        """The median contrast just inside the blob's outline and just outside it."""
+        reach = max(3, round(0.12 * min(self.radius, blob.area**0.5)))
+        top, left = max(0, blob.top - reach), max(0, blob.left - reach)
+        rows, columns = blob.window
+        around = self.contrast[top : rows.stop + reach, left : columns.stop + reach]
+        mask = cv2.fillPoly(np.zeros_like(around), [blob.outline], (1,), offset=(-left, -top))
+        near, far = (np.ones((2 * r + 1, 2 * r + 1), np.uint8) for r in (reach - 2, reach))
+        inside = around[cv2.erode(mask, near) > cv2.erode(mask, far)]
+        outside = around[cv2.dilate(mask, far) > cv2.dilate(mask, near)]
+        return _median(inside, self.level_of(blob)), _median(outside, 0.0)
+
+    def level_of(self, blob: Blob) -> float:
+        """The blob's mean contrast."""
+        return cv2.mean(self.contrast[blob.window], blob.mask)[0]
+
+    def fades_out(self, blob: Blob) -> bool:
+        """Whether it has no real edge, like a pool of light."""
+        inside, outside = self.edge_of(blob)
+        return inside - outside < 0.25 * self.level_of(blob)
+
+
+def _median(values: np.ndarray, default: float) -> float:
+    return float(np.sort(values)[len(values) // 2]) if len(values) else default
+
 
 def find_foreground(contrast: Bytes) -> Foreground:
+    """Broad shadows and glare are taken out of `contrast`, in place."""
     floor = _noise_floor(contrast)
-    radius = _rough_radius(contrast, floor)
+    step = max(1, round((contrast.size / _ROUGH_PIXELS) ** 0.5))
+    small = np.ascontiguousarray(contrast[::step, ::step])
+    radius, level = _rough_radius(small, step, floor)
+    _remove_plateaus(contrast, radius, floor, level)
     reach = int(np.clip(round(0.25 * radius), 3, 40))
     window = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
     mask = np.empty_like(contrast)
@@ -41,29 +69,60 @@ def find_foreground(contrast: Bytes) -> Foreground:
 
 
 def _noise_floor(contrast: Bytes) -> int:
-    """From the steps between pixels three apart, in the quieter half of the picture's values."""
+    """From the pixels that lie a few steps away from the quietest ones."""
     if min(contrast.shape) < 8:
         return _LOWEST_FLOOR
-    stride = max(1, min(contrast.shape) // 128)
+    stride = max(1, min(contrast.shape) // 64)
     here, beside = contrast[::stride, :-3:stride], contrast[::stride, 3::stride]
-    low = here <= max(np.percentile(sample(contrast, 48), 30), 4)
-    if not low.any():
-        return _LOWEST_FLOOR
-    noise = float(np.percentile(beside[low], 75))
+    levels = np.sort(here, axis=None)
+    quiet = np.sort(beside[here <= max(levels[len(levels) // 5], 4)])
+    noise, median = int(quiet[len(quiet) * 3 // 4]), int(levels[len(levels) // 2])
+    if median > 40:  # objects cover most of the picture, so their edges were taken for noise
+        noise = min(noise, median // 10)
     return max(_LOWEST_FLOOR, round(min(2.5 * noise, noise + 20)))
 
 
-def _rough_radius(contrast: Bytes, floor: int) -> float:
-    """Twice area over perimeter, which is much the same for one kernel and for a chain of them."""
-    step = max(1, round((contrast.size / _ROUGH_PIXELS) ** 0.5))
-    small = np.ascontiguousarray(contrast[::step, ::step])
-    otsu, _ = cv2.threshold(small, 0, 1, cv2.THRESH_OTSU)
-    _, mask = cv2.threshold(small, max(otsu, floor), 1, cv2.THRESH_BINARY)
-    outlines = [outline for outline in outlines_of(mask) if len(outline) > 3]
-    if not outlines:
-        return 3.0
-    areas = np.array([cv2.contourArea(outline) for outline in outlines]) + 1
-    radii = 2 * areas / np.array([cv2.arcLength(outline, True) + 1 for outline in outlines])
-    # A table's edge or a heap must not outvote the kernels, nor must many specks.
-    weights = np.minimum(areas, np.sort(areas)[-min(len(areas), 4)] * 3 + 0.01 * areas.max())
-    return step * (middle(radii, weights) + 0.5)
+def _rough_radius(small: Bytes, step: int, floor: int) -> tuple[float, float]:
+    """About half a kernel's width, and the threshold at which the kernels showed.
+
+    Twice area over perimeter is much the same for one kernel and for a chain of them.
+    """
+    otsu = max(floor, cv2.threshold(small, 0, 1, cv2.THRESH_OTSU)[0])
+    fallback = None
+    for level in (otsu, max(floor, 0.4 * otsu)):  # a bright rim can lift Otsu's above the kernels
+        areas, lengths = _region_sizes(cv2.threshold(small, level, 1, cv2.THRESH_BINARY)[1])
+        radii = step * (2 * areas / lengths + 0.5)
+        # A table's edge or a heap must not outvote the kernels that lie alone, nor must specks.
+        alone = (lengths**2 < 30 * areas) & (areas * step**2 > 100) & (areas < 0.1 * small.size)
+        if np.count_nonzero(alone) >= 3 and areas[alone].sum() > 0.02 * areas.sum():
+            return middle(radii[alone], np.minimum(areas[alone], np.sort(areas[alone])[-3])), level
+        fallback = fallback or middle(radii, areas)
+    return fallback or 3.0, otsu
+
+
+def _region_sizes(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's area and perimeter. Those of its holes count where they are many."""
+    edges, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    areas = np.array([cv2.contourArea(edge) for edge in edges])
+    if not (areas > 2).any():
+        return np.array([9.0]), np.array([9.0])
+    lengths = np.array([cv2.arcLength(edge, True) for edge in edges])
+    parents = tree[0, :, 3].astype(np.intp)
+    is_hole = (parents >= 0) & (areas > 8)
+    is_packed = np.bincount(parents[is_hole], minlength=len(edges)) >= 12
+    lengths += is_packed * np.bincount(parents[is_hole], lengths[is_hole], len(edges))
+    kept = (parents < 0) & (areas > 2)
+    return areas[kept], lengths[kept]
+
+
+def _remove_plateaus(contrast: Bytes, radius: float, floor: int, level: float) -> None:
+    """Subtract whatever is both fainter than the kernels and several times as wide."""
+    step = max(1, round(radius / 2), round((contrast.size / _ROUGH_PIXELS) ** 0.5))
+    coarse = np.ascontiguousarray(contrast[step // 2 :: step, step // 2 :: step])
+    side = 2 * round(3 * radius / step) + 1
+    if min(coarse.shape) < 2 * side:
+        return
+    plateau = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    plateau[(plateau > level) | (plateau < floor // 2)] = 0
+    if plateau.max() > floor:
+        cv2.subtract(contrast, cv2.resize(plateau, contrast.shape[::-1]), dst=contrast)

@@ -47,7 +47,8 @@ def find_portrait(rgb: Bytes, foreground: Foreground, blobs: list[Blob]) -> Blob
         return None
     rows, columns = blob.mask.shape
     span = max(rows / height, columns / width)
-    if span < 0.9 and (span < 0.55 or blob.solidity < 0.93 or blob.touches_frame(rgb.shape)):
+    is_cut = blob.frame_contact(rgb.shape) ** 2 > 0.6 * blob.area
+    if span < 0.9 and (span < 0.55 or blob.solidity < 0.93 or is_cut):
         return None
     return None if _is_scenery(blob, foreground) else blob
 
@@ -73,6 +74,8 @@ def _is_scenery(blob: Blob, foreground: Foreground) -> bool:
         return True
     if min(height, width) < 200:
         return False
+    if min(height, width) > 300 and foreground.fades_out(blob):
+        return True
     turns = find_notches(seen, 0.03 * min(height, width)).turn
     outer = find_notches(blob.mask, 0.03 * min(height, width)).turn
     return np.count_nonzero(outer > 0.9) >= _HEAP_NOTCHES or (

@@ -64,8 +64,33 @@ def _split_all(
         is_notched = blob.solidity < (0.97 if is_large else 0.93)
         if subject == "fruit":  # a stem makes notches too
             is_notched = blob.solidity < 0.93 and (is_large or (usual is None and len(blobs) > 1))
-        pieces += split(blob, foreground, usual) if is_notched else [blob]
+        if not is_notched:
+            pieces.append(blob)
+            continue
+        for piece in split(blob, foreground.mask[blob.window], foreground.radius, usual):
+            pieces += _trimmed(piece, foreground, usual) if piece.solidity < 0.92 else [piece]
     return pieces
+
+
+def _trimmed(blob: Blob, foreground: Foreground, usual: float | None) -> list[Blob]:
+    """A ragged blob without the shadow or glare that clings to it, if that leaves kernels."""
+    contrast = foreground.contrast[blob.window] * blob.mask
+    radius, least = foreground.radius, 0.4 * (usual or blob.area)
+    if blob.area < least:
+        return [blob]
+    side = 2 * round(0.15 * radius) + 1
+    brightest = int(cv2.blur(contrast, (side, side)).max())
+    seen = (contrast > 0.42 * brightest).astype(np.uint8)
+    if cv2.countNonZero(seen) > 0.95 * blob.area:
+        return [blob]
+    cores = []
+    for core in find_blobs(seen, least, (blob.left, blob.top)):
+        within = seen[core.top - blob.top :, core.left - blob.left :]
+        within = within[: core.mask.shape[0], : core.mask.shape[1]]
+        cores += split(core, within, radius, usual) if core.solidity < 0.93 else [core]
+    cores = [core for core in cores if core.area >= least]
+    solid = sum(core.area for core in cores if core.solidity > max(0.9, blob.solidity + 0.03))
+    return cores if solid > 0.6 * cv2.countNonZero(seen) else [blob]
 
 
 def _status(blob: Blob, foreground: Foreground, usual: float | None) -> str:

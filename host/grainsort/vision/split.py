@@ -1,12 +1,12 @@
 """Parting kernels that touch: where two meet, the outline has two notches that face each other."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from grainsort.vision.blobs import Blob, Point, blob_of, disc, find_blobs
-from grainsort.vision.foreground import Foreground
 
 NOTCH_TURN = 0.55  # radians
 _DEEP_TURN = 1.0
@@ -48,10 +48,12 @@ def find_notches(mask: np.ndarray, radius: float) -> Notches:
     return Notches(*(np.concatenate(part or [np.zeros(0)]) for part in (at, inward, turns)))
 
 
-def split(blob: Blob, foreground: Foreground, usual: float | None) -> list[Blob]:
-    """The blob's kernels, or the blob itself. `usual` is the area of one kernel, if known."""
-    radius = foreground.radius
-    whole = _with_gaps(blob, foreground)
+def split(blob: Blob, seen: np.ndarray, radius: float, usual: float | None) -> list[Blob]:
+    """The blob's kernels, or the blob itself.
+
+    `seen` is the foreground within the blob's window; `usual` is one kernel's area, if known.
+    """
+    whole = _with_gaps(blob, seen, radius)
     origin = blob.left - _MARGIN, blob.top - _MARGIN
     mask = whole.copy()
     cuts: list[Cut] = []
@@ -75,15 +77,15 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.abs(vectors), 1e-6)
 
 
-def _with_gaps(blob: Blob, foreground: Foreground) -> np.ndarray:
+def _with_gaps(blob: Blob, seen: np.ndarray, radius: float) -> np.ndarray:
     """The blob's mask with the gaps between kernels open, and without hairs and thin strips."""
-    seen = cv2.bitwise_and(foreground.mask[blob.window], blob.mask)
+    seen = cv2.bitwise_and(seen, blob.mask)
     mask = cv2.copyMakeBorder(seen, *[_MARGIN] * 4, cv2.BORDER_CONSTANT, value=(0,))
     if cv2.countNonZero(seen) < blob.area:  # a hole may also hold other blobs
         count, labels = cv2.connectedComponents(mask)
         x, y = blob.outline[0, 0] - (blob.left - _MARGIN, blob.top - _MARGIN)
         mask = (labels == labels[y, x]).astype(np.uint8) if count > 2 else mask
-    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(min(0.12 * foreground.radius, 12)))
+    return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(min(0.12 * radius, 12)))
 
 
 def _point(position: complex) -> Point:
@@ -158,17 +160,20 @@ def _mend(whole: np.ndarray, mask: np.ndarray, cuts: list[Cut], usual: float | N
         x, y = (start[0] + end[0]) // 2, (start[1] + end[1]) // 2
         sides = set(labels[max(0, y - 2) : y + 3, max(0, x - 2) : x + 3].ravel().tolist()) - {0}
         outlines = [pieces[side] for side in sides if side in pieces]
-        if len(outlines) == 1 or (len(outlines) == 2 and _are_one(outlines, usual)):
+        neck = math.dist(start, end)
+        if len(outlines) == 1 or (len(outlines) == 2 and _are_one(outlines, neck, usual)):
             cv2.line(mask, start, end, (1,), 1, cv2.LINE_4)
     return mask & whole
 
 
-def _are_one(outlines: list[np.ndarray], usual: float | None) -> bool:
+def _are_one(outlines: list[np.ndarray], neck: float, usual: float | None) -> bool:
     areas = [cv2.contourArea(outline) + cv2.arcLength(outline, True) / 2 for outline in outlines]
     hull = cv2.convexHull(np.concatenate(outlines))
     solidity = sum(areas) / (cv2.contourArea(hull) + cv2.arcLength(hull, True) / 2 + 1)
     if usual is None:
         return solidity > 0.94
+    if max(areas) > 3.5 * usual and min(areas) < min(0.8 * usual, 4 * neck**2):
+        return True  # the tip of a kernel that is buried in a heap
     if sum(areas) > 1.35 * usual:
         return solidity > (0.92 if min(areas) < 0.3 * usual else 0.97)
     return solidity > 0.91 or (solidity > 0.8 and min(blob_of(o).solidity for o in outlines) < 0.9)
