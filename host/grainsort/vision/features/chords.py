@@ -7,7 +7,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes, Floats
 from grainsort.vision.cutout import Cutout
-from grainsort.vision.features.size import long_axis, outline_of
+from grainsort.vision.features.size import outline_of
 
 CHORDS = 50
 NAMES = tuple(f"{way}_chord_{n:02}" for way in ("row", "column") for n in range(1, CHORDS + 1))
@@ -15,6 +15,8 @@ NAMES = tuple(f"{way}_chord_{n:02}" for way in ("row", "column") for n in range(
 _RADIUS = 80  # every fruit is redrawn with the area of a disc of this radius
 _STEM = 21  # and loses whatever is thinner than this
 _MAX_SIDE = 1024
+_POINTS = 720
+_SMOOTHING = 18.0  # points: a fortieth of the outline
 
 
 def _filled(mask: Bytes) -> Bytes:
@@ -35,14 +37,31 @@ def _filled(mask: Bytes) -> Bytes:
 def _without_stem(fruit: Bytes) -> Bytes:
     offsets = np.arange(_STEM) - _STEM // 2
     disc = (np.hypot(*np.meshgrid(offsets, offsets)) <= _STEM / 2).astype(np.uint8)
-    body = np.asarray(cv2.morphologyEx(fruit, cv2.MORPH_OPEN, disc))
+    body = np.asarray(cv2.morphologyEx(fruit, cv2.MORPH_OPEN, disc), np.uint8)
     return body if body.any() else fruit
 
 
-def _upright(outline: np.ndarray) -> Floats:
-    """The outline with its long axis vertical."""
-    x, y = long_axis(cv2.moments(outline))
-    return outline @ np.array([[y, x], [-x, y]])
+def _smoothed(points: np.ndarray, sigma: float) -> np.ndarray:
+    """A closed curve of complex points, under a Gaussian of `sigma` points."""
+    gain = np.exp(-2 * (math.pi * sigma * np.fft.fftfreq(len(points))) ** 2)
+    return np.fft.ifft(np.fft.fft(points) * gain)
+
+
+def _even_outline(body: Bytes) -> np.ndarray:
+    """Evenly spaced complex points round the centroid, free of the pixel staircase."""
+    moments = cv2.moments(body, binaryImage=True)
+    centroid = complex(moments["m10"], moments["m01"]) / max(moments["m00"], 1)
+    points = _smoothed(outline_of(body) @ np.array([1, 1j]) - centroid, 2)
+    closed = np.append(points, points[0])
+    travelled = np.append(0, np.abs(np.diff(closed)).cumsum())
+    stops = np.linspace(0, travelled[-1], _POINTS, endpoint=False)
+    return _smoothed(np.interp(stops, travelled, closed), _SMOOTHING)
+
+
+def _upright(outline: np.ndarray) -> np.ndarray:
+    """Turned until its tip, the point farthest from the centroid, lies on the vertical."""
+    tip = outline[np.abs(outline).argmax()]
+    return outline * 1j * np.exp(-1j * np.angle(tip))
 
 
 def _chords(along: Floats, across: Floats) -> Floats:
@@ -60,5 +79,6 @@ def _chords(along: Floats, across: Floats) -> Floats:
 
 
 def measure(cutout: Cutout) -> Floats:
-    x, y = _upright(outline_of(_without_stem(_filled(cutout.mask)))).T
+    outline = _upright(_even_outline(_without_stem(_filled(cutout.mask))))
+    x, y = outline.real, outline.imag
     return np.concatenate((_chords(y, x), _chords(x, y)))

@@ -57,7 +57,7 @@ def _rim_contrast(lab: np.ndarray, depth: np.ndarray) -> np.ndarray:
 
 def _blurred(planes: np.ndarray, mask: Bytes) -> dict[str, np.ndarray]:
     """Averages over leaf pixels only, so that the outline does not look like a mark."""
-    weight = mask.astype(np.float32)
+    weight: np.ndarray = mask.astype(np.float32)
     sums, weights = planes * cv2.merge([weight] * 3), weight
     blurred, reached = {}, 0.0
     for scale, sigma in _BLURS.items():

@@ -23,7 +23,7 @@ def outline_of(mask: Bytes) -> np.ndarray:
     return largest.reshape(-1, 2).astype(np.float32)
 
 
-def long_axis(moments: dict[str, float]) -> tuple[float, float]:
+def _long_axis(moments: dict[str, float]) -> tuple[float, float]:
     """The unit vector along which a shape with these moments spreads most."""
     angle = math.atan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
     return math.cos(angle), math.sin(angle)
@@ -32,7 +32,7 @@ def long_axis(moments: dict[str, float]) -> tuple[float, float]:
 def _length_width(outline: np.ndarray) -> tuple[float, float]:
     moments = cv2.moments(outline)
     if moments["m00"]:
-        x, y = long_axis(moments)
+        x, y = _long_axis(moments)
         turned = np.array([[x, y], [-y, x]], np.float32) @ outline.T
         sides = (turned.max(axis=1) - turned.min(axis=1)).tolist()
     else:  # a dot or a line encloses nothing

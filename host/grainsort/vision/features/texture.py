@@ -14,7 +14,7 @@ _LEVEL = np.arange(LEVELS, dtype=np.float64)
 _SQUARED_GAP = np.subtract.outer(_LEVEL, _LEVEL) ** 2
 
 
-def _cooccurrence(grey: Bytes, mask: Bytes) -> Floats:
+def _cooccurrence(grey: np.ndarray, mask: Bytes) -> Floats:
     """Symmetric shares of level pairs, over all pairs of touching pixels inside the mask."""
     levels = np.where(mask, grey // (256 // LEVELS), LEVELS).astype(np.intp)
     first = levels * (LEVELS + 1)

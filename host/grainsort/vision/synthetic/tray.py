@@ -119,7 +119,7 @@ def render_tray(
     for index, sprite in enumerate(sprites):
         sprite.paint(rgb, *tray.place(sprite, index >= round(count * (1 - touching))))
     lamp = rng.uniform(0.98, 1.02)  # no two scans are exposed quite alike
-    exposed = np.asarray(cv2.convertScaleAbs(rgb, alpha=lamp))
+    exposed = np.asarray(cv2.convertScaleAbs(rgb, alpha=lamp), np.uint8)
     return Scene(exposed, dpi, tuple(tray.kernels), tray.owners)
 
 
