@@ -34,13 +34,14 @@ def find_compiler(variable: str, *names: str) -> list[str]:
     raise ToolError(f"no compiler found; install {names[0]}, or name one in {variable}")
 
 
-def run_tool(command: Sequence[str], folder: Path) -> str:
+def run_tool(command: Sequence[str], folder: Path, name: str | None = None) -> str:
     """Run `command` in `folder` and return what it printed."""
+    name = name or command[0]
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     except OSError as error:
-        raise ToolError(f"{command[0]}: cannot be run ({error.strerror}); install it") from error
+        raise ToolError(f"{name}: cannot be run ({error.strerror}); install it") from error
     if done.returncode:
         ending = "\n".join((done.stdout + done.stderr).strip().splitlines()[-10:])
-        raise ToolError(f"{command[0]} failed with status {done.returncode}:\n{ending}")
+        raise ToolError(f"{name} failed with status {done.returncode}:\n{ending}")
     return done.stdout

@@ -26,7 +26,7 @@ class Design:
             (Path(folder) / "design.il").write_text(self.rtlil)
             # Without processes there is no `always @*`, which simulators may never trigger.
             run_yosys(
-                "read_rtlil design.il; proc -norom; flatten -noscopename; memory_collect; "
+                "read_rtlil design.il; proc -norom; flatten; delete t:$scopeinfo; memory_collect; "
                 f"hierarchy -top {self.top}; opt_expr; opt_dff -nosdff; opt_clean -purge; "
                 "write_verilog -noparallelcase design.v",
                 Path(folder),

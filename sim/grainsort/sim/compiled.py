@@ -13,9 +13,11 @@ from grainsort.tools import cache_folder, find_compiler, run_tool
 
 _HARNESS = Path(__file__).with_name("harness")
 _FLAGS = ("-std=c++14", "-O2", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-shared", "-fPIC", "-w")
+# Splitting wires by driver removes false loops, so that one pass evaluates a whole cycle.
 _SCRIPT = (
     "read_rtlil design.il; hierarchy -auto-top; proc; flatten; rename -top top; "
-    "opt_expr; opt_merge; opt_dff -nosdff; opt_clean -purge; write_cxxrtl -g0 design.cpp"
+    "opt_expr; opt_merge; opt_dff -nosdff; opt_clean -purge; splitnets -driver; opt_clean -purge; "
+    "write_cxxrtl -g0 design.cpp"
 )
 
 

@@ -1,0 +1,35 @@
+"""Place and route with nextpnr. Its clock figure is an estimate, and leaves DSP paths untimed."""
+
+import json
+import os
+from importlib import resources
+from pathlib import Path
+
+from grainsort.hdl.flow.synthesis import NETLIST
+from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.tools import cache_folder, run_tool
+
+PART = "xc7z020clg400-1"
+
+
+def xc7_tools() -> Path:
+    """The folder of nextpnr and Project X-Ray: GRAINSORT_XC7, or the cache. Filled on first use."""
+    folder = Path(os.environ.get("GRAINSORT_XC7") or cache_folder("xc7")).resolve()
+    if not (folder / "versions").exists():
+        script = resources.files("grainsort.boards") / "pynq-z2" / "unpack-xc7"
+        run_tool(["bash", str(script), str(folder)], Path.cwd())
+    return folder
+
+
+def place_and_route(folder: Path, *options: str, netlist: str = NETLIST) -> float:
+    """Route a netlist in `folder`, and return the estimated MHz of its slowest clock."""
+    tools = xc7_tools()
+    command = [
+        *(str(tools / "bin" / "nextpnr-himbaechel-xilinx"), "--device", PART),
+        *("--chipdb", str(tools / "chipdb-xc7z020.bin"), "--json", netlist),
+        *("--freq", str(CLOCK_MHZ), "--timing-allow-fail", "--seed", "1"),
+        *("--report", "report.json", "--log", "nextpnr.log", *options),
+    ]
+    run_tool(command, folder)
+    clocks = json.loads((folder / "report.json").read_text())["fmax"]
+    return min(clock["achieved"] for clock in clocks.values())
