@@ -117,10 +117,11 @@ def test_a_block_of_pixels_measures_exactly():
     assert area_length_width(np.ones((1, 1), np.uint8)) == (1, 1, 1)
 
 
-def test_texture_equals_scikit_image_on_the_four_nearest_offsets_pooled():
+def test_texture_equals_scikit_image_at_distance_three_in_four_directions_pooled():
     mask, rgb = shape(oval, 30), speckled()
-    levels = np.where(mask, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) // 8, 32)
-    counts = graycomatrix(levels, [1], np.radians([0, 45, 90, 135]), levels=33, symmetric=True)
+    inner = cv2.erode(mask, np.ones((7, 7), np.uint8))
+    levels = np.where(inner, cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) // 8, 32)
+    counts = graycomatrix(levels, [3], np.radians([0, 45, 90, 135]), levels=33, symmetric=True)
     pooled = counts[:32, :32].sum(axis=3, keepdims=True)
     properties = ("contrast", "correlation", "ASM", "homogeneity", "entropy")
     expected = np.array([graycoprops(pooled, name).item() for name in properties])
@@ -128,15 +129,13 @@ def test_texture_equals_scikit_image_on_the_four_nearest_offsets_pooled():
     assert measure_cutout(Cutout(rgb, mask), ["texture"]) == pytest.approx(expected)
 
 
-def test_haralick_equals_scikit_image_one_pixel_to_the_right():
+def test_haralick_equals_scikit_image_on_the_right_and_lower_neighbours_pooled():
     cutout = Cutout(speckled(256, 256), np.ones((256, 256), np.uint8))
-    expected = [
-        [
-            graycoprops(graycomatrix(channel, [1], [0], symmetric=True, normed=True), name).item()
-            for name in ("contrast", "dissimilarity", "ASM", "homogeneity")
-        ]
-        for channel in cv2.split(cutout.rgb[64:192, 64:192])
-    ]
+    properties, expected = ("contrast", "dissimilarity", "energy", "homogeneity"), []
+    for channel in cv2.split(cutout.rgb[64:192, 64:192]):
+        counts = graycomatrix(channel, [1], np.radians([0, 90]), symmetric=True)
+        pooled = counts.sum(axis=3, keepdims=True)
+        expected.append([graycoprops(pooled, name).item() for name in properties])
     assert measure_cutout(cutout, ["haralick"]) == pytest.approx(np.ravel(expected))
     assert measure_cutout(cutout, ["haralick-mean"]) == pytest.approx(np.mean(expected, axis=0))
 

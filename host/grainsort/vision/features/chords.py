@@ -27,10 +27,9 @@ def _filled(mask: Bytes) -> Bytes:
     cv2.drawContours(solid, [outline], 0, (255,), cv2.FILLED, offset=(-left, -top))
     scale = _RADIUS * math.sqrt(math.pi / cv2.countNonZero(solid))
     scale = min(scale, _MAX_SIDE / max(rows, columns))
-    size = (math.ceil(columns * scale), math.ceil(rows * scale))
-    scaled = cv2.resize(
-        solid, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    )
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    framed = np.pad(solid, math.ceil(1 / scale))
+    scaled = cv2.resize(framed, None, fx=scale, fy=scale, interpolation=method)
     return np.pad((scaled > 127).astype(np.uint8), _STEM)
 
 

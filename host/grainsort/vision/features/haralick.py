@@ -20,17 +20,21 @@ def _central_region(rgb: Bytes) -> Bytes:
     """The middle half of each side, at the scale of a picture of 256 by 256."""
     rows, columns = rgb.shape[:2]
     middle = rgb[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    if middle.size == 3:  # the board's OpenCV cannot enlarge a single pixel
+        return np.tile(middle, (REGION, REGION, 1))
     return np.asarray(cv2.resize(middle, (REGION, REGION), interpolation=cv2.INTER_AREA))
 
 
 def _properties(channel: Bytes) -> list[float]:
-    """From the symmetric 256-level matrix of each pixel and its right-hand neighbour."""
-    left, right = channel[:, :-1].astype(np.intp).ravel(), channel[:, 1:].astype(np.intp).ravel()
-    gap = np.abs(left - right).astype(np.float64)
-    forward, backward = left * 256 + right, right * 256 + left
+    """From the symmetric 256-level matrix of each pixel with the one to its right and below."""
+    levels = channel.astype(np.intp)
+    first, second = np.append(levels[:, :-1], levels[:-1]), np.append(levels[:, 1:], levels[1:])
+    gap = np.abs(first - second).astype(np.float64)
+    forward, backward = first * 256 + second, second * 256 + first
     counts = np.bincount(np.concatenate((forward, backward)))
     # A cell of n pairs is looked up n times, which sums the squares without a pass over all cells.
-    energy = counts[forward].mean() / (2 * gap.size)
+    second_moment = counts[forward].mean() / (2 * gap.size)
+    energy = np.sqrt(second_moment)  # unrooted, one flat picture would dwarf all the others
     return [np.mean(gap**2), np.mean(gap), energy, np.mean(1 / (1 + gap**2))]
 
 
