@@ -36,7 +36,8 @@ def find_pictures(path: Path | str) -> list[Path]:
 def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Samples:
     """A row for every object of one picture or of several, whatever its status."""
     names = feature_names(imaging.feature_sets)
-    features, sources, items, statuses = [np.empty((0, len(names)))], [], [], []
+    features, sources, statuses = [np.empty((0, len(names)))], [], []
+    items: list[int] = []
     for picture in [measured] if isinstance(measured, Measured) else measured:
         features.append(picture.features)
         sources += [picture.source] * len(picture)

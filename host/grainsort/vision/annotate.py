@@ -52,7 +52,7 @@ def annotate(
     counts = Counter(labels)
     entries = [(f"{name} {counts[name]}", colours[name]) for name in colours if counts[name]]
     legend = _legend(entries or [("nothing found", (0, 0, 0))], size[0])
-    canvas = np.vstack((cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), legend))
+    canvas: np.ndarray = np.vstack((cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), legend))
     thickness = max(1, round(max(size) / 900))
     polygons = [np.rint(outline * zoom).astype(np.int32) for outline in measured.outlines]
     cv2.polylines(canvas, polygons, True, (0, 0, 0), thickness + 2, cv2.LINE_AA)
@@ -93,7 +93,8 @@ def save_annotated(measured: Measured, path: Path, steps_of: Imaging | None = No
 def _legend(entries: list[tuple[str, Colour]], width: int) -> Bytes:
     line = max(14, width // 40)
     scale, weight = line / 48, max(1, line // 20)
-    places, left, top = [], line // 3, 0
+    places: list[tuple[int, int]] = []
+    left, top = line // 3, 0
     for text, _ in entries:
         needed = 2 * line + cv2.getTextSize(text, _FONT, scale, weight)[0][0]
         if places and left + needed - line > width:

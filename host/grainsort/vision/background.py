@@ -38,7 +38,7 @@ def find_background(rgb: Bytes) -> Background:
     if np.count_nonzero(distance <= 3) >= 0.85 * np.count_nonzero(near) or (is_blanked and is_crop):
         return Background(colour, None)
     surface, bare = _fit_light(grid, near, colour)
-    return Background(np.median(grid[bare], axis=0) if bare.any() else colour, surface)
+    return Background(_median(grid[bare]) if bare.any() else colour, surface)
 
 
 def _distance(pixels: np.ndarray, colour: np.ndarray) -> np.ndarray:
@@ -50,8 +50,11 @@ def _commonest(pixels: np.ndarray) -> np.ndarray:
     """The median of the densest cluster in a list of colours."""
     tried = pixels[:: max(1, len(pixels) // 48)]
     votes = np.maximum(0, 1 - _distance(tried[:, None], pixels[None]) / _SAME_COLOUR).sum(axis=1)
-    members = pixels[_distance(pixels, tried[votes.argmax()]) < _SAME_COLOUR]
-    return np.sort(members, axis=0)[len(members) // 2]
+    return _median(pixels[_distance(pixels, tried[votes.argmax()]) < _SAME_COLOUR])
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    return np.sort(values, axis=0)[len(values) // 2].astype(np.float32)
 
 
 def _frame_colour(rgb: Bytes) -> np.ndarray:
@@ -63,7 +66,7 @@ def _frame_colour(rgb: Bytes) -> np.ndarray:
         corners = rgb[[0, 0, -1, -1], [0, -1, 0, -1]]
         for blank in (corners.max(axis=1) < 25, corners.min(axis=1) > 240):
             if np.count_nonzero(blank) >= 2:
-                return np.median(corners[blank], axis=0).astype(np.float32)
+                return _median(corners[blank])
     return _commonest(frame.astype(np.float32))
 
 
@@ -122,5 +125,5 @@ def _fit_light(
 
 def _still_bare(grid: np.ndarray, surface: np.ndarray, bare: np.ndarray) -> np.ndarray:
     distance = _distance(grid, surface)
-    spread = float(np.median(distance[bare])) if bare.any() else 0.0
+    spread = float(_median(distance[bare])) if bare.any() else 0.0
     return distance < min(max(3 * spread, 6 + 0.04 * float(surface.mean())), 40)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grainsort.arrays import Bytes
 
@@ -20,11 +21,22 @@ class Blob:
     mask: Bytes
     area: int
     solidity: float  # its share of its convex hull
+    is_clump: bool = False
 
     @property
     def window(self) -> tuple[slice, slice]:
         rows, columns = self.mask.shape
         return slice(self.top, self.top + rows), slice(self.left, self.left + columns)
+
+    def window_in(self, other: "Blob") -> tuple[slice, slice]:
+        """Where it lies in the mask of a blob that contains it."""
+        top, left = self.top - other.top, self.left - other.left
+        return slice(top, top + self.mask.shape[0]), slice(left, left + self.mask.shape[1])
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        moments = cv2.moments(self.outline)
+        return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
     def touches_frame(self, shape: tuple[int, ...]) -> bool:
         rows, columns = self.mask.shape
@@ -68,7 +80,19 @@ def disc(radius: float) -> np.ndarray:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
 
 
-def middle(values: object, weights: object) -> float:
+def padded(pixels: np.ndarray, margin: int, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
+    return cv2.copyMakeBorder(pixels, margin, margin, margin, margin, border)
+
+
+def closed(mask: Bytes, radius: float, origin: Point = (0, 0)) -> Blob | None:
+    """The largest region once slits up to twice `radius` wide are shut."""
+    reach = min(max(1, round(radius)), 12)
+    shut = cv2.morphologyEx(padded(mask, reach + 1), cv2.MORPH_CLOSE, disc(reach))
+    inner = shut[reach + 1 : -reach - 1, reach + 1 : -reach - 1]
+    return max(find_blobs(inner, 1, origin), key=lambda blob: blob.area, default=None)
+
+
+def middle(values: ArrayLike, weights: ArrayLike) -> float:
     """The weighted median."""
     order = np.argsort(np.asarray(values))
     running = np.cumsum(np.asarray(weights, np.float64)[order])

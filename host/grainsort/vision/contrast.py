@@ -22,10 +22,10 @@ def contrast_picture(rgb: Bytes) -> Bytes:
 
 
 def _lighter_than(background: Background, rgb: Bytes) -> np.ndarray:
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    grey: np.ndarray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     if background.surface is None:
         level = round(float(background.colour @ (0.299, 0.587, 0.114)))
-        return cv2.subtract(grey, level, dst=grey)
+        return cv2.subtract(grey, level, dst=grey)  # type: ignore[call-overload]
     light = np.rint(cv2.cvtColor(background.surface, cv2.COLOR_RGB2GRAY)).astype(np.uint8)
     return cv2.subtract(grey, cv2.resize(light, grey.shape[::-1]), dst=grey)
 
@@ -36,7 +36,7 @@ def _unlike(background: Background, rgb: Bytes) -> np.ndarray:
         background.colour.reshape(1, 1, 3) if background.surface is None else background.surface
     )
     axes = _axes(background.colour)
-    backing = cv2.transform(surface.astype(np.float32), axes)
+    backing: np.ndarray = cv2.transform(surface.astype(np.float32), axes)
     backing[..., 0] = np.maximum(backing[..., 0], 1)
     backing[..., 1:] /= backing[..., :1]
     power = _darkness_power(background, sample(rgb, 128), axes, backing)

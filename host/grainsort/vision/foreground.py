@@ -8,7 +8,7 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.vision.blobs import Blob, middle
 
-EDGE_SHARE = 0.36  # of the highest contrast nearby
+EDGE_SHARE = 0.4  # of the highest contrast nearby
 _LOWEST_FLOOR = 12
 _ROUGH_PIXELS = 500_000
 _BAND_PIXELS = 1 << 20
@@ -37,7 +37,7 @@ class Foreground:
 
     def level_of(self, blob: Blob) -> float:
         """The blob's mean contrast."""
-        return cv2.mean(self.contrast[blob.window], blob.mask)[0]
+        return cv2.norm(self.contrast[blob.window], cv2.NORM_L1, blob.mask) / blob.area
 
     def fades_out(self, blob: Blob) -> bool:
         """Whether it has no real edge, like a pool of light."""
@@ -77,7 +77,7 @@ def _noise_floor(contrast: Bytes) -> int:
     levels = np.sort(here, axis=None)
     quiet = np.sort(beside[here <= max(levels[len(levels) // 5], 4)])
     noise, median = int(quiet[len(quiet) * 3 // 4]), int(levels[len(levels) // 2])
-    if median > 40:  # objects cover most of the picture, so their edges were taken for noise
+    if median > 40 and levels[len(levels) // 100] <= 4:  # a tight crop: its edge is not noise
         noise = min(noise, median // 10)
     return max(_LOWEST_FLOOR, round(min(2.5 * noise, noise + 20)))
 
@@ -123,6 +123,6 @@ def _remove_plateaus(contrast: Bytes, radius: float, floor: int, level: float) -
     if min(coarse.shape) < 2 * side:
         return
     plateau = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-    plateau[(plateau > level) | (plateau < floor // 2)] = 0
+    plateau[(plateau > 0.7 * level) | (plateau < floor // 2)] = 0
     if plateau.max() > floor:
         cv2.subtract(contrast, cv2.resize(plateau, contrast.shape[::-1]), dst=contrast)

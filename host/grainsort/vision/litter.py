@@ -17,7 +17,7 @@ _SMOOTH = 0.94
 def without_litter(
     blobs: list[Blob], rgb: Bytes, foreground: Foreground, usual: float | None
 ) -> list[Blob]:
-    blobs = [blob for blob in blobs if blob.solidity > _SMOOTH or not _is_rim(blob, rgb.shape)]
+    blobs = [blob for blob in blobs if not _is_rim(blob, rgb.shape, foreground.radius)]
     if not blobs:
         return []
     levels = [foreground.level_of(blob) for blob in blobs]
@@ -26,7 +26,8 @@ def without_litter(
         b.area * level * (i + 1e-6) for b, level, i in zip(blobs, levels, inner, strict=True)
     ]
     faint = max(_FAINT, 0.45 * middle(levels, weights))
-    whole, cut = [], []
+    whole: list[Blob] = []
+    cut: list[Blob] = []
     for blob, level, is_inner in zip(blobs, levels, inner, strict=True):
         if level >= faint or _is_distinct(blob, level, foreground):
             (whole if is_inner else cut).append(blob)
@@ -59,7 +60,7 @@ def _without_dust(blobs: list[Blob], usual: float, pixels: int) -> list[Blob]:
         is_ragged = np.median([blob.solidity for blob in blobs]) < 0.92
         if is_ragged or usual < _SPECK_AREA or (usual < speck and len(blobs) < 25):
             return [b for b in blobs if b.area > 3 * speck or (b.area > 300 and b.solidity > 0.96)]
-    large = [blob for blob in blobs if blob.area >= _DUST_SHARE * usual]
+    large = [b for b in blobs if b.area >= (_DUST_SHARE if b.solidity > 0.88 else 0.4) * usual]
     seeds = [
         blob
         for blob in blobs
@@ -74,13 +75,15 @@ def _colour(blob: Blob, rgb: Bytes) -> np.ndarray:
     return np.append(mean / mean.sum() / 0.035, np.log(mean.sum()) / 0.4)
 
 
-def _is_rim(blob: Blob, shape: tuple[int, ...]) -> bool:
+def _is_rim(blob: Blob, shape: tuple[int, ...], radius: float) -> bool:
     """A ragged or thin streak that runs along the picture's edge, close to it."""
-    for along, across in ((0, 1), (1, 0)):
-        span, margin = blob.window[across], 0.04 * max(shape[:2])
-        if span.stop < margin or span.start > shape[across] - margin:
-            stretch = blob.mask.shape[along] / blob.mask.shape[across]
-            if stretch > 6 or (stretch > 2 and blob.solidity < 0.85):
+    margin = 0.04 * max(shape[:2])
+    for across, start in enumerate((blob.top, blob.left)):
+        depth = blob.mask.shape[across]
+        if start + depth < margin or start > shape[across] - margin:
+            stretch = blob.mask.shape[1 - across] / depth
+            is_poor = blob.solidity < 0.85 or depth < 0.75 * radius
+            if (stretch > 2 and is_poor) or (stretch > 6 and blob.solidity < _SMOOTH):
                 return True
     return False
 
@@ -89,7 +92,7 @@ def _is_cut_kernel(blob: Blob, rgb: Bytes, usual: float, colours: np.ndarray) ->
     """Like the whole kernels in size and colour, and no strip along the edge."""
     contact = blob.frame_contact(rgb.shape)
     unlikeness = np.linalg.norm(colours - _colour(blob, rgb), axis=1).min()
-    if blob.area < 0.12 * usual or contact**2 > 9 * blob.area:
+    if blob.area < 0.12 * usual or contact**2 > 6 * blob.area:
         return False
     if blob.area > 8 * usual and blob.solidity > 0.96:  # the table
         return False

@@ -1,8 +1,8 @@
 """Pictures to the position, size and features of every object in them."""
 
-import os
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes, Floats, Ints, Texts
 from grainsort.progress import track
-from grainsort.vision.blobs import Blob
+from grainsort.vision.blobs import Blob, disc, padded
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.features import feature_names, measure_cutout
 from grainsort.vision.features.size import area_length_width
@@ -20,7 +20,7 @@ from grainsort.vision.segment import StepSink, segment
 
 # Work is counted in pixels; a small picture costs about this many besides its own.
 _PIXELS_PER_FILE = 150_000
-_WORTH_WORKERS = 60_000_000
+_WORTH_WORKERS = 40_000_000
 _PIXELS_IN_FLIGHT = 150_000_000
 
 
@@ -47,16 +47,17 @@ class Measured:
 def measure_picture(picture: Picture, imaging: Imaging, show: StepSink | None = None) -> Measured:
     """Find and measure the objects. `show` is given the picture of each step."""
     found = segment(picture.rgb, imaging.subject, show)
-    sets = imaging.feature_sets
     zoom = imaging.dpi / picture.dpi if imaging.dpi and picture.dpi else 1.0
-    geometry = np.empty((len(found), 5))
-    features = np.empty((len(found), len(feature_names(sets))))
+    names = feature_names(imaging.feature_sets)
+    features = np.empty((len(found), len(names)))
     for row, (blob, _) in enumerate(found):
-        moments = cv2.moments(blob.outline)
-        centre = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-        geometry[row] = *centre, *area_length_width(blob.mask)
-        cutout = _cutout(picture.rgb, blob, imaging)
-        features[row] = measure_cutout(_zoomed(cutout, zoom), sets)
+        cutout = _zoomed(_cutout(picture.rgb, blob, imaging), zoom)
+        features[row] = measure_cutout(cutout, imaging.feature_sets)
+    if zoom == 1 and "size" in imaging.feature_sets:  # measured already
+        sizes = features[:, [names.index(name) for name in ("area", "length", "width")]]
+    else:
+        sizes = np.reshape([area_length_width(blob.mask) for blob, _ in found], (-1, 3))
+    geometry = np.hstack((np.reshape([blob.centre for blob, _ in found], (-1, 2)), sizes))
     order = _reading_order(geometry[:, 0], geometry[:, 1], geometry[:, 3])
     blobs = [found[row][0] for row in order]
     x, y, area, length, width = geometry[order].T
@@ -83,22 +84,33 @@ def measure_files(
     check_dpi(dpi)
     sizes = [read_header(path).pixels for path in paths]
     work = sum(sizes) + _PIXELS_PER_FILE * len(paths)
-    results: Iterator[Measured] = (_measure_file(path, imaging, dpi) for path in paths)
-    if len(paths) > 1 and work > _WORTH_WORKERS:
-        import joblib  # slow to load, and small jobs do without it
-
-        workers = max(1, min(joblib.cpu_count(), len(paths), _PIXELS_IN_FLIGHT // max(sizes)))
-        results = joblib.Parallel(workers, return_as="generator")(
-            joblib.delayed(_measure_file)(path, imaging, dpi, Path.cwd()) for path in paths
-        )
+    workers = min(len(paths), _PIXELS_IN_FLIGHT // max(sizes, default=1))
+    if workers > 1 and work > _WORTH_WORKERS:
+        return track(_in_parallel(paths, imaging, dpi, workers), "Measuring", len(paths))
+    results = (measure_picture(read_picture(path, dpi), imaging) for path in paths)
     return track(results, "Measuring", len(paths))
 
 
-def _measure_file(
-    path: Path, imaging: Imaging, dpi: float | None, folder: Path | None = None
-) -> Measured:
-    if folder:  # a worker outlives its job, and the caller may have moved since
-        os.chdir(folder)
+def _in_parallel(
+    paths: Sequence[Path], imaging: Imaging, dpi: float | None, most_workers: int
+) -> Iterator[Measured]:
+    import joblib  # slow to load, and small jobs do without it
+
+    parallel = joblib.Parallel(min(joblib.cpu_count(), most_workers), return_as="generator")
+    # A worker outlives its job, so it may be in another working folder than the caller.
+    jobs = (joblib.delayed(_job)(Path(path).absolute(), imaging, dpi) for path in paths)
+    results = parallel(jobs)
+    try:
+        for path, measured in zip(paths, results, strict=True):
+            yield replace(measured, source=str(path))
+    finally:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of unfinished jobs, when the caller stops early
+            results.close()
+
+
+def _job(path: Path, imaging: Imaging, dpi: float | None) -> Measured:
+    cv2.setNumThreads(1)  # every core has a worker already
     return measure_picture(read_picture(path, dpi), imaging)
 
 
@@ -114,23 +126,31 @@ def _zoomed(cutout: Cutout, zoom: float) -> Cutout:
     """The cutout as a scanner at `zoom` times the resolution would have seen it."""
     if abs(zoom - 1) < 0.002:
         return cutout
-    margin = [int(2 / min(zoom, 1))] * 4
+    margin = int(2 / min(zoom, 1))
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
-    padded = cv2.copyMakeBorder(cutout.mask * 255, *margin, cv2.BORDER_CONSTANT, value=(0,))
-    if zoom > 1:  # or the pixels' staircase would be enlarged too, and lengthen the perimeter
-        padded = cv2.GaussianBlur(padded, (0, 0), 0.8)
-    cover = cv2.resize(padded, None, fx=zoom, fy=zoom, interpolation=method)
+    rgb, cover = padded(cutout.rgb, margin, cv2.BORDER_REPLICATE), padded(cutout.mask, margin) * 255
+    if zoom > 1:
+        rgb = _with_thinner_edge(rgb, cover, zoom)
+        cover = cv2.GaussianBlur(cover, (0, 0), 0.8)  # or its staircase would lengthen the outline
+    rgb, cover = (cv2.resize(p, None, fx=zoom, fy=zoom, interpolation=method) for p in (rgb, cover))
     mask = (cover >= min(128, max(1, cover.max()))).astype(np.uint8)
-    rgb = cv2.copyMakeBorder(cutout.rgb, *margin, cv2.BORDER_REPLICATE)
-    rgb = cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=method)
     left, top, columns, rows = cv2.boundingRect(mask)
     window = slice(top, top + rows), slice(left, left + columns)
-    return Cutout(rgb[window], mask[window])
+    return Cutout(np.asarray(rgb[window], np.uint8), mask[window])
+
+
+def _with_thinner_edge(rgb: np.ndarray, mask: np.ndarray, zoom: float) -> np.ndarray:
+    """Edge pixels are part background. Enlarging them would tint the object, so fade that part."""
+    inner = (cv2.erode(mask, disc(1)) > 0).astype(np.float32)
+    weight = cv2.GaussianBlur(inner, (7, 7), 0.8)[..., None]
+    inside = cv2.GaussianBlur(rgb * inner[..., None], (7, 7), 0.8) / np.maximum(weight, 1e-6)
+    share = (1 - inner[..., None]) * (weight > 1e-4) * (1 - 1 / zoom**2)
+    return np.rint(rgb + share * (inside - rgb)).clip(0, 255).astype(np.uint8)
 
 
 def _reading_order(x: Floats, y: Floats, length: Floats) -> list[int]:
     """Line by line from the top, where a line is one kernel's length deep; then from the left."""
-    depth = float(np.median(length)) if len(length) else 0.0
+    depth = float(np.sort(length)[len(length) // 2]) if len(length) else 0.0
     lines = np.empty(len(y))
     start = -np.inf
     for row in np.argsort(y).tolist():

@@ -157,7 +157,7 @@ def _rgb(image: Image.Image) -> Bytes:
     def band_at(top: int) -> Image.Image:
         return image.crop((0, top, width, min(top + rows, height)))
 
-    white = _white_level(max(np.max(band_at(top)) for top in tops)) if deep else 255
+    white = _white_level(max(np.asarray(band_at(top)).max() for top in tops)) if deep else 255
     for top in tops:
         band = band_at(top)
         if deep:
@@ -167,7 +167,8 @@ def _rgb(image: Image.Image) -> Bytes:
             band = Image.alpha_composite(
                 Image.new("RGBA", band.size, backing), band.convert("RGBA")
             )
-        rgb[top : top + rows] = np.asarray(band if band.mode == "RGB" else band.convert("RGB"))
+        band = band if band.mode == "RGB" else band.convert("RGB")
+        rgb[top : top + rows] = np.frombuffer(band.tobytes(), np.uint8).reshape(-1, width, 3)
     return rgb
 
 

@@ -5,12 +5,13 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.vision.background import sample
-from grainsort.vision.blobs import Blob, disc, find_blobs
+from grainsort.vision.blobs import Blob, closed, find_blobs
 from grainsort.vision.foreground import Foreground
 from grainsort.vision.leaf import leaf_mask
 from grainsort.vision.split import find_notches
 
 _HEAP_NOTCHES = 12
+_CROP_SIDE = 300  # a smaller picture is a crop, with no tray or table in view
 
 
 def find_leaf(rgb: Bytes) -> list[Blob]:
@@ -20,18 +21,32 @@ def find_leaf(rgb: Bytes) -> list[Blob]:
 
 def shows_a_leaf(rgb: Bytes) -> bool:
     """Whether one large green thing lies in the middle of a backing that is not green."""
-    survey = sample(rgb, 48).astype(np.int16)
-    red, green, blue = survey[..., 0], survey[..., 1], survey[..., 2]
-    leafy = ((green >= red - 4) & (green > blue + 6) & (red > 0.3 * green)).astype(np.uint8)
+    survey = sample(rgb, 48)
+    leafy = _leafy(survey)
     if min(leafy.shape) < 48 or leafy[12:36, 12:36].mean() < 0.25:
         return False
-    corners = survey[[1, 1, -2, -2], [1, -2, 1, -2]]
-    if leafy[[1, 1, -2, -2], [1, -2, 1, -2]].sum() > 2 or np.median(corners) > 245:
+    corners = [1, 1, -2, -2], [1, -2, 1, -2]
+    if leafy[corners].sum() > 2 or np.median(survey[corners]) > 245:
         return False
-    if np.median(corners) < 4 and np.mean(green > red + 8) < 0.15:
+    is_green = survey[..., 1] > survey[..., 0].astype(np.int16) + 8
+    if np.median(survey[corners]) < 25 and is_green.mean() < 0.15:  # pale grain on black
         return False
     sizes = cv2.connectedComponentsWithStats(leafy)[2][1:, cv2.CC_STAT_AREA]
-    return bool(sizes.max() > max(0.6 * sizes.sum(), 0.08 * leafy.size))
+    if sizes.max() < max(0.6 * sizes.sum(), 0.08 * leafy.size):
+        return False
+    return min(rgb.shape[:2]) <= _CROP_SIDE or not _is_riddled(_leafy(sample(rgb, 384)))
+
+
+def _leafy(rgb: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(rgb.astype(np.int16))
+    is_green = (green >= red - 4) & (green > blue + 6) & (red > 0.3 * green) & (green < 235)
+    return is_green.astype(np.uint8)
+
+
+def _is_riddled(mask: np.ndarray) -> bool:
+    """A green mat with kernels on it, or a layer of green seeds, is full of holes."""
+    edges, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return sum(cv2.contourArea(edge) > 12 for edge in edges) > _HEAP_NOTCHES
 
 
 def find_portrait(rgb: Bytes, foreground: Foreground, blobs: list[Blob]) -> Blob | None:
@@ -42,7 +57,7 @@ def find_portrait(rgb: Bytes, foreground: Foreground, blobs: list[Blob]) -> Blob
     if not blobs or max(blob.area for blob in blobs) < 0.06 * height * width:
         return None
     # A crease or a dark band may part the object, or reach in from its edge.
-    blob = _closed(foreground.mask, min(0.03 * max(height, width), 0.3 * foreground.radius))
+    blob = closed(foreground.mask, min(0.04 * max(height, width), 0.4 * foreground.radius))
     if blob is None or blob.area < 0.8 * sum(other.area for other in blobs):
         return None
     rows, columns = blob.mask.shape
@@ -51,14 +66,6 @@ def find_portrait(rgb: Bytes, foreground: Foreground, blobs: list[Blob]) -> Blob
     if span < 0.9 and (span < 0.55 or blob.solidity < 0.93 or is_cut):
         return None
     return None if _is_scenery(blob, foreground) else blob
-
-
-def _closed(mask: Bytes, radius: float) -> Blob | None:
-    reach = int(np.clip(round(radius), 1, 10))
-    padded = cv2.copyMakeBorder(mask, *[reach + 1] * 4, cv2.BORDER_CONSTANT, value=(0,))
-    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, disc(reach))
-    inner = closed[reach + 1 : -reach - 1, reach + 1 : -reach - 1]
-    return max(find_blobs(inner, 1), key=lambda blob: blob.area, default=None)
 
 
 def _is_scenery(blob: Blob, foreground: Foreground) -> bool:
@@ -70,14 +77,15 @@ def _is_scenery(blob: Blob, foreground: Foreground) -> bool:
     ys, xs = np.array([0, 0, height - 1, height - 1]), np.array([0, width - 1, 0, width - 1])
     x, y = blob.left + blob.mask.shape[1] / 2, blob.top + blob.mask.shape[0] / 2
     is_aside = max(abs(x / width - 0.5), abs(y / height - 0.5)) > 0.22
-    if is_aside or (np.count_nonzero(foreground.mask[ys, xs]) >= 2 and min(height, width) > 300):
+    if is_aside or (
+        np.count_nonzero(foreground.mask[ys, xs]) >= 2 and min(height, width) > _CROP_SIDE
+    ):
         return True
     if min(height, width) < 200:
         return False
-    if min(height, width) > 300 and foreground.fades_out(blob):
+    if min(height, width) > _CROP_SIDE and foreground.fades_out(blob):
         return True
     turns = find_notches(seen, 0.03 * min(height, width)).turn
     outer = find_notches(blob.mask, 0.03 * min(height, width)).turn
-    return np.count_nonzero(outer > 0.9) >= _HEAP_NOTCHES or (
-        len(turns) > 8 * _HEAP_NOTCHES and cv2.countNonZero(seen) < 0.93 * blob.area
-    )
+    is_gappy = len(turns) > 8 * _HEAP_NOTCHES and cv2.countNonZero(seen) < 0.93 * blob.area
+    return bool(is_gappy or np.count_nonzero(outer > 0.9) >= _HEAP_NOTCHES)

@@ -1,0 +1,143 @@
+"""Which blobs hold several kernels, and which of those are heaps that cannot be parted."""
+
+from itertools import chain
+
+import cv2
+import numpy as np
+
+from grainsort.vision.blobs import Blob, closed, disc, find_blobs, middle
+from grainsort.vision.foreground import Foreground
+from grainsort.vision.split import find_notches, split
+
+_SOLID = 0.93  # a lone kernel fills this much of its convex hull
+_CLEAN = 0.92  # and one that was cut from its neighbours, this much
+
+
+def part_all(
+    blobs: list[Blob], foreground: Foreground, *, has_stems: bool
+) -> tuple[list[Blob], float | None]:
+    """The pieces of all blobs, heaps marked, and one kernel's area if there are enough to tell."""
+    usual = _usual_area(blobs, foreground)
+    parts = [_parts(blob, foreground, usual, has_stems) for blob in blobs]
+    if usual is None and (usual := _usual_area(list(chain(*parts)), foreground)):
+        parts = [_parts(blob, foreground, usual, has_stems) for blob in blobs]
+    pieces = []
+    for blob, own in zip(blobs, parts, strict=True):
+        # With no kernel to go by, only a clean split can be trusted.
+        is_trusted = usual is not None or all(part.solidity > 0.88 for part in own)
+        pieces += _with_heaps(blob, own if is_trusted else [blob], foreground.radius, usual)
+    return (_rejoined(pieces, usual) if usual else pieces), usual
+
+
+def _rejoined(pieces: list[Blob], usual: float) -> list[Blob]:
+    """Join the halves of a kernel that a dark crease or band runs right across."""
+    gap = max(2, round(0.1 * usual**0.5))
+    starts = np.array([(piece.left, piece.top) for piece in pieces]).reshape(-1, 2)
+    ends = starts + np.array([piece.mask.shape[::-1] for piece in pieces]).reshape(-1, 2)
+    areas = np.array([piece.area for piece in pieces])
+    halves = np.flatnonzero((areas > 0.12 * usual) & (areas < 0.95 * usual))
+    halves = halves[np.argsort(starts[halves, 1], kind="stable")]
+    lasts = np.searchsorted(starts[halves, 1], ends[halves, 1] + gap)
+    result: dict[int, Blob] = dict(enumerate(pieces))
+    joined: set[int] = set()
+    for rank in np.flatnonzero(lasts > np.arange(len(halves)) + 1).tolist():
+        one, below = int(halves[rank]), halves[rank + 1 : lasts[rank]]
+        beside = (starts[below, 0] < ends[one, 0] + gap) & (starts[one, 0] < ends[below, 0] + gap)
+        for other in below[beside].tolist():
+            is_free = not joined & {one, other} and min(areas[one], areas[other]) < 0.78 * usual
+            if is_free and (whole := _joined(pieces[one], pieces[other], gap)):
+                joined |= {one, other}
+                result[one] = whole
+                del result[other]
+    return list(result.values())
+
+
+def _joined(one: Blob, other: Blob, gap: int) -> Blob | None:
+    hull = cv2.convexHull(np.concatenate((one.outline, other.outline)))
+    if one.area + other.area < 0.8 * cv2.contourArea(hull):
+        return None
+    left, top, columns, rows = cv2.boundingRect(hull)
+    mask = np.zeros((rows, columns), np.uint8)
+    for half in (one, other):
+        cv2.fillPoly(mask, [half.outline], (1,), offset=(-left, -top))
+    whole = closed(mask, gap, (left, top))
+    is_one = whole and whole.area >= 0.97 * (one.area + other.area) and whole.solidity > 0.95
+    return whole if is_one else None
+
+
+def _usual_area(blobs: list[Blob], foreground: Foreground) -> float | None:
+    shape, radius = foreground.mask.shape, foreground.radius
+    solid = 0.96 - 0.5 / radius  # small kernels have coarse outlines
+    areas = [
+        blob.area
+        for blob in blobs
+        if blob.solidity > solid and blob.area > 0.8 * radius**2 and not blob.touches_frame(shape)
+    ]
+    return middle(areas, np.sqrt(areas)) if len(areas) >= 3 else None
+
+
+def _parts(blob: Blob, foreground: Foreground, usual: float | None, has_stems: bool) -> list[Blob]:
+    is_large = usual is not None and blob.area > 1.4 * usual
+    is_layer = blob.area > 25 * foreground.radius**2  # notched mostly within, by its gaps
+    if has_stems and not is_large:  # a fruit's stem and neck make notches too
+        return [blob]
+    if blob.solidity >= (0.97 if is_large else _SOLID) and not is_layer:
+        return [blob]
+    parts = []
+    for piece in split(blob, foreground.mask[blob.window], foreground.radius, usual):
+        parts += _trimmed(piece, foreground, usual) if piece.solidity < _CLEAN else [piece]
+    return parts
+
+
+def _trimmed(blob: Blob, foreground: Foreground, usual: float | None) -> list[Blob]:
+    """A ragged blob without the shadow or glare that clings to it, if that leaves kernels."""
+    radius, least = foreground.radius, 0.4 * (usual or blob.area)
+    if blob.area < least:
+        return [blob]
+    contrast = foreground.contrast[blob.window] * blob.mask
+    side = 2 * round(0.15 * radius) + 1
+    seen = (contrast > int(0.42 * cv2.blur(contrast, (side, side)).max())).astype(np.uint8)
+    if cv2.countNonZero(seen) > 0.95 * blob.area:
+        return [blob]
+    cores = []
+    for core in find_blobs(seen, least, (blob.left, blob.top)):
+        within = seen[core.window_in(blob)]
+        cores += split(core, within, radius, usual) if core.solidity < _SOLID else [core]
+    cores = [core for core in cores if core.area >= least]
+    solid = sum(core.area for core in cores if core.solidity > max(0.9, blob.solidity + 0.03))
+    return cores if solid > 0.6 * cv2.countNonZero(seen) else [blob]
+
+
+def _with_heaps(blob: Blob, parts: list[Blob], radius: float, usual: float | None) -> list[Blob]:
+    """Mark the clumps. Where most of a blob is heap, only clean kernels are taken from it."""
+    for part in parts:
+        is_remnant = len(parts) > 1 and part.solidity < 0.95 and part.area > 2.6 * (usual or np.inf)
+        part.is_clump = is_remnant or _is_clump(part, radius, usual)
+    if usual is None or len(parts) == 1:
+        return parts
+    thick = [
+        p for p in parts if p.is_clump and 2 * p.area > radius * cv2.arcLength(p.outline, True)
+    ]
+    if sum(part.area for part in thick) < 0.6 * blob.area:
+        return parts
+    clean = [p for p in parts if p.solidity > _CLEAN and 0.7 * usual < p.area < 1.7 * usual]
+    rest: np.ndarray = blob.mask.copy()
+    for part in clean:
+        rest[part.window_in(blob)] &= 1 - part.mask
+    rest = cv2.morphologyEx(rest, cv2.MORPH_OPEN, disc(min(0.2 * radius, 12)))
+    heaps = find_blobs(rest, usual, (blob.left, blob.top))
+    for heap in heaps:
+        heap.is_clump = True
+    return clean + heaps
+
+
+def _is_clump(blob: Blob, radius: float, usual: float | None) -> bool:
+    """Too large for one kernel and lumpy. A large smooth thing, such as a bean, is one object."""
+    if blob.solidity > 0.975 or (usual is not None and blob.area < 1.7 * usual):
+        return False
+    if usual is None:
+        turns = find_notches(blob.mask, 0.3 * radius).turn
+        return bool(np.count_nonzero(turns > 0.9) >= (4 if blob.solidity < _SOLID else 8))
+    turns = find_notches(blob.mask, radius).turn
+    deep = np.count_nonzero(turns > 0.8)
+    return bool(deep >= 2 or (deep == 1 and blob.solidity < 0.9) or len(turns) >= 4)
