@@ -36,8 +36,9 @@ def lost_points(table: Table, column: Column) -> str | None:
     ordered = np.sort(sizes[sizes > 0])
     for gap in np.flatnonzero(ordered[1:] > 50 * ordered[:-1]):
         small, large = ordered[: gap + 1], ordered[gap + 1 :]
-        # Values that scatter around zero leave gaps too, but neither side is then close-knit.
-        if np.median(large) > 300 * np.median(small) and _close_knit(max(small, large, key=len)):
+        # Values that scatter down to zero leave gaps too, but only a few lie below them.
+        is_rest = len(small) >= max(min(3, len(large)), len(large) / 50) and _close_knit(small)
+        if is_rest and np.median(large) > 300 * np.median(small):
             rows = table.lines[sizes >= large[0]]
             return (
                 f"{table.path}: {column} has values about a thousand times the rest, such as "

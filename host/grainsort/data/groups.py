@@ -48,7 +48,10 @@ def groups_of_rows(path: Path, table: Table) -> Texts:
 
 
 def _read_rows(path: Path) -> list[list[str]]:
-    rows = [[cell.strip() for cell in cells] for _, cells in read_sheet(path).rows()]
+    sheet = read_sheet(path)
+    rows = [[cell.strip() for cell in cells] for _, cells in sheet.rows()]
+    if sheet.split_at_blanks and len({cells[0] for cells in rows}) < len(rows):
+        rows = [[" ".join(cells)] for cells in rows]  # "plate 3" is one name, not an id and a name
     if not rows:
         raise InputError(f"{path}: is empty; it needs a row for each picture or kernel")
     used = sorted({i for cells in rows for i, cell in enumerate(cells) if cell})

@@ -25,9 +25,9 @@ def is_id(column: Column) -> bool:
         return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
     # Row numbers stay recognisable when shuffled, thinned out or restarted for each class.
     shuffled = unique and np.ptp(values) < 1.25 * len(values) and len(values) >= 10
-    counting = np.mean(np.diff(values) == 1) >= 0.8 and column.distinct > min(len(values) / 8, 20)
-    cycling = column.distinct <= MAX_CLASS_CODES and not unique
-    return bool(shuffled or (counting and not cycling))
+    # Class codes may count too, 1 2 3 1 2 3, but through few values.
+    counting = np.mean(np.diff(values) == 1) >= 0.8
+    return bool(shuffled or (counting and column.distinct > min(len(values) / 5, MAX_CLASS_CODES)))
 
 
 def measurements(table: Table, *taken: Column | None) -> list[Column]:
@@ -111,6 +111,7 @@ def _unnamed_labels(table: Table, discrete: list[Column]) -> list[Column]:
     ]
     varied = [column for column in repeating if column.distinct > 1]
     texts = [column for column in varied if not column.is_numeric]
+    texts = [column for column in texts if not names.is_id_name(column.name)] or texts
     codes = [column for column in varied if column.is_numeric and not is_id(column)]
     if texts:  # counts among the features are no rival, but codes in the last column are
         return texts + [column for column in codes if column is table.columns[-1]]

@@ -20,6 +20,7 @@ class Sheet:
     decimal_mark: str | None = None  # what the format suggests where the numbers do not tell
     header: list[str] | None = None  # where the format declares one
     nominal: frozenset[int] = frozenset()  # columns declared to hold names, even such as 1 and 2
+    split_at_blanks: bool = False
     warnings: tuple[str, ...] = ()
 
     def rows(self) -> Iterator[Row]:

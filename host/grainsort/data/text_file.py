@@ -35,7 +35,8 @@ def read_text(path: Path, content: bytes) -> Sheet:
     head, rest = split_head(_split(path, chain(first, lines), separator))
     width = _commonest(len(cells) for _, cells in head)
     refuse_over(path, width * line_count, MAX_CELLS, "cells")
-    return Sheet(path, head, rest, decimal_mark="," if separator == ";" else None)
+    mark = "," if separator == ";" else None
+    return Sheet(path, head, rest, mark, split_at_blanks=separator == " ")
 
 
 def _lines(path: Path, content: bytes) -> Iterator[str]:

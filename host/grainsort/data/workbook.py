@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from grainsort.data.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED_MEGABYTES, refuse_over
 from grainsort.data.numbers import count_numbers
@@ -57,7 +57,8 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _refuse_bomb(path: Path, content: bytes) -> None:
     """The declared sizes are enough, since zipfile never unpacks more than is declared."""
-    parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    parts = archive.infolist()
     unpacked = sum(part.file_size for part in parts)
     refuse_over(path, unpacked / 1e6, MAX_UNPACKED_MEGABYTES, "MB unpacked")
     for part in parts:
@@ -65,10 +66,22 @@ def _refuse_bomb(path: Path, content: bytes) -> None:
         if megabytes > MAX_PART_MEGABYTES:
             ratio = part.file_size / max(part.compress_size, 1)
             refuse_over(path, ratio, MAX_PACKING_RATIO, "times its packed size")
-        if "sharedstrings" in name:
+        if "worksheets/" in name:
+            _refuse_long_sheet(path, archive.open(part))
+        elif "sharedstrings" in name:
             refuse_over(path, megabytes, MAX_STRINGS_MEGABYTES, "MB of text")
-        elif not any(word in name for word in ("worksheets/", "media/", "calcchain", "pivotcache")):
+        elif not any(word in name for word in ("media/", "calcchain", "pivotcache")):
             refuse_over(path, megabytes, MAX_PART_MEGABYTES, f"MB in {part.filename}")
+
+
+def _refuse_long_sheet(path: Path, xml: IO[bytes]) -> None:
+    """Counting tags takes a second where parsing them would take minutes."""
+    rows = cells = 0
+    while block := xml.read(1 << 22):
+        rows += block.count(b"<row")
+        cells += block.count(b"<c")
+        refuse_over(path, rows, MAX_ROWS, "rows")
+        refuse_over(path, cells, MAX_CELLS, "cells")
 
 
 def _rows(path: Path, sheet: Any) -> Iterator[Row]:

@@ -100,13 +100,13 @@ def assess(
 ) -> Lot:
     """`finding` is what `likeness.shifted` found, where the kernels' features were at hand."""
     terms = terms or terms_for(model)
-    lot = Lot(model, tally, terms, {}, warnings=(*warnings, *_warnings(model, tally, terms)))
     if finding := mostly_unknown(tally) or finding:
         unlike = (
             f"This lot is unlike the training data, so no shares are given: {finding}. Check that "
             "the lamp, camera, scale and units are those of the training, or train on such kernels."
         )
-        return replace(lot, unlike=unlike, warnings=(*lot.warnings, unlike))
+        return Lot(model, tally, terms, {}, unlike=unlike, warnings=(*warnings, unlike))
+    lot = Lot(model, tally, terms, {}, warnings=(*warnings, *_warnings(model, tally, terms)))
     if not tally.recognised:
         return lot
 
@@ -146,7 +146,7 @@ def _warnings(model: Model, tally: Tally, terms: Terms) -> list[str]:
     warnings = []
     if not tally.kernels:
         warnings.append("no whole kernel was found, so there are no shares")
-    elif _strangers(model, tally) > 0.03 and not mostly_unknown(tally):
+    elif _strangers(model, tally) > 0.03:
         warnings.append(
             f"{tally.unknown:,} of {tally.kernels:,} kernels are unknown, more than usual for this "
             "model; the shares are of the others"

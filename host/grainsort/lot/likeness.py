@@ -11,7 +11,11 @@ from grainsort.runtime import Model
 
 MIN_KERNELS = 10  # fewer cannot speak for a lot
 MAX_UNKNOWN_SHARE = 0.5
-MAX_SHIFT = 2.0  # in standard deviations of the training kernels of a class
+# In standard deviations of a class's training kernels. Another lamp or scale moves several
+# features together; one feature alone must be much further out, as it is in other units.
+MAX_SHIFT = 2.0
+MAX_LONE_SHIFT = 5.0
+SEVERAL = 3
 _ENOUGH_ROWS = 20_000
 
 
@@ -33,12 +37,18 @@ def shifted(model: Model, features: Floats, best: Ints) -> str | None:
     step = max(1, len(best) // _ENOUGH_ROWS)
     features, best, record = features[::step], best[::step], model.training
     # A feature that hardly varied within a class must not make any difference look large.
-    spread = np.maximum(record.class_deviations, 0.02 * (record.high - record.low))
+    least = np.maximum(0.02 * (record.high - record.low), 0.001 * np.abs(record.high))
+    spread = np.maximum(record.class_deviations, least)
     spread = np.where(spread > 0, spread, np.inf)
     shifts = np.median((features - record.class_means[best]) / spread[best], axis=0)
-    worst = int(np.abs(shifts).argmax())
-    if abs(shifts[worst]) <= MAX_SHIFT + 3 / math.sqrt(len(best)):
+    sizes = np.sort(np.abs(shifts))[::-1] - 3 / math.sqrt(len(best))  # less what chance can do
+    several = min(SEVERAL, (len(sizes) + 1) // 2)
+    if sizes[0] <= MAX_LONE_SHIFT and sizes[several - 1] <= MAX_SHIFT:
         return None
+    for mean, deviation in zip(record.class_means, spread, strict=True):
+        if np.median(np.abs(features - mean) / deviation, axis=0).max() < MAX_SHIFT:
+            return None  # a pure lot of a class that the model often mistakes for another
+    worst = int(np.abs(shifts).argmax())
     side = "above" if shifts[worst] > 0 else "below"
     return (
         f"its {model.features[worst]!r} lies {abs(shifts[worst]):.1f} standard deviations {side} "

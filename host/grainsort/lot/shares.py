@@ -80,9 +80,9 @@ def _most_likely(counts: Ints, recognised: Ints, lost: Ints) -> Floats:
     """Maximum likelihood over shares that are not negative, by expectation maximisation."""
     rates = _normalised(recognised + 1e-9 * (1 + np.eye(len(counts))))
     seen = _normalised(counts + 1e-12)
-    shares = np.linalg.lstsq(rates.T, seen, rcond=1e-6)[0].astype(np.float64)
+    shares: np.ndarray = np.linalg.lstsq(rates.T, seen, rcond=1e-6)[0]
     if shares.min() < -1e-7:
-        shares = _normalised(np.maximum(shares, 1e-3))
+        shares = _normalised(shares.clip(min=1e-3))
         for _ in range(5000):
             shares, before = shares * (rates @ (seen / (shares @ rates))), shares
             if np.abs(shares - before).max() < 1e-8:

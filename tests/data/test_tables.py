@@ -1,0 +1,246 @@
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grainsort.data import limits
+from grainsort.data.load import load_for_model, load_labelled
+from grainsort.errors import InputError
+
+RNG = np.random.default_rng(0)
+NAMES = ("Area", "length", "shape index")
+FEATURES = np.column_stack(
+    [RNG.integers(2000, 9000, 30), RNG.uniform(4, 7, 30).round(3), RNG.random(30).round(4)]
+)
+LABELS = ["Kama", "Rosé", "Hard amber"] * 10
+HEADER = [*NAMES, "variety"]
+ROWS = [[int(a), b, c, label] for (a, b, c), label in zip(FEATURES.tolist(), LABELS, strict=True)]
+
+
+def text(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def workbook(*sheets):
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def with_column(name, values, at=0):
+    rows = zip([HEADER, *ROWS], [name, *values], strict=True)
+    return [[*row[:at], value, *row[at:]] for row, value in rows]
+
+
+def with_cell(row, column, value):
+    rows = [list(cells) for cells in [HEADER, *ROWS]]
+    rows[row - 1][column] = value
+    return rows
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+CLEAN = text([HEADER, *ROWS])
+QUOTED = [[f'"{cell}"' for cell in row] for row in [HEADER, *ROWS]]
+ARFF = (
+    "% notes\n@RELATION r\n@attribute Area integer\n@attribute length real\n"
+    "@attribute 'shape index' real\n@attribute variety {a,b}\n@DATA\n% more\n"
+)
+SAME_TABLE = {
+    "clean": CLEAN,
+    "tabs": text([HEADER, *ROWS], "\t"),
+    "doubled tabs": text([HEADER, *ROWS[:5]], "\t")
+    + text(ROWS[5:6], "\t\t")
+    + text(ROWS[6:], "\t"),
+    "blanks": text(QUOTED, "   "),
+    "decimal commas": text([HEADER, *ROWS], ";").replace(".", ",").encode("cp1252"),
+    "quoted decimal commas": text(QUOTED).replace(".", ","),
+    "utf-16": text([HEADER, *ROWS], "\t").encode("utf-16"),
+    "mark and old line ends": CLEAN.replace("\n", "\r").encode("utf-8-sig"),
+    "titles": "sep=,\nHarvest 2024\nOperator,Ann\n,,,\n" + CLEAN + "\n,,,\nEnd of export\n",
+    "units": text([HEADER, ["px", "mm", "-", ""], *ROWS]),
+    "totals": CLEAN + "150000,160.2,14.1,Total\n",
+    "joined files": text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
+    "empty column": text(with_column("", [""] * 30, at=1)),
+    "label first": text([row[-1:] + row[:-1] for row in [HEADER, *ROWS]]),
+    "label unnamed": CLEAN.replace("variety", "what"),
+    "label spelled loosely": text(with_cell(8, 3, " kAMA ")).replace(
+        "Hard amber", "hard  Amber", 1
+    ),
+    "row numbers": text(with_column("n", range(1, 31))),
+    "row numbers by class": text(with_column("k", [*range(1, 11)] * 3)),
+    "shuffled ids": text(with_column("SampleID", RNG.permutation(9000)[:30], at=2)),
+    "text ids": text(with_column("name", [f"k{i}_2" for i in range(30)])),
+    "pandas index": text(with_column("", RNG.permutation(500)[:30])),
+    "R row names": text([HEADER]) + text(with_column("", range(1, 31))[1:]),
+    "plate numbers": text(with_column("plate", [4, 5] * 15)),
+    "class codes": text(with_column("coded", [1, 2, 3] * 10)),
+    "arff": ARFF + text([[*row[:3], f"'{row[3]}'"] for row in ROWS]),
+    "xlsx": workbook([["Notes"], ["Version", 2]], [[], ["Title"], HEADER, *ROWS]),
+}
+
+
+@pytest.mark.parametrize("spelling", SAME_TABLE)
+def test_every_spelling_gives_the_same_rows(saved, spelling):
+    path = saved(SAME_TABLE[spelling])
+    samples = load_labelled(path)
+    assert (samples.names, samples.labels.tolist()) == (NAMES, LABELS)
+    np.testing.assert_array_equal(samples.features, FEATURES)
+    reordered = load_for_model([path], ["SHAPE_INDEX", "area"], None)
+    np.testing.assert_array_equal(reordered.features, FEATURES[:, [2, 0]])
+
+
+def test_every_seeds_file_holds_the_same_kernels(data):
+    reference = load_labelled(data / "seeds-uci/seeds_dataset.txt")
+    assert reference.features.shape == (210, 7)
+    for path in (data / "seeds-uci/spellings").iterdir():
+        samples = load_labelled(path)
+        np.testing.assert_array_equal(np.sort(samples.features), np.sort(reference.features))
+        assert len(set(zip(samples.labels, reference.labels, strict=True))) == 3
+        assert not samples.warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("Rice_Cammeo_Osmancik.arff", (3810, 7)),
+        ("Raisin_Dataset.xlsx", (900, 7)),
+        ("Dry_Bean_decimal_commas.csv", (10833, 16)),
+    ],
+)
+def test_sorting_tables_keep_their_whole_number_area(data, name, shape):
+    samples = load_labelled(data / "sorting-tables" / name)
+    assert (samples.features.shape, samples.names[0], samples.warnings) == (shape, "Area", ())
+
+
+BAD = {
+    "": "is empty",
+    text([HEADER]): "no rows",
+    text([HEADER, *ROWS[::3]]): "only one class, 'Kama'",
+    text(with_cell(2, 1, "5.1x")): "row 2, column 'length': '5.1x' is not a number",
+    text(with_cell(31, 0, "")): "row 31, column 'Area': the cell is empty",
+    text(with_cell(9, 2, "NaN")): "row 9, column 'shape index': 'NaN'",
+    text(with_cell(9, 2, "1e300")): "row 9.*too large",
+    text(with_cell(9, 1, '"5,123"')): "row 9.*decimal or a thousands mark",
+    text(with_cell(9, 1, "5,1")): "row 9 has 5 cells",
+    text(with_cell(9, 3, "")): "no class in row 9",
+    text(with_cell(9, 3, '"Kama')): "row 9: a quotation mark",
+    text(with_cell(2, 1, "oops")[1:]): "row 1, column 2: 'oops'",
+    text(row[:3] for row in with_cell(5, 1, "oops")): "row 5, column 'length': 'oops'",
+    text(row[:3] for row in [HEADER, *ROWS]): "no column looks like the class",
+    text(with_column("grade", "AB" * 15)): "column 'grade', column 'variety'.*--label",
+    text(with_column("length", RNG.random(30))): "several columns are named 'length'",
+    CLEAN.replace(".", ","): "header in row 1 has 4 names",
+    CLEAN[: CLEAN.rindex(",") - 9]: "row 31",
+    ARFF[:60]: "no @data",
+    workbook([HEADER, *ROWS])[:-200]: "not a whole XLSX",
+    b"\xd0\xcf\x11\xe0" + bytes(99): "old or locked Excel",
+}
+
+
+@pytest.mark.parametrize(("content", "message"), BAD.items(), ids=BAD.values())
+def test_bad_tables_name_the_cause(saved, content, message):
+    with pytest.raises(InputError, match=f"table.csv.*{message}"):
+        load_labelled(saved(content))
+
+
+@given(st.lists(st.sampled_from([*',;\t \n\n\n"', "1", "2.5", "1,234", "a", "class", "id", "\0"])))
+def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_text("".join(pieces))
+    try:
+        assert np.isfinite(load_labelled(path).features).all()
+    except InputError as error:
+        assert "any.csv" in str(error)
+
+
+@pytest.mark.parametrize("choice", ["GRADE", "1", 1])
+def test_the_label_can_be_chosen(saved, choice):
+    samples = load_labelled(saved(text(with_column("grade", "AB" * 15))), label=choice)
+    assert set(samples.labels) == {"A", "B"}
+    assert "left out column 'variety'" in samples.warnings[0]
+
+
+def test_counts_and_sorted_whole_numbers_are_measurements(saved):
+    for name, values in ("spots", [0, 1, 1, 4, 2] * 6), ("hull", sorted(FEATURES[:, 0])):
+        assert name in load_labelled(saved(text(with_column(name, values)))).names
+
+
+def test_columns_may_be_named_by_numbers(saved):
+    samples = load_labelled(saved(text([[450, 550, 650, "class"], *ROWS])))
+    assert (samples.names, len(samples)) == (("450", "550", "650"), 30)
+
+
+def test_lost_decimal_points_are_reported_with_their_rows(saved):
+    (warning,) = load_labelled(saved(text(with_cell(12, 1, 5763)))).warnings
+    assert "column 'length'" in warning and "row 12;" in warning
+    around_zero = text(with_column("tilt", [1e-7, *RNG.normal(size=29)]))
+    assert not load_labelled(saved(around_zero)).warnings
+
+
+def test_columns_are_matched_by_position_without_a_header(saved):
+    numbered = load_labelled(saved(text(ROWS))).names
+    coded = [[i, *row[:3], i % 3] for i, row in enumerate(ROWS)]
+    for rows, names in (ROWS, NAMES), (coded, NAMES), ([HEADER, *ROWS], numbered):
+        samples = load_for_model([saved(text(rows))], names, None)
+        np.testing.assert_array_equal(samples.features, FEATURES)
+    one_row = load_for_model([saved("5000,5.1,0.4\n")], NAMES, None)
+    assert one_row.features.tolist() == [[5000, 5.1, 0.4]]
+    with pytest.raises(InputError, match="2 columns of measurements where the model takes 3"):
+        load_for_model([saved(text(row[1:] for row in ROWS))], NAMES, None)
+
+
+def test_a_model_needs_its_columns_and_cannot_see_pictures(saved, tmp_path):
+    with pytest.raises(InputError, match="no column 'width'"):
+        load_for_model([saved(CLEAN)], ["length", "width"], None)
+    with pytest.raises(InputError, match="trained on a table"):
+        load_for_model([tmp_path], NAMES, None)
+
+
+def test_groups_come_from_a_column_a_list_or_ids(saved):
+    plates = [f"plate {i // 10}" for i in range(30)]
+    ids = [f"k{i}" for i in range(30)]
+    by_id = text([("file", "group"), *list(zip(ids, plates, strict=True))[::-1]], "\t")
+    for rows, groups in (
+        (with_column("where", plates), "where"),
+        ([HEADER, *ROWS], saved("\n".join(plates), "list.txt")),
+        (with_column("name", ids), saved(by_id, "ids.tsv")),
+    ):
+        assert load_labelled(saved(text(rows)), groups=groups).groups.tolist() == plates
+    with pytest.raises(InputError, match="each of the 30 rows"):
+        load_labelled(saved(CLEAN), groups=saved("a\nb\n", "short.txt"))
+
+
+def test_tables_past_the_limits_are_refused(saved):
+    with pytest.raises(InputError, match="2,000,000 rows"):
+        load_labelled(saved("1,a\n" * (limits.MAX_ROWS + 2)))
+    with pytest.raises(InputError, match="4,096 columns"):
+        load_labelled(saved("1," * 5000))
+    with pytest.raises(InputError, match="characters in a line"):
+        load_labelled(saved("1," * 500_000))
+    with (path := saved("")).open("wb") as file:
+        file.truncate(limits.MAX_MEGABYTES * 10**6 + 1)
+    with pytest.raises(InputError, match="500 MB"):
+        load_labelled(path)
+
+
+def test_a_workbook_that_unpacks_to_far_more_is_refused(saved):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", "<row/>" * 2_000_000)
+    with pytest.raises(InputError, match="times its packed size"):
+        load_labelled(saved(content.getvalue()))
