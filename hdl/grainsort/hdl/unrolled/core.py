@@ -40,7 +40,8 @@ class UnrolledCore(wiring.Component):
         words = []
         for k, (low, high) in enumerate(program.bounds[0]):
             from_zero = flip(self.i.payload[f"x{k}"].as_unsigned(), -low)
-            words.append(pipe.at(Word(from_zero, low, high, offset=low), 1))
+            with pipe.m.If(self.i.valid):  # no toggling between kernels: less power, faster sims
+                words.append(pipe.at(Word(from_zero, low, high, offset=low), 1))
         for operation, bounds in zip(program.operations, program.bounds[1:], strict=True):
             words = _lower(pipe, operation, words, bounds)
         scores = [arithmetic.plain(pipe, word) for word in words]

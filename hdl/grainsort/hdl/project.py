@@ -1,0 +1,63 @@
+"""A model's hardware as Verilog, with the manifest that describes it."""
+
+import json
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE, axi_design, core_design
+from grainsort.hdl.shell import Shell
+from grainsort.hdl.unrolled import UnrolledCore, UnrolledProcessor
+from grainsort.program import Datapath
+from grainsort.runtime import Model
+from grainsort.runtime.registers import CLOCK_MHZ, Core
+
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """Cycle counts are exact, and those of the bare core."""
+
+    datapath: Datapath
+    core: Core
+    verilog: dict[str, str]  # by top module; each file stands alone
+    latency_cycles: int
+    interval_cycles: int
+    writes: tuple[tuple[int, int], ...] = ()  # register writes that load the model
+
+    @classmethod
+    def of(cls, datapath: Datapath, core: str | None = None) -> "Hardware":
+        bare = UnrolledCore(datapath.program)
+        designs = core_design(bare), axi_design(Shell(UnrolledProcessor(datapath)))
+        verilog = {design.top: design.verilog() for design in designs}
+        return cls(datapath, Core.UNROLLED, verilog, bare.latency, 1)
+
+
+def manifest_of(model: Model, hardware: Hardware) -> dict[str, Any]:
+    program = model.datapath.program
+    return {
+        "generator": f"grainsort {metadata.version('grainsort')}",
+        "model_hash": model.identity,
+        "model": model.training.description,
+        "core": hardware.core.name.lower(),
+        "latency_cycles": hardware.latency_cycles,
+        "interval_cycles": hardware.interval_cycles,
+        "basis": "simulated",  # `verify` holds the RTL to these cycle counts
+        "clock_mhz": CLOCK_MHZ,
+        "core_module": CORE_MODULE,
+        "shell_module": SHELL_MODULE,
+        "classes": list(model.classes),
+        "features": list(model.features),
+        "feature_centre": model.scaling.centre.tolist(),
+        "feature_reach": model.scaling.reach.tolist(),
+        "input_bits": program.input_bits.tolist(),
+        "score_bits": program.bounds[-1].bits,
+    }
+
+
+def write_sources(folder: Path, hardware: Hardware, manifest: dict[str, Any]) -> None:
+    for top, verilog in hardware.verilog.items():
+        (folder / f"{top}.v").write_text(verilog)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
