@@ -1,16 +1,20 @@
 """The one driver, for a real board and a virtual one alike."""
 
+from collections import Counter
+
 import numpy as np
 
 from grainsort.arrays import Floats, Ints, Words
 from grainsort.errors import DeviceError
-from grainsort.program import Results
+from grainsort.program import Datapath, Results
 from grainsort.runtime.board import Board, Window
 from grainsort.runtime.devices import Device
+from grainsort.runtime.engine import EngineRegister, Status, check_engine, load_model
+from grainsort.runtime.known_answers import known_kernels
 from grainsort.runtime.links import DmaLink, Link, RegisterLink
 from grainsort.runtime.model import Model
 from grainsort.runtime.registers import IDENTITY, SHELL_BASE, VERSION, Core, Register, Transport
-from grainsort.runtime.words import pack_kernels, record_words, unpack_records
+from grainsort.runtime.words import pack_kernels, pack_records, record_words, unpack_records
 
 _REBUILD = "load a bitstream that `grainsort build` made from this model"
 _COUNTERS = (Register.KERNELS_IN, Register.KERNELS_OUT, Register.FRAMING_ERRORS)
@@ -19,23 +23,125 @@ _COUNTERS = (Register.KERNELS_IN, Register.KERNELS_OUT, Register.FRAMING_ERRORS)
 class Accelerator(Device):
     """Runs `model` on `board`, and closes the board when it is closed.
 
-    After any failed or interrupted batch, the next one starts from a reset.
+    No record is returned until the counters and the model hash vouch for its batch. A batch that
+    fails is run once more from a reset; `recoveries` counts those that then succeeded, by cause.
+    After an error or an interruption, the next batch starts from a reset.
     """
 
     def __init__(self, model: Model, board: Board) -> None:
         super().__init__(model)
         self.board, self.shell = board, Window(board, SHELL_BASE)
-        self._closed = self._ready = False
+        self.recoveries: Counter[str] = Counter()
+        self._closed = self._ready = self._proven = False
         try:
             self._check_identity()
             self.core = Core(self.shell[Register.CORE])
-            by_dma = Transport(self.shell[Register.TRANSPORT]) == Transport.DMA
+            self.transport = Transport(self.shell[Register.TRANSPORT])
+            by_dma = self.transport == Transport.DMA
             self._link: Link = DmaLink(board) if by_dma else RegisterLink(board)
-            self._restart()
         except BaseException:
             board.close()
             raise
         self.description = f"{board.description}, {self.core.name.lower()} core"
+        try:
+            self._restart()
+        except BaseException:
+            self.close()
+            raise
+
+    def change_model(self, model: Model) -> None:
+        """Run `model` from now on. If the fabric cannot hold it, the present one stays."""
+        self._check_open()
+        self._check_design()
+        if self.core == Core.ENGINE:
+            check_engine(self.shell, model.datapath)
+        else:
+            self._check_model(model.datapath)
+        self._ready = self._proven = False
+        self.model = model
+        self._restart()
+
+    def _run(self, rows: Floats) -> Results:
+        return self.run_codes(self.model.scaling.codes(rows))
+
+    def run_codes(self, codes: Ints) -> Results:
+        """The records for features that are already scaled."""
+        self._check_open()
+        kernels, width = pack_kernels(codes), record_words(len(self.model.classes))
+        records = np.empty((len(kernels), width), dtype=np.uint32)
+        step = self._link.batch_words // max(kernels.shape[1], width)
+        for start in range(0, len(kernels), step):
+            records[start : start + step] = self._batch_or_retry(kernels[start : start + step])
+        return unpack_records(records)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._ready = False
+            self._link.stop()  # if this fails the buffers stay, since the DMA may still write
+            self._closed = True
+            self.board.close()
+
+    def _batch_or_retry(self, kernels: Words) -> Words:
+        try:
+            return self._attempt(kernels)
+        except DeviceError as error:
+            cause = str(error)
+        try:
+            records = self._attempt(kernels)
+        except DeviceError as error:
+            causes = cause if str(error) == cause else f"{cause}; after a reset, {error}"
+            raise DeviceError(
+                f"{self.board.description}: {causes}. No result was kept; "
+                "try again, and if it persists, reload the bitstream"
+            ) from error
+        self.recoveries[cause] += 1
+        return records
+
+    def _attempt(self, kernels: Words) -> Words:
+        if not self._ready:
+            self._restart()
+        self._ready = False
+        records = self._batch(kernels)
+        self._ready = True
+        return records
+
+    def _batch(self, kernels: Words) -> Words:
+        records = self._link.exchange(kernels, record_words(len(self.model.classes)))
+        self._kernels_sent = sent = (self._kernels_sent + len(kernels)) % 2**32
+        taken, given, errors = (self.shell[counter] for counter in _COUNTERS)
+        if (taken, given, errors) != (sent, sent, 0):
+            raise DeviceError(
+                f"of {sent} kernels the core took {taken} and answered {given}, "
+                f"with {errors} framing errors"
+            )
+        self._check_model(self.model.datapath)
+        return records
+
+    def _restart(self) -> None:
+        datapath = self.model.datapath
+        self._check_design()
+        self._empty_streams()
+        if self.core == Core.ENGINE and not (self._proven and self._hash() == datapath.digest):
+            self._proven = False
+            load_model(self.shell, datapath)
+        self._check_model(datapath)
+        if not self._proven:
+            self._check_answers(datapath)
+            self._empty_streams()  # so that the counters show the user's kernels alone
+        self._ready = self._proven = True
+
+    def _empty_streams(self) -> None:
+        self._link.stop()
+        self.shell[Register.CONTROL] = 1
+        self._link.start()
+        self._kernels_sent = 0
+
+    def _hash(self) -> int:
+        return self.shell[Register.HASH_HIGH] << 32 | self.shell[Register.HASH_LOW]
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise DeviceError("the device is closed; open it again")
 
     def _check_identity(self) -> None:
         if (identity := self.shell[Register.IDENTITY]) != IDENTITY:
@@ -45,61 +151,31 @@ class Accelerator(Device):
                 f"the bitstream has interface version {version}, this driver {VERSION}; {_REBUILD}"
             )
 
-    def _check_model(self) -> None:
-        shell, model = self.shell, self.model
-        digest = shell[Register.HASH_HIGH] << 32 | shell[Register.HASH_LOW]
-        held = digest, shell[Register.FEATURES], shell[Register.CLASSES]
-        if held != (model.datapath.digest, len(model.features), len(model.classes)):
-            raise DeviceError(
-                f"the bitstream holds model {digest:016x}, not {model.identity}; {_REBUILD}"
-            )
-
-    def _restart(self) -> None:
+    def _check_design(self) -> None:
+        """Comes before any access to the DMA, which another design may lack."""
         self._check_identity()
-        self._link.stop()
-        self.shell[Register.CONTROL] = 1
-        self._link.start()
-        self._check_model()
-        self._kernels_sent = 0
-        self._ready = True
+        found = self.shell[Register.CORE], self.shell[Register.TRANSPORT]
+        if found != (self.core.value, self.transport.value):
+            raise DeviceError(f"another bitstream was loaded while the device was open; {_REBUILD}")
 
-    def _run(self, rows: Floats) -> Results:
-        return self.run_codes(self.model.scaling.codes(rows))
-
-    def run_codes(self, codes: Ints) -> Results:
-        """The records for features that are already scaled."""
-        if self._closed:
-            raise DeviceError("the device is closed; open it again")
-        kernels, width = pack_kernels(codes), record_words(len(self.model.classes))
-        records = np.empty((len(kernels), width), dtype=np.uint32)
-        step = self._link.batch_words // max(kernels.shape[1], width)
-        for start in range(0, len(kernels), step):
-            if not self._ready:
-                self._restart()
-            try:
-                records[start : start + step] = self._batch(kernels[start : start + step], width)
-            except DeviceError as error:
-                raise DeviceError(
-                    f"{self.board.description}: {error}; no result was kept. "
-                    "Try again, which resets the core; if it persists, reload the bitstream"
-                ) from error
-        return unpack_records(records)
-
-    def _batch(self, kernels: Words, width: int) -> Words:
-        self._ready = False
-        records = self._link.exchange(kernels, width)
-        self._kernels_sent = sent = (self._kernels_sent + len(kernels)) % 2**32
-        taken, given, errors = (self.shell[counter] for counter in _COUNTERS)
-        if (taken, given, errors) != (sent, sent, 0):
+    def _check_model(self, datapath: Datapath) -> None:
+        shell, program, digest = self.shell, datapath.program, self._hash()
+        held = digest, shell[Register.FEATURES], shell[Register.CLASSES]
+        if held == (datapath.digest, program.n_inputs, program.n_classes):
+            return
+        if self.core != Core.ENGINE:
             raise DeviceError(
-                f"of {sent} kernels the core took {taken} and answered {given}, "
-                f"with {errors} framing errors"
+                f"the bitstream holds model {digest:016x}, not {datapath.digest:016x}; {_REBUILD}"
             )
-        self._ready = True
-        return records
+        if shell[EngineRegister.STATUS] == Status.DAMAGED.value:
+            raise DeviceError("a word of the engine's model failed its parity check")
+        raise DeviceError("the engine lost its model, to a reset or to another program")
 
-    def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self._link.stop()  # if this fails the buffers stay, since the DMA may still write
-            self.board.close()
+    def _check_answers(self, datapath: Datapath) -> None:
+        codes = known_kernels(datapath)
+        wrong = (self._batch(pack_kernels(codes)) != pack_records(datapath.run(codes))).any(axis=1)
+        if wrong.any():
+            raise DeviceError(
+                f"the core failed its known-answer test on {wrong.sum()} of {len(codes)} kernels; "
+                "check that the bitstream met timing and that its clock is right"
+            )

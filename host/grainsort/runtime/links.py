@@ -11,13 +11,13 @@ from grainsort.runtime.dma import Dma
 from grainsort.runtime.registers import SHELL_BASE, Register
 
 _BUFFER_WORDS = 1 << 17
-# A deadline is this, plus 20 µs for each kernel and 0.1 µs for each word: at least twice what
+# A deadline is this, plus 50 µs for each kernel and 0.1 µs for each word: at least twice what
 # the slowest core and a busy memory bus need.
 _GRACE_SECONDS = 0.02
 
 
 def _deadline(kernels: int, words: int) -> float:
-    return _GRACE_SECONDS + 20e-6 * kernels + 0.1e-6 * words
+    return _GRACE_SECONDS + 50e-6 * kernels + 0.1e-6 * words
 
 
 class Link(Protocol):

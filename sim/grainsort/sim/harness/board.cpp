@@ -136,6 +136,12 @@ uint64_t board_run(Board *board, uint32_t limit) {
   return board->cycles - board->last_traffic;
 }
 
+// Returns the fault that was still pending on that channel.
+Fault board_inject(Board *board, bool receiving, Fault fault) {
+  std::swap(receiving ? board->dma.receive_fault : board->dma.send_fault, fault);
+  return fault;
+}
+
 uint32_t board_allocate(Board *board, uint32_t words) {
   size_t used = board->dma.memory.size();
   board->dma.memory.resize(used + words);

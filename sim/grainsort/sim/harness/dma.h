@@ -10,10 +10,14 @@ struct Beat {
   bool valid = false;
 };
 
+// Each strikes once, at the next word that it applies to. sim/faults.py has the same numbers.
+enum class Fault : uint32_t { NONE, STALL, EARLY_TLAST, MISSING_TLAST, BUS_ERROR };
+
 class Dma {
  public:
   static constexpr uint32_t MEMORY_BASE = 0x10000000;
   std::vector<uint32_t> memory;
+  Fault send_fault = Fault::NONE, receive_fault = Fault::NONE;
 
   uint32_t read(uint32_t offset) const {
     const Channel &channel = offset < RECEIVE ? send : receive;
@@ -82,7 +86,7 @@ class Dma {
   struct Channel {
     uint32_t control = CONTROL_DEFAULT, status = HALTED, address = 0, length = 0;
     uint32_t moved = 0, starting = 0;
-    bool active = false;
+    bool active = false, stalled = false;  // only a reset ends a stall
 
     void set_control(uint32_t value) {
       if (status & (INTERNAL_ERROR | SLAVE_ERROR | DECODE_ERROR)) return;  // only a reset helps
@@ -95,7 +99,7 @@ class Dma {
       length = bytes, moved = 0, starting = START_CYCLES, active = true;
       status &= ~IDLE;
     }
-    bool due() { return active && !(starting && starting--); }
+    bool due() { return active && !stalled && !(starting && starting--); }
     void complete() { active = false, status |= IDLE | COMPLETED; }
     void halt() { active = false, control &= ~RUN, status = (status | HALTED) & ~IDLE; }
     void fail(uint32_t cause) { halt(), status |= cause | ERROR_IRQ; }
@@ -106,7 +110,19 @@ class Dma {
   std::deque<Beat> arrived;
   uint32_t resetting = 0;
 
-  uint32_t *next_word(Channel &channel) {
+  static bool strikes(Fault &pending, Fault fault) {
+    if (pending != fault) return false;
+    pending = Fault::NONE;
+    return true;
+  }
+
+  static bool tlast(bool last, Fault &pending) {
+    return last != strikes(pending, last ? Fault::MISSING_TLAST : Fault::EARLY_TLAST);
+  }
+
+  uint32_t *next_word(Channel &channel, Fault &pending) {
+    if (strikes(pending, Fault::STALL)) return channel.stalled = true, nullptr;
+    if (strikes(pending, Fault::BUS_ERROR)) return channel.fail(SLAVE_ERROR), nullptr;
     uint32_t offset = channel.address + channel.moved - MEMORY_BASE;
     if (offset % 4 || offset / 4 >= memory.size()) {
       channel.fail(DECODE_ERROR);
@@ -117,16 +133,17 @@ class Dma {
   }
 
   void fetch() {
-    if (const uint32_t *word = next_word(send)) offered = {*word, send.moved >= send.length, true};
+    const uint32_t *word = next_word(send, send_fault);
+    if (word) offered = {*word, tlast(send.moved >= send.length, send_fault), true};
   }
 
   void store() {
     if (receive.moved >= receive.length) return receive.fail(INTERNAL_ERROR);
-    uint32_t *word = next_word(receive);
+    uint32_t *word = next_word(receive, receive_fault);
     if (!word) return;
     const Beat beat = arrived.front();
     arrived.pop_front();
     *word = beat.data;
-    if (beat.last) receive.length = receive.moved, receive.complete();
+    if (tlast(beat.last, receive_fault)) receive.length = receive.moved, receive.complete();
   }
 };

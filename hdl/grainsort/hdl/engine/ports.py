@@ -1,0 +1,56 @@
+"""What passes between the engine's parts."""
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from grainsort.program.program import MAX_CLASSES
+from grainsort.runtime.engine import layout
+from grainsort.runtime.words import kernel_words
+
+MAX_WORDS = kernel_words(layout.MAX_FEATURES)
+
+Step = data.StructLayout({name: field.bits for name, field in layout.STEP.items()})
+
+# Nothing in the element pipeline or the lanes moves unless `advance` is set.
+Control = wiring.Signature(
+    {"advance": Out(1), "address": Out(range(layout.MAX_STEPS)), "step": Out(Step)}
+)
+
+Settings = wiring.Signature(
+    {
+        "features": Out(range(layout.MAX_FEATURES + 1), init=2),
+        "words": Out(range(MAX_WORDS + 1), init=1),
+        "classes": Out(range(MAX_CLASSES + 1), init=2),
+        "steps": Out(range(layout.MAX_STEPS + 1)),
+        "tolerance": Out(range(layout.MAX_FEATURES)),
+    }
+)
+
+
+def reader(rows: int, bits: int) -> wiring.Signature:
+    """`data` shows the row at `address` from the cycle after `enable`, until the next."""
+    return wiring.Signature({"address": Out(range(rows)), "enable": Out(1), "data": In(bits)})
+
+
+def bank_reader(bank: layout.Bank) -> wiring.Signature:
+    return reader(bank.rows, bank.bits)
+
+
+def read(m: Module, port: wiring.PureInterface, address: Value, enable: Value) -> Signal:
+    m.d.comb += [port.address.eq(address), port.enable.eq(enable)]
+    return port.data
+
+
+def block_ram(
+    m: Module, name: str, port: wiring.PureInterface, address: Value, value: Value, write: Value
+) -> None:
+    """A memory that answers the reader `port`, and takes `value` at `address` on `write`."""
+    m.submodules[name] = memory = Memory(
+        shape=len(port.data), depth=1 << len(port.address), init=[], attrs={"ram_style": "block"}
+    )
+    writing, reading = memory.write_port(), memory.read_port()
+    m.d.comb += [writing.addr.eq(address), writing.data.eq(value), writing.en.eq(write)]
+    m.d.comb += [reading.addr.eq(port.address), reading.en.eq(port.enable)]
+    m.d.comb += port.data.eq(reading.data)

@@ -1,0 +1,112 @@
+"""The model that the engine holds, and the registers through which it is loaded."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from grainsort.hdl.beats import RegisterBus, readable, written
+from grainsort.hdl.engine.ports import Settings, bank_reader, block_ram, reader
+from grainsort.runtime.engine import layout
+from grainsort.runtime.engine.registers import CAPACITY, EngineRegister, Status
+from grainsort.runtime.registers import Core, Register
+
+_WINDOW_BIT = EngineRegister.WINDOW.bit_length() - 1
+
+
+class ModelStore(wiring.Component):
+    """Checks the parity of every word as it is used; `healthy` falls 3 cycles after a bad read.
+
+    The bus may write a memory at any time, but borrows its read port only while disarmed.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "bus": In(RegisterBus),
+                "settings": Out(Settings),
+                "healthy": Out(1),
+                "weights": In(bank_reader(layout.WEIGHTS[0])).array(layout.LANES),
+                "biases": In(bank_reader(layout.BIASES)),
+                "limits": In(bank_reader(layout.LIMITS)),
+                "tables": In(bank_reader(layout.TABLES)),
+                "boxes": In(bank_reader(layout.BOXES)),
+                "steps": In(bank_reader(layout.STEPS)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bus, armed, damaged, page = self.bus, Signal(), Signal(), Signal(8)
+        ports = (*self.weights, self.biases, self.limits, self.tables, self.boxes, self.steps)
+        words: dict[int, Value] = {}
+        faults = Signal(len(ports), reset_less=True)
+        checks = []
+        for bank, port in zip(layout.BANKS, ports, strict=True):
+            parts = self._bank(m, bank, port, armed, page)
+            words |= zip(bank.pages, parts, strict=True)
+            checks.append(Cat(~part.xor() for part in parts).any())
+        used = Signal(len(ports))
+        m.d.sync += used.eq(Mux(armed, Cat(port.enable for port in ports), 0))
+        m.d.sync += faults.eq(Cat(Mux(u, check, 0) for u, check in zip(used, checks, strict=True)))
+        m.d.sync += damaged.eq(armed & (damaged | faults.any()))
+        m.d.comb += self.healthy.eq(armed & ~damaged)
+
+        shown = Signal(32, reset_less=True)
+        m.d.sync += shown.eq(0)
+        with m.If(bus.address[_WINDOW_BIT] & ~armed):
+            with m.Switch(page):
+                for number, word in words.items():
+                    with m.Case(number):
+                        m.d.sync += shown.eq(word)
+        m.d.comb += bus.read_data.eq(shown | self._registers(m, armed, damaged, page))
+        return m
+
+    def _bank(
+        self, m: Module, bank: layout.Bank, port: wiring.PureInterface, armed: Value, page: Value
+    ) -> list[Value]:
+        """Makes the bank's memories, and gives the word that each of them shows."""
+        bus, parts = self.bus, []
+        row, writing = bus.address[2:_WINDOW_BIT], bus.write & bus.address[_WINDOW_BIT]
+        for number in bank.pages:
+            part = reader(bank.rows, bank.part_bits + 1).create(path=(f"page{number}",))
+            m.d.comb += part.address.eq(Mux(armed, port.address, row))
+            m.d.comb += part.enable.eq(Mux(armed, port.enable, bus.read))
+            block_ram(m, f"page{number}", part, row, bus.write_data, writing & (page == number))
+            parts.append(part.data)
+        m.d.comb += port.data.eq(Cat(part[:-1] for part in parts))
+        return parts
+
+    def _registers(self, m: Module, armed: Signal, damaged: Signal, page: Signal) -> Value:
+        bus, settings = self.bus, self.settings
+        hash_low, hash_high = Signal(32), Signal(32)
+        new = {
+            EngineRegister.NEW_HASH_LOW: hash_low,
+            EngineRegister.NEW_HASH_HIGH: hash_high,
+            EngineRegister.NEW_FEATURES: settings.features,
+            EngineRegister.NEW_CLASSES: settings.classes,
+            EngineRegister.NEW_STEPS: settings.steps,
+            EngineRegister.NEW_TOLERANCE: settings.tolerance,
+        }
+        for register, signal in new.items():
+            with m.If(written(bus, register)):
+                m.d.sync += [signal.eq(bus.write_data), armed.eq(0)]
+        with m.If(written(bus, EngineRegister.ARM)):
+            m.d.sync += armed.eq(bus.write_data[0])
+        with m.If(written(bus, EngineRegister.PAGE)):
+            m.d.sync += page.eq(bus.write_data)
+        m.d.sync += settings.words.eq((settings.features + 1) >> 1)
+
+        status = Mux(damaged, Status.DAMAGED.value, Status.ARMED.value)
+        values: dict[int, Value | int] = {
+            Register.CORE: Core.ENGINE.value,
+            Register.HASH_LOW: Mux(self.healthy, hash_low, 0),
+            Register.HASH_HIGH: Mux(self.healthy, hash_high, 0),
+            Register.FEATURES: settings.features,
+            Register.CLASSES: settings.classes,
+            EngineRegister.FORMAT: layout.FORMAT,
+            EngineRegister.STATUS: Mux(armed, status, Status.EMPTY.value),
+            EngineRegister.PAGE: page,
+        }
+        values.update(new.items())
+        values.update((register, most) for register, (most, _) in CAPACITY.items())
+        return readable(m, bus, values)

@@ -1,0 +1,122 @@
+"""From scores to a record: the ranking, the gate, and the writer."""
+
+from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from grainsort.hdl.beats import Beats, fires
+from grainsort.hdl.engine.ports import MAX_WORDS, Settings, bank_reader, block_ram, read, reader
+from grainsort.program.program import MAX_CLASSES, MAX_SCORE_BITS
+from grainsort.program.scaling import CODE_BITS, RANGE_BITS
+from grainsort.runtime.engine.layout import BOXES, MAX_FEATURES
+from grainsort.runtime.words import CLASS_BITS
+
+_Codes = data.ArrayLayout(signed(CODE_BITS), 2)
+_Box = data.ArrayLayout(data.StructLayout({"low": signed(CODE_BITS), "high": signed(CODE_BITS)}), 2)
+
+
+class Ranking(wiring.Component):
+    """Keeps the scores since reset. `best` and `box` follow each by a cycle, `margin` by two."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "settings": In(Settings),
+                "score": In(signed(MAX_SCORE_BITS)),
+                "scored": In(1),
+                "scores": In(reader(MAX_CLASSES, MAX_SCORE_BITS)),
+                "best": Out(range(MAX_CLASSES)),
+                "box": Out(range(BOXES.rows)),  # the first row of the best class's box
+                "margin": Out(MAX_SCORE_BITS),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        top = Signal(signed(MAX_SCORE_BITS), init=-(1 << (MAX_SCORE_BITS - 1)))
+        second, index, box = Signal.like(top), Signal.like(self.best), Signal.like(self.box)
+        block_ram(m, "scores", self.scores, index, self.score, self.scored)
+        with m.If(self.scored):
+            m.d.sync += [index.eq(index + 1), box.eq(box + self.settings.words)]
+            with m.If(self.score > top):
+                m.d.sync += [top.eq(self.score), second.eq(top)]
+                m.d.sync += [self.best.eq(index), self.box.eq(box)]
+            with m.Elif(self.score > second):
+                m.d.sync += second.eq(self.score)
+        m.d.sync += self.margin.eq(top - second)
+        return m
+
+
+class LoadedGate(wiring.Component):
+    """From `start`, checks two codes a cycle against `box`; then holds `finished` until reset."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "settings": In(Settings),
+                "start": In(1),
+                "box": In(range(BOXES.rows)),
+                "codes": Out(reader(MAX_WORDS, 32)),
+                "boxes": Out(bank_reader(BOXES)),
+                "finished": Out(1),
+                "unknown": Out(1),
+                "saturated": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        settings, word, started = self.settings, Signal(range(MAX_WORDS + 1)), Signal()
+        reading, fetched = Signal(), Signal()
+        m.d.sync += [started.eq(self.start), fetched.eq(reading), word.eq(word + reading)]
+        m.d.comb += reading.eq(started & (word < settings.words))
+        codes = _Codes(read(m, self.codes, word, reading))
+        box = _Box(read(m, self.boxes, self.box + word, reading))
+
+        outside, misses = Signal(2), Signal(range(MAX_FEATURES + 1))
+        m.d.sync += [outside.eq(0), misses.eq(misses + outside[0] + outside[1])]
+        with m.If(fetched):
+            pairs = zip(codes, box, strict=True)
+            m.d.sync += outside.eq(Cat((code < b.low) | (code > b.high) for code, b in pairs))
+            tops = (code[RANGE_BITS - 1 :] for code in codes)
+            even, odd = (top.any() & ~top.all() for top in tops)
+            with m.If(even | (odd & (reading | ~settings.features[0]))):
+                m.d.sync += self.saturated.eq(1)
+        with m.If(started & ~reading & ~fetched):
+            m.d.sync += self.finished.eq(1)
+        m.d.comb += self.unknown.eq(misses > settings.tolerance)
+        return m
+
+
+class Writer(wiring.Component):
+    """From `start`, sends one record with no gap; then holds `finished` until reset."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "settings": In(Settings),
+                "start": In(1),
+                "scores": Out(reader(MAX_CLASSES, MAX_SCORE_BITS)),
+                "margin": In(MAX_SCORE_BITS),
+                "best": In(CLASS_BITS),
+                "flags": In(2),
+                "last": In(1),
+                "o": Out(Beats),
+                "finished": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        index, beat = Signal(range(MAX_CLASSES + 1)), self.o.payload
+        tail, in_tail, end = Signal(32), Signal(), Signal()
+        moving = self.start & ~end & (~self.o.valid | self.o.ready)
+        score = read(m, self.scores, index, moving)
+        with m.If(moving):
+            m.d.sync += [self.o.valid.eq(1), index.eq(index + 1), end.eq(in_tail)]
+            m.d.sync += in_tail.eq(in_tail | (index >= self.settings.classes))
+            m.d.sync += tail.eq(Mux(in_tail, Cat(self.best, self.flags), self.margin))
+        with m.If(fires(self.o) & end):
+            m.d.sync += [self.o.valid.eq(0), self.finished.eq(1)]
+        m.d.comb += beat.eq(Cat(Mux(in_tail, tail, score), end, end & self.last))
+        return m

@@ -1,0 +1,141 @@
+"""A model as the register writes that load it into the engine."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from grainsort.errors import InputError
+from grainsort.program import Datapath, Gate
+from grainsort.program.program import MAX_SCORE_BITS
+from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN
+from grainsort.runtime.engine import layout
+from grainsort.runtime.engine.registers import CAPACITY, EngineRegister
+from grainsort.runtime.engine.schedule import Schedule
+from grainsort.runtime.words import kernel_words, record_words
+
+Write = tuple[int, int]  # a register's offset and its value
+
+_HANDOVER_CYCLES = 6  # between the shell, the schedule, the gate and the writer
+
+
+@dataclass(frozen=True)
+class Cycles:
+    """Exact, at the shell's stream ports, when neither of them stalls."""
+
+    latency: int  # from a kernel's first word in to its record's last word out
+    interval: int  # from one record to the next
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    needs: dict[EngineRegister, int]  # by capacity register
+    settings: list[Write]
+    pages: dict[int, list[Write]]
+    cycles: Cycles
+
+    @cached_property
+    def writes(self) -> list[Write]:
+        """Loads the model; the last write arms it. Repeating a write changes nothing."""
+        writes = [(EngineRegister.ARM.value, 0), *self.settings]
+        for page, words in self.pages.items():
+            writes += [(EngineRegister.PAGE.value, page), *words]
+        return [*writes, (EngineRegister.ARM.value, 1)]
+
+
+def check_capacity(needs: Mapping[EngineRegister, int], has: Mapping[EngineRegister, int]) -> None:
+    lacks = [
+        f"{need} {CAPACITY[register][1]} where it has {has[register]}"
+        for register, need in needs.items()
+        if need > has[register]
+    ]
+    if lacks:
+        raise InputError(
+            f"the model does not fit the engine: it needs {', and '.join(lacks)}; "
+            "train a smaller one (--features, --hidden, --bits), or use --device cpu"
+        )
+
+
+def fits(datapath: Datapath) -> bool:
+    try:
+        image_of(datapath)
+    except InputError:
+        return False
+    return True
+
+
+@lru_cache(maxsize=8)
+def image_of(datapath: Datapath) -> Image:
+    """Raises an InputError that says what the model needs, if it does not fit."""
+    program, schedule = datapath.program, Schedule(datapath.program)
+    words = kernel_words(program.n_inputs)
+    needs = {
+        EngineRegister.MAX_FEATURES: program.n_inputs,
+        EngineRegister.MAX_STEPS: schedule.length,
+        EngineRegister.MAX_LIMITS: len(schedule.limits),
+        EngineRegister.MAX_ENTRIES: len(schedule.entries),
+        EngineRegister.MAX_BOXES: program.n_classes * words,
+        EngineRegister.MAX_BITS: schedule.operand_bits,
+    }
+    check_capacity(needs, {register: most for register, (most, _) in CAPACITY.items()})
+    settings = {
+        EngineRegister.NEW_HASH_LOW: datapath.digest % 2**32,
+        EngineRegister.NEW_HASH_HIGH: datapath.digest >> 32,
+        EngineRegister.NEW_FEATURES: program.n_inputs,
+        EngineRegister.NEW_CLASSES: program.n_classes,
+        EngineRegister.NEW_STEPS: schedule.length,
+        EngineRegister.NEW_TOLERANCE: datapath.gate.tolerance,
+    }
+    window = EngineRegister.WINDOW.value
+    pages = {
+        page: [(window + 4 * row, bank.word(value, page)) for row, value in rows.items()]
+        for bank, rows in _contents(schedule, datapath.gate).items()
+        for page in bank.pages
+        if rows
+    }
+    busy = schedule.length + words + record_words(program.n_classes)
+    cycles = Cycles(latency=busy + _HANDOVER_CYCLES, interval=busy + _HANDOVER_CYCLES)
+    return Image(needs, [(r.value, int(value)) for r, value in settings.items()], pages, cycles)
+
+
+def _contents(schedule: Schedule, gate: Gate) -> dict[layout.Bank, dict[int, int]]:
+    """The rows in use of each bank."""
+    contents = {
+        bank: {
+            row: weights[lane] for row, weights in schedule.weights.items() if lane < len(weights)
+        }
+        for lane, bank in enumerate(layout.WEIGHTS)
+    }
+    steps = (
+        _packed((schedule.steps[k].get(name, 0), field.bits) for name, field in layout.STEP.items())
+        for k in range(schedule.length)
+    )
+    return contents | {
+        layout.BIASES: dict(enumerate(schedule.biases)),
+        layout.LIMITS: {
+            row: _packed((limit, MAX_SCORE_BITS) for limit in pair)
+            for pair, row in schedule.limits.items()
+        },
+        layout.TABLES: dict(enumerate(schedule.entries)),
+        layout.BOXES: dict(enumerate(_boxes(gate))),
+        layout.STEPS: dict(enumerate(steps)),
+    }
+
+
+def _boxes(gate: Gate) -> list[int]:
+    """The unused half of an odd kernel's last word passes."""
+    padding = ((0, 0), (0, gate.low.shape[1] % 2))
+    low = np.pad(gate.low, padding, constant_values=CODE_MIN)
+    high = np.pad(gate.high, padding, constant_values=CODE_MAX)
+    rows = np.stack([low, high], axis=2).reshape(-1, 4).tolist()
+    return [_packed((code, CODE_BITS) for code in row) for row in rows]
+
+
+def _packed(fields: Iterable[tuple[int, int]]) -> int:
+    """Values, each with its width, from the lowest bits up."""
+    packed = position = 0
+    for value, bits in fields:
+        packed |= value % (1 << bits) << position
+        position += bits
+    return packed

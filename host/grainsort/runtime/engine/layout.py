@@ -1,0 +1,105 @@
+"""The engine's size, its memories and its step word. The HDL and the compiler both read this."""
+
+import enum
+from dataclasses import dataclass
+
+from grainsort.program.operations import MAX_VALUE_BITS
+from grainsort.program.program import MAX_SCORE_BITS
+from grainsort.program.scaling import CODE_BITS
+
+FORMAT = 1  # raise it with any change to this file or to the pipeline's timing
+
+LANES = 20
+OPERAND_BITS = 18  # of whatever is multiplied, and of table entries
+MAX_FEATURES = 512
+MAX_STEPS = 2048
+FETCH_STEPS = 2  # a step acts this many steps after it is fetched
+_PART_BITS = 31  # a bus word less its parity bit
+
+
+@dataclass(frozen=True)
+class Bank:
+    """A memory of the model. Its rows are cut into parts, and each part is a page on the bus.
+
+    A page's word is the part's bits and, above them, a bit that makes its parity odd.
+    """
+
+    first_page: int
+    rows: int
+    bits: int
+
+    @property
+    def pages(self) -> range:
+        return range(self.first_page, self.first_page - (-self.bits // _PART_BITS))
+
+    @property
+    def part_bits(self) -> int:
+        return -(-self.bits // len(self.pages))
+
+    @property
+    def address_bits(self) -> int:
+        return (self.rows - 1).bit_length()
+
+    def word(self, value: int, page: int) -> int:
+        """What `page` holds of a row with this value."""
+        part = (value >> self.part_bits * (page - self.first_page)) % (1 << self.part_bits)
+        return part | (part.bit_count() + 1) % 2 << self.part_bits
+
+
+WEIGHTS = tuple(Bank(lane, MAX_STEPS, OPERAND_BITS) for lane in range(LANES))  # a row a step
+BIASES = Bank(LANES, MAX_STEPS, MAX_VALUE_BITS)
+LIMITS = Bank(BIASES.pages.stop, 256, 2 * MAX_SCORE_BITS)  # low, then high
+TABLES = Bank(LIMITS.pages.stop, 8192, OPERAND_BITS)
+BOXES = Bank(TABLES.pages.stop, 2048, 4 * CODE_BITS)  # low and high of two features, by class
+
+
+class Origin(enum.Enum):
+    VALUE = 0
+    EVEN_CODE = 1
+    ODD_CODE = 2
+    SUM = 3  # a lane's captured sum, plus a bias
+
+
+class Peak(enum.Enum):
+    HOLD = 0
+    START = 1
+    RAISE = 2
+
+
+@dataclass(frozen=True)
+class Field:
+    """Part of the step word. It acts `stage` steps after the work that it belongs to began."""
+
+    bits: int
+    stage: int
+
+
+_ADDRESS_BITS = BIASES.address_bits
+_LANE_BITS = LANES.bit_length()
+
+STEP = {
+    # The element pipeline: fetch, multiply or add a bias, maximum, shift, clamp, look up, store.
+    "left": Field(_ADDRESS_BITS, 0),  # of a value, a pair of codes or a bias
+    "right": Field(_ADDRESS_BITS, 0),
+    "read_bias": Field(1, 0),
+    "origin": Field(2, 1),
+    "lane": Field(_LANE_BITS, 1),
+    "multiply": Field(1, 3),
+    "peak": Field(2, 3),
+    "limits": Field(LIMITS.address_bits, 3),  # 0 reads none
+    "shift": Field(6, 4),
+    "clamp": Field(1, 5),
+    "table": Field(TABLES.address_bits, 6),  # added to the value
+    "read_table": Field(1, 6),
+    "take_entry": Field(1, 7),
+    "score": Field(1, 7),
+    # The lanes: fetch, latch, multiply, accumulate.
+    "operand": Field(_ADDRESS_BITS, 0),
+    "lanes": Field(_LANE_BITS, 0),  # how many read a weight
+    "accumulate": Field(1, 3),
+    "capture": Field(1, 0),  # sets the sums aside and clears them
+}
+STORE_STAGE = 7  # every step stores what leaves the element pipeline, at its own address
+
+STEPS = Bank(BOXES.pages.stop, MAX_STEPS, sum(field.bits for field in STEP.values()))
+BANKS = (*WEIGHTS, BIASES, LIMITS, TABLES, BOXES, STEPS)
