@@ -116,13 +116,19 @@ def _region_sizes(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _remove_plateaus(contrast: Bytes, radius: float, floor: int, level: float) -> None:
-    """Subtract whatever is both fainter than the kernels and several times as wide."""
+    """Subtract whatever is several times as wide as a kernel, and either faint or gently sloping."""
     step = max(1, round(radius / 2), round((contrast.size / _ROUGH_PIXELS) ** 0.5))
     coarse = np.ascontiguousarray(contrast[step // 2 :: step, step // 2 :: step])
     side = 2 * round(3 * radius / step) + 1
     if min(coarse.shape) < 2 * side:
         return
     plateau = cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-    plateau[(plateau > 0.7 * level) | (plateau < floor // 2)] = 0
+    plateau[plateau < floor // 2] = 0
+    strong = (plateau > 0.7 * level).astype(np.uint8)
+    count, labels = cv2.connectedComponents(cv2.dilate(strong, np.ones((5, 5), np.uint8)))
+    ring = (labels > 0) & (strong == 0)
+    owners = labels[ring].astype(np.intp)
+    around = np.bincount(owners, plateau[ring], count) / np.bincount(owners, None, count).clip(1)
+    plateau[(around < 0.45 * level)[labels] & (strong > 0)] = 0  # a steep side: a large object
     if plateau.max() > floor:
         cv2.subtract(contrast, cv2.resize(plateau, contrast.shape[::-1]), dst=contrast)

@@ -24,9 +24,18 @@ def part_all(
     pieces = []
     for blob, own in zip(blobs, parts, strict=True):
         # With no kernel to go by, only a clean split can be trusted.
-        is_trusted = usual is not None or all(part.solidity > 0.88 for part in own)
+        is_trusted = usual is not None or _are_smooth(own, foreground.radius)
         pieces += _with_heaps(blob, own if is_trusted else [blob], foreground.radius, usual)
     return (_rejoined(pieces, usual) if usual else pieces), usual
+
+
+def _are_smooth(parts: list[Blob], radius: float) -> bool:
+    return all(p.solidity > 0.88 and _fine_notches(p, radius) <= 2 for p in parts)
+
+
+def _fine_notches(blob: Blob, radius: float) -> int:
+    """Where no kernel lies alone, `radius` may be that of a heap, so look at a finer scale."""
+    return int(np.count_nonzero(find_notches(blob.mask, 0.25 * radius).turn > 0.9))
 
 
 def _rejoined(pieces: list[Blob], usual: float) -> list[Blob]:
@@ -136,8 +145,7 @@ def _is_clump(blob: Blob, radius: float, usual: float | None) -> bool:
     if blob.solidity > 0.975 or (usual is not None and blob.area < 1.7 * usual):
         return False
     if usual is None:
-        turns = find_notches(blob.mask, 0.3 * radius).turn
-        return bool(np.count_nonzero(turns > 0.9) >= (4 if blob.solidity < _SOLID else 8))
+        return _fine_notches(blob, radius) >= (4 if blob.solidity < _SOLID else 7)
     turns = find_notches(blob.mask, radius).turn
     deep = np.count_nonzero(turns > 0.8)
     return bool(deep >= 2 or (deep == 1 and blob.solidity < 0.9) or len(turns) >= 4)

@@ -73,8 +73,8 @@ def read_picture(path: Path | str, dpi: float | None = None) -> Picture:
     check_dpi(dpi)
     with _opened(Path(path)) as image:
         dpi = dpi or _scanner_dpi(image)
-        image.load()
-        orientation = image.getexif().get(_ORIENTATION)  # after loading, which turns a TIFF
+        image.load()  # which turns a TIFF upright by itself
+        orientation = image.format != "TIFF" and image.getexif().get(_ORIENTATION)
         rgb = _rgb(image)
     return Picture(_upright(rgb, orientation), dpi, str(path))
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.vision.background import sample
-from grainsort.vision.blobs import Blob, closed, find_blobs
+from grainsort.vision.blobs import Blob, blob_of, closed, find_blobs
 from grainsort.vision.foreground import Foreground
 from grainsort.vision.leaf import leaf_mask
 from grainsort.vision.split import find_notches
@@ -85,7 +85,9 @@ def _is_scenery(blob: Blob, foreground: Foreground) -> bool:
         return False
     if min(height, width) > _CROP_SIDE and foreground.fades_out(blob):
         return True
-    turns = find_notches(seen, 0.03 * min(height, width)).turn
-    outer = find_notches(blob.mask, 0.03 * min(height, width)).turn
-    is_gappy = len(turns) > 8 * _HEAP_NOTCHES and cv2.countNonZero(seen) < 0.93 * blob.area
-    return bool(is_gappy or np.count_nonzero(outer > 0.9) >= _HEAP_NOTCHES)
+    edges, _ = cv2.findContours(seen, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    gaps = sum(cv2.contourArea(edge, oriented=True) > 8 for edge in edges)
+    turns = find_notches(
+        blob_of(max(edges, key=cv2.contourArea)).mask, 0.03 * min(height, width)
+    ).turn
+    return bool(gaps >= 2 * _HEAP_NOTCHES or np.count_nonzero(turns > 0.9) >= _HEAP_NOTCHES)

@@ -22,6 +22,8 @@ _SMALLEST_AREA = 16
 
 def segment(rgb: Bytes, subject: Subject, show: StepSink | None = None) -> list[tuple[Blob, str]]:
     """The objects and their statuses, in no particular order."""
+    if min(rgb.shape[:2]) <= _SMALLEST_AREA**0.5:
+        return []
     if subject == "leaf":
         return [(leaf, "kernel") for leaf in find_leaf(rgb)]
     foreground = find_foreground(contrast_picture(rgb))

@@ -1,0 +1,107 @@
+"""`grainsort measure` beside scikit-image, as whole processes; and how it grows with its input.
+
+Usage: python benchmarks/measure.py [peer] [growth] [a4]
+The trays are synthetic. Needs Linux, and scikit-image for `peer`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+KERNELS = 1600
+RUNS = 3
+GRAINSORT = (sys.executable, "-c", "from grainsort.cli.main import main; main()", "measure")
+PEER = (sys.executable, str(Path(__file__).with_name("measure_peer.py")))
+
+
+@dataclass(frozen=True)
+class Run:
+    wall: float
+    cpu: float
+    megabytes: float  # the peak of the largest process
+    rows: int
+
+    def __str__(self):
+        return (
+            f"{self.wall:6.2f} s {self.cpu:6.2f} CPU s {self.megabytes:5.0f} MB {self.rows:7} rows"
+        )
+
+
+def run(*command):
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        if status:
+            sys.exit(f"failed: {command[:5]}")
+        output.seek(0)
+        rows = sum(1 for _ in output) - 1
+    return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, rows)
+
+
+def best(*command):
+    return min((run(*command) for _ in range(RUNS)), key=lambda each: each.wall)
+
+
+def ours(paths):
+    return *GRAINSORT, "--features", "size,colour", *paths
+
+
+def draw(folder, name):
+    """Runs in a process of its own, since a child's peak memory starts at its parent's."""
+    import numpy as np
+    from PIL import Image
+
+    from grainsort.vision.synthetic import render_tray
+
+    if name == "a4":
+        tile = render_tray(30, dpi=1200, touching=0.2).rgb
+        rgb = np.tile(tile, (14031 // len(tile) + 1, 9921 // tile.shape[1] + 1, 1))[:14031, :9921]
+    else:
+        rgb = render_tray(KERNELS, touching=0.2 if name == "touching" else 0).rgb
+    Image.fromarray(rgb).save(Path(folder) / f"{name}.jpg", quality=92)
+
+
+def tray(folder, name):
+    if not (path := folder / f"{name}.jpg").exists():
+        subprocess.run((sys.executable, __file__, "draw", folder, name), check=True)
+    return path
+
+
+def peer(folder):
+    for name, options in (("apart", ()), ("touching", ("--split",))):
+        for count in (1, 10):
+            paths = [tray(folder, name)] * count
+            mine, theirs = best(*ours(paths)), best(*PEER, *options, *paths)
+            print(f"{count} x {KERNELS} kernels, {name}\n  grainsort    {mine}")
+            print(f"  scikit-image {theirs}")
+            print(
+                f"  {theirs.wall / mine.wall:.1f} times as fast, {theirs.cpu / mine.cpu:.1f} by CPU"
+            )
+
+
+def growth(folder):
+    few, many = (run(*ours([tray(folder, "touching")] * count)) for count in (10, 100))
+    print(f" 10 trays {few}\n100 trays {many}")
+    print(f"  time x {many.wall / few.wall:.1f}, memory x {many.megabytes / few.megabytes:.2f}")
+
+
+def a4(folder):
+    print(f"A4 at 1200 dpi {run(*ours([tray(folder, 'a4')]))}")
+
+
+if __name__ == "__main__":
+    PARTS = {"peer": peer, "growth": growth, "a4": a4}
+    if sys.argv[1:2] == ["draw"]:
+        draw(*sys.argv[2:])
+    elif set(sys.argv[1:]) - set(PARTS):
+        sys.exit(__doc__)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            for part in sys.argv[1:] or PARTS:
+                PARTS[part](Path(scratch))

@@ -1,0 +1,75 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from grainsort.data.folders import find_pictures, read_labelled_folder
+from grainsort.errors import InputError
+from grainsort.vision import measure
+from grainsort.vision.imaging import Imaging
+from vision.trays import blank, draw, save, spread
+
+TRAY = spread(blank())
+
+
+def test_pictures_come_in_natural_order_without_strays(tmp_path):
+    wanted = [save(TRAY, tmp_path / name) for name in ("a/1.png", "B2.JPG", "b10.png")]
+    for stray in ("._B2.JPG", "Thumbs.db", "notes.txt", ".cache/1.png", "__MACOSX/1.png"):
+        (tmp_path / stray).parent.mkdir(exist_ok=True)
+        (tmp_path / stray).write_text("not a picture")
+    (tmp_path / "a" / "up").symlink_to(tmp_path)
+    assert find_pictures(tmp_path) == wanted
+
+
+def test_whole_kernels_are_labelled_and_the_rest_is_reported(tmp_path):
+    scan = save(draw(TRAY.copy(), 798, 500), tmp_path / "durum" / "scan.png")
+    (tmp_path / "мягкая").mkdir()
+    shutil.copy(scan, tmp_path / "мягкая")
+    save(blank(), tmp_path / "durum" / "bare.png")
+    save(TRAY, tmp_path / "loose.png")
+    samples = read_labelled_folder(tmp_path, Imaging())
+    assert list(samples.labels) == ["durum"] * 12 + ["мягкая"] * 12
+    assert list(samples.groups[:12]) == [str(scan)] * 12
+    assert np.array_equal(samples.features[:12], samples.features[12:])
+    for expected in ("loose.png", "border: 2", "bare.png"):
+        assert any(expected in warning for warning in samples.warnings)
+
+
+def test_a_class_without_kernels_is_an_error(tmp_path):
+    save(TRAY, tmp_path / "full" / "1.png")
+    save(blank(), tmp_path / "bare" / "1.png")
+    with pytest.raises(InputError, match="bare: no whole kernel"):
+        read_labelled_folder(tmp_path, Imaging())
+
+
+def test_scans_at_two_scales_are_brought_to_one(tmp_path):
+    save(TRAY, tmp_path / "a" / "1.png", dpi=(300, 300))
+    save(spread(blank(rows=800, columns=1100), zoom=2), tmp_path / "b" / "1.png", dpi=(600, 600))
+    samples = read_labelled_folder(tmp_path, Imaging(("size",)))
+    assert samples.imaging.dpi == 300
+    assert samples.features[12:] == pytest.approx(samples.features[:12], rel=0.07)
+
+
+def test_a_tag_on_some_pictures_changes_nothing(tmp_path):
+    save(TRAY, tmp_path / "a" / "1.png", dpi=(200, 200))
+    save(TRAY, tmp_path / "b" / "1.png", dpi=(72, 72))
+    samples = read_labelled_folder(tmp_path, Imaging())
+    assert samples.imaging.dpi is None
+    assert np.array_equal(samples.features[:12], samples.features[12:])
+
+
+def test_leaves_are_recognised_with_no_options(data, tmp_path):
+    for path in find_pictures(data / "tomato-leaves")[::60]:
+        (tmp_path / path.parent.name).mkdir(exist_ok=True)
+        shutil.copy(path, tmp_path / path.parent.name)
+    samples = read_labelled_folder(tmp_path, Imaging())
+    assert (samples.imaging.subject, len(samples)) == ("leaf", 20)
+
+
+def test_workers_give_the_same_results_in_the_same_order(tmp_path, monkeypatch):
+    paths = [save(draw(TRAY.copy(), 600, 100 * n), tmp_path / f"{n}.png") for n in range(1, 5)]
+    alone = list(measure.measure_files(paths, Imaging()))
+    monkeypatch.setattr(measure, "_WORTH_WORKERS", 0)
+    for one, other in zip(alone, measure.measure_files(paths, Imaging()), strict=True):
+        assert one.source == other.source
+        assert np.array_equal(one.features, other.features)
