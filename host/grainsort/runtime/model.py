@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cattrs.errors import ForbiddenExtraKeysError
+from cattrs.errors import CattrsError
 from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
@@ -86,7 +86,7 @@ class Model:
         except (
             ArithmeticError,
             AttributeError,
-            ForbiddenExtraKeysError,
+            CattrsError,
             IndexError,
             TypeError,
             ValueError,

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Adders, saturation, tables and products on Words."""
 
 from collections.abc import Callable

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The bare unrolled core."""
 
 from amaranth import Cat, EnableInserter, Module, Signal, signed, unsigned
