@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 KERNELS = 1600
-RUNS = 3
 GRAINSORT = (sys.executable, "-c", "from grainsort.cli.main import main; main()", "measure")
 PEER = (sys.executable, str(Path(__file__).with_name("measure_peer.py")))
 
@@ -44,10 +43,6 @@ def run(*command):
     return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, rows)
 
 
-def best(*command):
-    return min((run(*command) for _ in range(RUNS)), key=lambda each: each.wall)
-
-
 def ours(paths):
     return *GRAINSORT, "--features", "size,colour", *paths
 
@@ -74,21 +69,24 @@ def tray(folder, name):
 
 
 def peer(folder):
-    for name, options in (("apart", ()), ("touching", ("--split",))):
-        for count in (1, 10):
-            paths = [tray(folder, name)] * count
-            mine, theirs = best(*ours(paths)), best(*PEER, *options, *paths)
-            print(f"{count} x {KERNELS} kernels, {name}\n  grainsort    {mine}")
-            print(f"  scikit-image {theirs}")
-            print(
-                f"  {theirs.wall / mine.wall:.1f} times as fast, {theirs.cpu / mine.cpu:.1f} by CPU"
-            )
+    run(*ours([tray(folder, "apart")]))  # fills the caches, for both
+    run(*PEER, tray(folder, "apart"))
+    for count, name, options in (
+        (1, "apart", ()),
+        (10, "apart", ()),
+        (1, "touching", ("--split",)),
+    ):
+        paths = [tray(folder, name)] * count
+        mine, theirs = run(*ours(paths)), run(*PEER, *options, *paths)
+        print(f"{count} x {KERNELS} kernels, {name}\n  grainsort    {mine}")
+        print(f"  scikit-image {theirs}")
+        print(f"  speed x {theirs.wall / mine.wall:.1f}, by CPU time x {theirs.cpu / mine.cpu:.1f}")
 
 
 def growth(folder):
-    few, many = (run(*ours([tray(folder, "touching")] * count)) for count in (10, 100))
-    print(f" 10 trays {few}\n100 trays {many}")
-    print(f"  time x {many.wall / few.wall:.1f}, memory x {many.megabytes / few.megabytes:.2f}")
+    few, many = (run(*ours([tray(folder, "touching")] * count)) for count in (4, 40))
+    print(f" 4 trays {few}\n40 trays {many}")
+    print(f"  CPU time x {many.cpu / few.cpu:.1f}, memory x {many.megabytes / few.megabytes:.2f}")
 
 
 def a4(folder):

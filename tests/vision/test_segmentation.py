@@ -62,7 +62,10 @@ def test_shadows_are_not_part_of_kernels(backing):
     assert found.area == pytest.approx(measure(spread(blank())).area, rel=0.08)
 
 
-@pytest.mark.parametrize(("sheet", "table"), [((235,) * 3, (90, 60, 35)), ((0,) * 3, (250,) * 3)])
+@pytest.mark.parametrize(
+    ("sheet", "table"),
+    [((235,) * 3, (90, 60, 35)), ((0,) * 3, (250,) * 3), ((70, 160, 80), (90, 60, 35))],
+)
 def test_the_table_round_a_sheet_is_left_out(sheet, table):
     rgb = blank(table, 760, 1000)
     rgb[80:680, 100:900] = spread(blank(sheet))

@@ -94,7 +94,8 @@ def _rough_radius(small: Bytes, step: int, floor: int) -> tuple[float, float]:
         radii = step * (2 * areas / lengths + 0.5)
         # A table's edge or a heap must not outvote the kernels that lie alone, nor must specks.
         alone = (lengths**2 < 30 * areas) & (areas * step**2 > 100) & (areas < 0.1 * small.size)
-        if np.count_nonzero(alone) >= 3 and areas[alone].sum() > 0.02 * areas.sum():
+        total = areas[areas < 0.9 * small.size].sum()  # without a table that surrounds the tray
+        if np.count_nonzero(alone) >= 3 and areas[alone].sum() > 0.02 * total:
             return middle(radii[alone], np.minimum(areas[alone], np.sort(areas[alone])[-3])), level
         fallback = fallback or middle(radii, areas)
     return fallback or 3.0, otsu
@@ -116,7 +117,7 @@ def _region_sizes(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _remove_plateaus(contrast: Bytes, radius: float, floor: int, level: float) -> None:
-    """Subtract whatever is several times as wide as a kernel, and either faint or gently sloping."""
+    """Subtract what is several kernels wide, and either faint or gently sloping."""
     step = max(1, round(radius / 2), round((contrast.size / _ROUGH_PIXELS) ** 0.5))
     coarse = np.ascontiguousarray(contrast[step // 2 :: step, step // 2 :: step])
     side = 2 * round(3 * radius / step) + 1

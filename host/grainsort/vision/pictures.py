@@ -25,6 +25,7 @@ Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes the place of Pillow's lower li
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _BAND_PIXELS = 1 << 18
+_JPEG_END = b"\xff\xd9"
 _LOWEST_SCAN_DPI = 150  # programs stamp 72, 96, 120 or 144 on anything
 _MAKE, _MODEL, _ORIENTATION, _EXIF = 0x10F, 0x110, 0x112, 0x8769
 _EXPOSURE_TAGS = {0x829A, 0x829D, 0x920A}
@@ -73,9 +74,11 @@ def read_picture(path: Path | str, dpi: float | None = None) -> Picture:
     check_dpi(dpi)
     with _opened(Path(path)) as image:
         dpi = dpi or _scanner_dpi(image)
-        image.load()  # which turns a TIFF upright by itself
         orientation = image.format != "TIFF" and image.getexif().get(_ORIENTATION)
-        rgb = _rgb(image)
+        rgb = _plain_jpeg(Path(path)) if (image.format, image.mode) == ("JPEG", "RGB") else None
+        if rgb is None:
+            image.load()  # which turns a TIFF upright by itself
+            rgb = _rgb(image)
     return Picture(_upright(rgb, orientation), dpi, str(path))
 
 
@@ -141,6 +144,19 @@ def _scanner_dpi(image: Image.Image) -> float | None:
     if _EXPOSURE_TAGS & {*exif, *exif.get_ifd(_EXIF)} or (device and not _SCANNER.search(device)):
         return None
     return round(across, 1)  # PNG and BMP store whole pixels a metre
+
+
+def _plain_jpeg(path: Path) -> Bytes | None:
+    """OpenCV needs half of Pillow's memory and less time, but does not notice a missing end."""
+    content = np.fromfile(path, np.uint8)
+    if content[-2:].tobytes() != _JPEG_END:
+        return None
+    pixels = cv2.imdecode(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    if pixels is None:
+        return None
+    for top in range(0, len(pixels), 16):
+        pixels[top : top + 16] = cv2.cvtColor(pixels[top : top + 16], cv2.COLOR_BGR2RGB)
+    return np.asarray(pixels, np.uint8)
 
 
 def _rgb(image: Image.Image) -> Bytes:

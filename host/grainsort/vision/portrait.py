@@ -34,7 +34,7 @@ def shows_a_leaf(rgb: Bytes) -> bool:
     sizes = cv2.connectedComponentsWithStats(leafy)[2][1:, cv2.CC_STAT_AREA]
     if sizes.max() < max(0.6 * sizes.sum(), 0.08 * leafy.size):
         return False
-    return min(rgb.shape[:2]) <= _CROP_SIDE or not _is_riddled(_leafy(sample(rgb, 384)))
+    return min(rgb.shape[:2]) <= _CROP_SIDE or not _is_mat_or_layer(_leafy(sample(rgb, 384)))
 
 
 def _leafy(rgb: np.ndarray) -> np.ndarray:
@@ -43,10 +43,15 @@ def _leafy(rgb: np.ndarray) -> np.ndarray:
     return is_green.astype(np.uint8)
 
 
-def _is_riddled(mask: np.ndarray) -> bool:
-    """A green mat with kernels on it, or a layer of green seeds, is full of holes."""
-    edges, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    return sum(cv2.contourArea(edge) > 12 for edge in edges) > _HEAP_NOTCHES
+def _is_mat_or_layer(mask: np.ndarray) -> bool:
+    """A green mat is square or full of kernel-shaped holes; a layer of seeds has many gaps."""
+    edges, _ = cv2.findContours(cv2.medianBlur(mask, 3), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    holes = [blob_of(edge) for edge in edges if cv2.contourArea(edge, oriented=True) > 12]
+    kernels = sum(hole.area > 40 and hole.solidity > 0.92 for hole in holes)
+    if not edges or kernels >= _HEAP_NOTCHES or len(holes) >= 5 * _HEAP_NOTCHES:
+        return True
+    largest = max(edges, key=cv2.contourArea)
+    return bool(cv2.contourArea(largest) > 0.92 * np.prod(cv2.minAreaRect(largest)[1]))
 
 
 def find_portrait(rgb: Bytes, foreground: Foreground, blobs: list[Blob]) -> Blob | None:
@@ -88,6 +93,6 @@ def _is_scenery(blob: Blob, foreground: Foreground) -> bool:
     edges, _ = cv2.findContours(seen, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     gaps = sum(cv2.contourArea(edge, oriented=True) > 8 for edge in edges)
     turns = find_notches(
-        blob_of(max(edges, key=cv2.contourArea)).mask, 0.03 * min(height, width)
+        blob_of(max(edges, key=cv2.contourArea)).mask, 0.055 * min(height, width)
     ).turn
     return bool(gaps >= 2 * _HEAP_NOTCHES or np.count_nonzero(turns > 0.9) >= _HEAP_NOTCHES)
