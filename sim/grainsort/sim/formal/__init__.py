@@ -1,0 +1,6 @@
+"""Proofs with SymbiYosys. docs/assurance.md lists them."""
+
+from grainsort.sim.formal.rules import holds_until_taken, within
+from grainsort.sim.formal.runner import Finding, cover, prove
+
+__all__ = ["Finding", "cover", "holds_until_taken", "prove", "within"]
