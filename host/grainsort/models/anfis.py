@@ -13,6 +13,7 @@ from grainsort.program.floats import Anfis
 
 MAX_RULES = 256
 _NARROWEST = 0.25  # of a deviation: steeper memberships would need longer tables
+_TAIL = 0.15  # of each class
 _ROWS_AT_ONCE = 2048
 _GRADE_NAMES = {2: ("low", "high"), 3: ("low", "medium", "high")}
 
@@ -24,13 +25,25 @@ def grade_names(memberships: int) -> tuple[str, ...]:
 
 def fuzzy_c_means(values: Floats, clusters: int) -> tuple[Floats, Floats]:
     """The centres and deviations of fuzzy clusters along one input, with fuzzifier 2."""
-    centres = np.linspace(*np.quantile(values, [0.1, 0.9]), clusters)
+    centres = np.linspace(np.quantile(values, 0.1), np.quantile(values, 0.9), clusters)
     for _ in range(30):
         squares = (values[:, None] - centres) ** 2
         closeness = 1 / (squares + 1e-9)
         grades = closeness / closeness.sum(axis=1, keepdims=True)
         centres = values @ grades**2 / (grades**2).sum(axis=0)
     return centres, np.sqrt((grades * squares).sum(axis=0) / grades.sum(axis=0))
+
+
+def _bulk(features: Floats, targets: Ints) -> tuple[Floats, Floats]:
+    """Where the classes meet. Long tails would waste memberships and table entries."""
+    ends = [np.quantile(features[targets == c], [_TAIL, 1 - _TAIL], axis=0) for c in set(targets)]
+    low, high = np.min(ends, axis=0)[0], np.max(ends, axis=0)[1]
+    flat = high - low <= 0.01 * np.ptp(features, axis=0)
+    margin = np.ptp(features, axis=0) == 0
+    return (
+        np.where(flat, features.min(axis=0) - margin, low),
+        np.where(flat, features.max(axis=0) + margin, high),
+    )
 
 
 class AnfisClassifier(Classifier[Anfis]):
@@ -59,15 +72,24 @@ class AnfisClassifier(Classifier[Anfis]):
 
     def _learn(self, features: Floats, targets: Ints) -> Anfis:
         self._check(features.shape[1])
-        mean, scale = features.mean(axis=0), standard_scale(features)
-        rows, wanted = (features - mean) / scale, np.eye(len(self.classes_))[targets]
+        low, high = _bulk(features, targets)
+        held = np.clip(features, low, high)
+        mean, scale = held.mean(axis=0), standard_scale(held)
+        rows, wanted = (held - mean) / scale, np.eye(len(self.classes_))[targets]
         clusters = np.array([fuzzy_c_means(column, self.memberships) for column in rows.T])
-        model, loss = self._solved(clusters[:, 0], clusters[:, 1], rows, wanted)
+        centres, widths = clusters[:, 0], np.maximum(clusters[:, 1], _NARROWEST)
+        blank = np.zeros((self.memberships ** len(low), len(low) + 1, wanted.shape[1]))
+        start = Anfis((low - mean) / scale, (high - mean) / scale, centres, widths, blank)
+        model, loss = self._solved(start, rows, wanted)
         self.loss_curve_, step = [loss], self.step
         for _ in range(self.epochs):
             slope = premise_gradient(model, rows, wanted)
             move = step * slope / (np.linalg.norm(slope) + 1e-12)
-            trial = self._solved(model.centres - move[0], model.widths - move[1], rows, wanted)
+            centres, widths = (
+                model.centres - move[0],
+                np.maximum(model.widths - move[1], _NARROWEST),
+            )
+            trial = self._solved(replace(model, centres=centres, widths=widths), rows, wanted)
             if trial[1] < loss:
                 model, loss = trial
             else:
@@ -84,13 +106,9 @@ class AnfisClassifier(Classifier[Anfis]):
             "select fewer features (such as haralick-mean, which has 4) or use fewer memberships",
         )
 
-    def _solved(
-        self, centres: Floats, widths: Floats, rows: Floats, wanted: Floats
-    ) -> tuple[Anfis, float]:
-        """The best consequents for these memberships, and their mean loss."""
-        n_rules, n_terms = self.memberships ** len(centres), len(centres) + 1
-        blank = np.zeros((n_rules, n_terms, wanted.shape[1]))
-        model = Anfis(centres, np.maximum(widths, _NARROWEST), blank)
+    def _solved(self, model: Anfis, rows: Floats, wanted: Floats) -> tuple[Anfis, float]:
+        """The best consequents for the model's memberships, and their mean loss."""
+        n_rules, n_terms, _ = shape = model.consequents.shape
         gram = self.alpha * np.kron(np.eye(n_rules) - 0.99 / n_rules, np.eye(n_terms))
         moments = np.zeros((len(gram), wanted.shape[1]))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -99,7 +117,7 @@ class AnfisClassifier(Classifier[Anfis]):
             moments += terms.T @ wanted[start : start + _ROWS_AT_ONCE]
         consequents = solve(gram, moments, assume_a="pos")
         loss = 0.5 * (1 - np.vdot(consequents, moments) / len(rows))
-        return replace(model, consequents=consequents.reshape(blank.shape)), float(loss)
+        return replace(model, consequents=consequents.reshape(shape)), float(loss)
 
     def outputs(self, X: ArrayLike) -> Floats:
         return self._scores(X)
@@ -111,7 +129,7 @@ class AnfisClassifier(Classifier[Anfis]):
         """Each rule as a sentence, with `names` for the features."""
         unnamed = [f"x{k}" for k in range(self.n_features_in_)]
         features = getattr(self, "feature_names_in_", unnamed) if names is None else names
-        return rule_texts(self.model_, features, self.classes_)
+        return rule_texts(self.model_, features, self.classes_.tolist())
 
 
 def premise_gradient(model: Anfis, rows: Floats, wanted: Floats) -> Floats:
@@ -134,6 +152,8 @@ def in_raw_units(model: Anfis, centre: Floats, scale: Floats) -> Anfis:
     slopes = model.consequents[:, :-1] / scale[:, None]
     constants = model.consequents[:, -1] - centre @ slopes
     return Anfis(
+        model.low * scale + centre,
+        model.high * scale + centre,
         model.centres * scale[:, None] + centre[:, None],
         model.widths * scale[:, None],
         np.concatenate([slopes, constants[:, None]], axis=1),

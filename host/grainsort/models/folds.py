@@ -34,7 +34,7 @@ def splits(targets: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
 
 
 def thinned(targets: Ints, most: int, seed: int) -> Ints:
-    """About `most` rows, in order, drawn from each class in proportion. Small classes stay whole."""
+    """About `most` rows, in order, from each class in proportion. Small classes stay whole."""
     if len(targets) <= most:
         return np.arange(len(targets))
     random, classes = np.random.default_rng(seed), np.unique(targets)

@@ -1,63 +1,72 @@
 """Fits the gate: for each class, the box outside which a kernel is unknown."""
 
 import numpy as np
+from scipy.stats import binom
 
 from grainsort.arrays import Floats, Ints
 from grainsort.models.folds import splits
 from grainsort.program import Gate
 from grainsort.program.scaling import ONE
 
-KNOWN_LOST = 0.012  # the share of known kernels that the gate aims to call unknown
-_TAIL = 0.05
-_PRIOR_ROWS = 10
-_NARROWEST = 0.01 * ONE
+# The share of known kernels that the gate aims to call unknown, and the most that it should.
+_AIM, _LIMIT = 0.013, 0.02
+_DOUBT = 0.1  # the chance of passing that limit
+_PRIOR_ROWS = 4
+_FAVOUR = 0.12
+_LEAST_FACTOR = 3.0
+_NARROWEST = 0.005 * ONE
 _FARTHEST = 3 * ONE  # one whole range beyond the model's own
 
 
-def fit_gate(codes: Ints, targets: Ints, best: Ints, groups: Ints, seed: int = 0) -> Gate:
-    """Boxes that follow each class's spread, all grown by one factor.
+def fit_gate(codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 0) -> Gate:
+    """Boxes around the rows that the model gives to each class (`best`), grown by one factor.
 
-    `best` is the class that the model gives each row. The factor is set on rows held out from
-    the boxes, group by group, so it allows for few rows, many features and differences
-    between scans.
+    The factor is set on rows held out from the boxes, group by group, so it allows for few rows,
+    many features and differences between scans. The tolerance is 0: one wild value is enough.
     """
-    needed = []
-    for train, test in splits(targets, groups, 10, seed):
-        middle, below, above = (x[best[test]] for x in _shapes(codes[train], targets[train]))
+    needed = [np.full(1, _LEAST_FACTOR)]
+    for train, test in splits(best, groups, 10, seed):
+        middle, below, above = _shapes(codes[train], best[train], n_classes)[:, best[test]]
         offsets = codes[test] - middle
         growth = np.maximum(-offsets / below, offsets / above).max(axis=1)
         needed.append(growth[np.abs(codes[test]).max(axis=1) <= _FARTHEST])
-    factor = _covering(np.concatenate([[1.0], *needed]))
-    middle, below, above = _shapes(codes, targets)
+    factor = _covering(np.concatenate(needed))
+    middle, below, above = _shapes(codes, best, n_classes)
     low = np.clip(np.floor(middle - factor * below), -_FARTHEST, _FARTHEST)
     high = np.clip(np.ceil(middle + factor * above), -_FARTHEST, _FARTHEST)
     return Gate(low.astype(np.int64), high.astype(np.int64))
 
 
-def _shapes(codes: Ints, targets: Ints) -> tuple[Floats, Floats, Floats]:
-    """Each class's median and its spread on either side. Small classes borrow from the others."""
-    counts = np.bincount(targets)[:, None]
-    low, middle, high = np.stack(
-        [
-            np.quantile(codes[targets == c], [_TAIL, 0.5, 1 - _TAIL], axis=0)
-            for c in range(len(counts))
-        ],
-        axis=1,
-    )
-    half = (high - low) / 2
-    pooled = (counts * half).sum(axis=0) / counts.sum()
-    trust = counts / (counts + _PRIOR_ROWS)
-    below, above = (
-        trust * (side + half) / 2 + (1 - trust) * pooled + _NARROWEST
-        for side in (middle - low, high - middle)
-    )
-    return middle, below, above
+def _shapes(codes: Ints, best: Ints, n_classes: int) -> Floats:
+    """Each class's median, and its spread below and above: (3, classes, features).
+
+    A spread is a cubic mean, so that a long tail widens its own side and not the common factor.
+    Small classes borrow spread from the others. Features that tell the known classes apart are
+    the likeliest to tell a stranger, so they are held a little tighter.
+    """
+    values = np.clip(codes, -ONE, ONE).astype(np.float64)
+    counts = np.bincount(best, minlength=n_classes)[:, None]
+    middle = np.zeros((n_classes, codes.shape[1]))
+    cubes = np.zeros((2, *middle.shape))
+    for index in np.flatnonzero(counts):
+        rows = values[best == index]
+        middle[index] = np.median(rows, axis=0)
+        offsets = rows - middle[index]
+        signed = offsets * offsets * offsets
+        cubes[:, index] = np.maximum(-signed, 0).sum(axis=0), np.maximum(signed, 0).sum(axis=0)
+    pooled = np.cbrt(cubes.mean(axis=0).sum(axis=0) / counts.sum())
+    own = np.cbrt(cubes / np.maximum(counts, 1))
+    spreads = (counts * own + _PRIOR_ROWS * pooled) / (counts + _PRIOR_ROWS) + _NARROWEST
+    within = (values - middle[best]).std(axis=0) + _NARROWEST
+    telling = np.maximum(values.std(axis=0) / within, 1)
+    return np.stack([middle, *(spreads / telling**_FAVOUR)])
 
 
 def _covering(needed: Floats) -> float:
-    """The factor that a new kernel exceeds with chance KNOWN_LOST, or less on few rows."""
-    ranked, expected = np.sort(needed)[::-1], KNOWN_LOST * len(needed)
-    allowed = expected - np.sqrt(expected)  # one standard error to spare
-    if allowed >= 1:
-        return float(ranked[int(allowed)])
-    return float(ranked[0] * (1 + 0.5 / max(expected, 0.25) ** 0.5 / 2))
+    """A tolerance limit from order statistics; where rows are too few, beyond the largest."""
+    ranked, n = np.sort(needed)[::-1], len(needed)
+    rank = int(min(binom.ppf(_DOUBT, n, _LIMIT), np.ceil(_AIM * n)))
+    if rank:
+        return float(ranked[rank - 1])
+    enough = np.log(_DOUBT) / np.log1p(-_LIMIT)
+    return float(ranked[0] * (enough / n) ** 0.3 * max(1, 20 / n))

@@ -91,7 +91,7 @@ class MlpClassifier(Classifier[Mlp]):
             self.output,
             inputs=np.ascontiguousarray(standardised.T, dtype=np.float32),
             wanted=(np.arange(sizes[-1])[:, None] == targets).astype(np.float32),
-            decay=np.concatenate(is_weight) * (self.alpha / len(targets)),
+            decay=np.where(np.concatenate(is_weight), self.alpha / len(targets), 0.0),
         )
 
     def _train(self, network: Network) -> Floats:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from grainsort.arrays import Floats, Ints
 from grainsort.program.floats import logistic
 
-Array = NDArray[np.floating[Any]]
+Array = NDArray[Any]  # of single or double precision
 _JACOBIAN_VALUES = 1 << 21
 
 

@@ -70,8 +70,11 @@ class Anfis:
 
     `centres` and `widths` are (inputs, memberships). `consequents` is (rules, inputs + 1, classes),
     the constant last. In the order of the rules, the last input's membership changes fastest.
+    Each input is first held within `low` .. `high`, so no rule extrapolates.
     """
 
+    low: Floats
+    high: Floats
     centres: Floats
     widths: Floats
     consequents: Floats
@@ -80,10 +83,13 @@ class Anfis:
         inputs, each = self.centres.shape
         if self.consequents.shape[:2] != (each**inputs, inputs + 1) or self.widths.min() <= 0:
             raise ValueError("the rules need positive widths and a consequent each")
+        if {self.low.shape, self.high.shape} != {(inputs,)} or (self.low >= self.high).any():
+            raise ValueError("the rules need a range for each input")
 
     def memberships(self, units: Floats) -> Floats:
         """(rows, inputs, memberships). Those of an input sum to 1, so the rules' strengths do."""
-        logs = -0.5 * ((units[:, :, None] - self.centres) / self.widths) ** 2
+        held = np.clip(units, self.low, self.high)
+        logs = -0.5 * ((held[:, :, None] - self.centres) / self.widths) ** 2
         grades = np.exp(logs - logs.max(axis=2, keepdims=True))
         return grades / grades.sum(axis=2, keepdims=True)
 
@@ -96,7 +102,8 @@ class Anfis:
 
     def terms(self, units: Floats) -> Floats:
         """Each rule's strength times each input and 1. The scores are linear in these."""
-        return _row_products(self.strengths(units), np.column_stack([units, np.ones(len(units))]))
+        held = np.clip(units, self.low, self.high)
+        return _row_products(self.strengths(units), np.column_stack([held, np.ones(len(held))]))
 
     def scores(self, units: Floats) -> Floats:
         return self.terms(units) @ np.concatenate(list(self.consequents))

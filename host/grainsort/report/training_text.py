@@ -40,8 +40,10 @@ def describe_training(outcome: Outcome) -> str:
             f"Data      {len(outcome.data.rows):,} kernels of {len(model.classes)} classes"
             + (f", at {scale:g} dpi" if scale else ""),
             f"Features  {len(model.features)}: {', '.join(names)}",
-            f"Model     {model.training.description}; {model.float_model.n_parameters:,} parameters",
-            f"Words     {quantised.bits} bits; agrees with float on {_percent(quantised.agreement)}",
+            f"Model     {model.training.description}; "
+            f"{model.float_model.n_parameters:,} parameters",
+            f"Words     {quantised.bits} bits; "
+            f"the same class as float for {_percent(quantised.agreement)}",
             "",
             f"Cross-validated in {outcome.folds_text}:",
             f"  fixed point  {_percent(found.accuracy)}"

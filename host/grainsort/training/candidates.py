@@ -1,6 +1,6 @@
 """The models that training may choose from, and how one of them is fitted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,15 @@ class Ladder:
 
     rungs: tuple[Any, ...]
     start: int = 0
+
+    @property
+    def above(self) -> tuple[Any, ...]:
+        return self.rungs[self.start + 1 :]
+
+    @property
+    def below(self) -> tuple[Any, ...]:
+        """Nearest first."""
+        return self.rungs[: self.start][::-1]
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class Plan:
 
     options: Options
     columns: tuple[int, ...]
-    extras: tuple[tuple[int, ...], ...] = field(default=())
+    extras: tuple[tuple[int, ...], ...] = ()
 
     def sizes(self, n_classes: int) -> Ladder:
         options = self.options
@@ -74,8 +83,8 @@ class Plan:
         if self.options.model in ("som", "perceptron"):
             return Ladder((0.0,))
         if self.options.model == "anfis":  # any less, and the consequents outgrow fixed point
-            return Ladder(_ALPHAS[:6], start=3)
-        return Ladder(_ALPHAS, start=4)
+            return Ladder(_ALPHAS[:7], start=4)
+        return Ladder(_ALPHAS, start=3)
 
     def learn(self, candidate: Candidate, rows: Rows) -> Learnt:
         """Selection, scaling and the estimator, all from `rows` alone."""

@@ -37,7 +37,7 @@ def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
         quantised = quantise(learnt.estimator.model_, units, plan.options.bits, seed)
         program = quantised.program
         best = program.scores(program.inputs_of(codes)).argmax(axis=1)
-        gate = fit_gate(codes, rows.targets, best, rows.groups, seed)
+        gate = fit_gate(codes, best, program.n_classes, rows.groups, seed)
     return Fitted(learnt, quantised, Datapath(program, gate))
 
 

@@ -1,6 +1,7 @@
 """What a user can ask of training, and the recipes that ask it for them."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from grainsort.errors import InputError
 from grainsort.models.quantisation import MAX_BITS, MIN_BITS
@@ -39,7 +40,8 @@ class Options:
                 owner = _MODEL_OF_OPTION[name]
                 raise InputError(f"--{name} is for --model {owner}, not {model}; leave it out")
         foreign = {name: None for name, owner in _MODEL_OF_OPTION.items() if owner != model}
-        options = replace(recipe, **{**foreign, **given, "model": model})
+        changes: dict[str, Any] = {**foreign, **given, "model": model}
+        options = replace(recipe, **changes)
         options._check()
         return options
 
@@ -76,7 +78,6 @@ RECIPES = {
         features=("size", "colour", "texture"),
         select="cfs",
         hidden=(4,),
-        output="linear",
         trainer="levenberg-marquardt",
     ),
     "pear-shape": Options(features=("chords",), hidden=(51,)),

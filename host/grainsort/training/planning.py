@@ -11,6 +11,8 @@ from grainsort.vision.imaging import Imaging
 
 # Always used, even where fewer would classify as well: the gate knows a stranger by them.
 _CORE_SETS = ("size", "colour")
+# Any first layer can form these from red, green and blue, so they would only cost logic.
+_DIFFERENCES = ("red_minus_green", "green_minus_blue", "red_minus_blue")
 AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
 
 
@@ -46,4 +48,5 @@ def plan_for(samples: Samples, asked: Options) -> Plan:
     if not {*_CORE_SETS} <= {*sets}:
         return Plan(options, tuple(range(len(samples.names))))
     extras = (columns_of(samples, (name,)) for name in sets if name not in _CORE_SETS)
-    return Plan(options, columns_of(samples, _CORE_SETS), tuple(extras))
+    core = (k for k in columns_of(samples, _CORE_SETS) if samples.names[k] not in _DIFFERENCES)
+    return Plan(options, tuple(core), tuple(extras))

@@ -1,8 +1,6 @@
 """Chooses regularisation, feature sets and size by folds within the training rows."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -15,58 +13,76 @@ _MOST_ROWS = 9000
 _ENOUGH_TESTED = 2500
 # In Brier score, where one point of accuracy is worth about 0.015.
 _WORTH_LOGIC = 0.002
+_WORTH_FEATURES = 0.012  # they also cost measuring time, and each one loosens the gate
 
-Losses = Callable[[Candidate], Floats]
+
+class _Judge:
+    """Compares candidates by their held-out Brier scores, which follow accuracy with less noise."""
+
+    def __init__(self, plan: Plan, rows: Rows) -> None:
+        seed = plan.options.seed
+        self.plan, self.rows = plan, rows.take(thinned(rows.targets, _MOST_ROWS, seed))
+        folds = splits(self.rows.targets, self.rows.groups, 5 if len(rows) < 500 else 3, seed)
+        tested = np.cumsum([len(test) for _, test in folds])
+        self.folds = folds[: np.searchsorted(tested, _ENOUGH_TESTED) + 1]
+        self._losses: dict[Candidate, Floats] = {}
+
+    def losses(self, candidate: Candidate) -> Floats:
+        if candidate not in self._losses:
+            parts = []
+            for train, test in self.folds:
+                learnt = self.plan.learn(candidate, self.rows.take(train))
+                outputs = learnt.estimator.outputs(learnt.units(self.rows.features[test]))
+                wanted = self.rows.targets[test, None] == np.arange(outputs.shape[1])
+                parts.append(((outputs.clip(0, 1) - wanted) ** 2).sum(axis=1))
+            self._losses[candidate] = np.concatenate(parts)
+        return self._losses[candidate]
+
+    def gain(self, new: Candidate, old: Candidate) -> float:
+        return float(np.mean(self.losses(old) - self.losses(new)))
+
+    def prefers(self, new: Candidate, old: Candidate, price: float = 0.0) -> bool:
+        """Whether `new` gains more than `price`, and more than the gain's standard error."""
+        gains = self.losses(old) - self.losses(new)
+        groups = np.concatenate([self.rows.groups[test] for _, test in self.folds])
+        by_group = np.bincount(groups, gains - gains.mean())
+        return bool(gains.mean() > max(price, np.linalg.norm(by_group) / len(gains)))
 
 
 def choose(plan: Plan, rows: Rows) -> Candidate:
-    """Improves one setting at a time. A larger model must be better to be chosen."""
+    """Improves one setting at a time, and only on clear evidence. On a tie, smaller wins."""
     sizes, alphas = plan.sizes(int(rows.targets.max()) + 1), plan.alphas()
     best = Candidate(plan.columns, sizes.rungs[sizes.start], alphas.rungs[alphas.start])
-    losses = _held_out_losses(plan, rows.take(thinned(rows.targets, _MOST_ROWS, plan.options.seed)))
-    best = _climb(best, "alpha", alphas, losses, 0.0)
+    judge = _Judge(plan, rows)
+    if not judge.folds:
+        return best
+    weaker = _climb(judge, best, "alpha", alphas.above)
+    best = weaker if weaker != best else _climb(judge, best, "alpha", alphas.below)
     for extra in plan.extras:
         richer = replace(best, columns=tuple(sorted(best.columns + extra)))
-        gains = losses(best) - losses(richer)
-        if gains.mean() > max(_WORTH_LOGIC, gains.std() / np.sqrt(len(gains))):
-            best = richer
-    return _climb(best, "size", sizes, losses, _WORTH_LOGIC)
+        best = richer if judge.prefers(richer, best, _WORTH_FEATURES) else best
+    larger = _climb(judge, best, "size", sizes.above, _WORTH_LOGIC)
+    return larger if larger != best else _shrink(judge, best, sizes)
 
 
 def _climb(
-    best: Candidate, setting: str, ladder: Ladder, losses: Losses, price: float
+    judge: _Judge, best: Candidate, setting: str, values: tuple[object, ...], price: float = 0.0
 ) -> Candidate:
-    """Goes up while a rung gains more than `price`; else down while that costs less in all."""
-    start = best
-    for rung in ladder.rungs[ladder.start + 1 :]:
-        richer = replace(best, **{setting: rung})
-        if losses(richer).mean() >= losses(best).mean() - price:
+    """Follows `values` while each is better than the last; keeps those that are clearly so."""
+    last = best
+    for value in values:
+        trial = replace(best, **{setting: value})  # type: ignore[arg-type]
+        if judge.gain(trial, last) <= price:
             break
-        best = richer
-    if best != start:
-        return best
-    for rung in reversed(ladder.rungs[: ladder.start]):
-        plainer = replace(best, **{setting: rung})
-        if losses(plainer).mean() > min(losses(best).mean(), losses(start).mean()) + price:
-            break
-        best = plainer
+        best, last = trial if judge.prefers(trial, best, price) else best, trial
     return best
 
 
-def _held_out_losses(plan: Plan, rows: Rows) -> Losses:
-    """Each tested row's Brier score: it follows accuracy, with much less noise."""
-    folds = splits(rows.targets, rows.groups, 5 if len(rows) < 500 else 3, plan.options.seed)
-    tested = np.cumsum([len(test) for _, test in folds])
-    folds = folds[: np.searchsorted(tested, _ENOUGH_TESTED) + 1]
-
-    @cache
-    def losses(candidate: Candidate) -> Floats:
-        parts = []
-        for train, test in folds:
-            learnt = plan.learn(candidate, rows.take(train))
-            outputs = learnt.estimator.outputs(learnt.units(rows.features[test])).clip(0, 1)
-            wanted = rows.targets[test, None] == np.arange(outputs.shape[1])
-            parts.append(((outputs - wanted) ** 2).sum(axis=1))
-        return np.concatenate(parts or [np.zeros(1)])
-
-    return losses
+def _shrink(judge: _Judge, start: Candidate, sizes: Ladder) -> Candidate:
+    best = start
+    for size in sizes.below:
+        smaller = replace(start, size=size)
+        if judge.gain(smaller, start) < -_WORTH_LOGIC:
+            break
+        best = smaller
+    return best

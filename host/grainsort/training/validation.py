@@ -74,7 +74,7 @@ class Validation:
 
     @property
     def beats_guessing(self) -> bool:
-        """Whether the mean recall is clearly above what any guess gets, however uneven the classes."""
+        """Whether the mean recall is clearly above a guess's, however uneven the classes."""
         counts = self.confusion.sum(axis=1)
         counts, recall = counts[counts > 0], self.recall[counts > 0]
         smoothed = (recall * counts + 1) / (counts + 2)
@@ -96,7 +96,7 @@ def _design_effect(residuals: Floats, groups: Ints) -> float:
 def accuracy_interval(right: Bools, groups: Ints) -> tuple[float, float]:
     """Wilson's 95 % interval, at the number of independent rows that these are worth."""
     share = float(right.mean())
-    n = len(right) / _design_effect(right - share, groups)
+    n = len(right) / _design_effect(np.where(right, 1 - share, -share), groups)
     middle, half = (
         share + _Z**2 / (2 * n),
         _Z * (share * (1 - share) / n + (_Z / 2 / n) ** 2) ** 0.5,

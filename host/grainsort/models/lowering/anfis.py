@@ -1,13 +1,21 @@
-"""An ANFIS is Lookup for the memberships, rounds of Product and Narrow, then one Dense."""
+"""An ANFIS is a rescaling, Lookup for the memberships, rounds of Product and Narrow, and Dense."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.models.lowering.chain import MAX_ACTIVATION_BITS, Chain, WordLengths, table_bits
-from grainsort.program import Lookup, Narrow, Product, Program
+from grainsort.models.anfis import in_raw_units
+from grainsort.models.lowering.chain import (
+    MAX_ACTIVATION_BITS,
+    MAX_WEIGHT_BITS,
+    Chain,
+    WordLengths,
+    table_bits,
+)
+from grainsort.program import Dense, Lookup, Narrow, Product, Program
 from grainsort.program.floats import Anfis
+from grainsort.program.scaling import RANGE_BITS
 
 _EXTRA_BITS = 4  # a rule's strength is a product of fractions, so it is mostly small
 
@@ -25,26 +33,40 @@ class _Factor:
 
 def lower_anfis(model: Anfis, units: Floats, lengths: WordLengths) -> tuple[Program, float]:
     n_inputs, each = model.centres.shape
-    input_bits = min(lengths.inputs, table_bits(n_inputs * each + 2))
+    index_bits = min(lengths.table_index, table_bits(n_inputs * each + 2))
     fraction = min(lengths.activations + _EXTRA_BITS, MAX_ACTIVATION_BITS)
-    chain = Chain(units, input_bits)
-    chain.add(_memberships(model, input_bits, fraction))
+    chain = Chain(units, min(lengths.inputs + _EXTRA_BITS, RANGE_BITS))
+    zoomed = _zoom(chain, model, index_bits)
+    chain.add(_memberships(zoomed, index_bits, fraction))
     factors = [_Factor((k,), k * each + np.arange(each)) for k in range(n_inputs)]
     factors.append(_Factor((n_inputs,), n_inputs * each + np.arange(n_inputs + 1)))
     while len(factors) > 1:
         factors = _multiply_pairs(chain, factors, fraction)
     places = factors[0].places.transpose(np.argsort(factors[0].axes)).ravel()
-    weights = np.concatenate(list(model.consequents))[places.argsort()]
+    weights = np.concatenate(list(zoomed.consequents))[places.argsort()]
     chain.steps = np.full(len(weights), 2.0**-fraction)
     layer, step = chain.scoring(weights, model.scores(units), lengths.largest_weight)
     chain.add(layer)
     return chain.finish(step)
 
 
-def _memberships(model: Anfis, input_bits: int, fraction: int) -> Lookup:
+def _zoom(chain: Chain, model: Anfis, index_bits: int) -> Anfis:
+    """Spreads each input's `low` .. `high` over the tables. Returns the model in those terms."""
+    half = 1 << (index_bits - 1)
+    centre, reach = (model.high + model.low) / 2, (model.high - model.low) / 2
+    gains = chain.steps * half / reach
+    shifts = np.maximum(np.floor(np.log2(((1 << MAX_WEIGHT_BITS - 1) - 1) / gains)), 0)
+    weights = np.rint(gains * 2**shifts)
+    bias = np.rint(weights * (0.5 - centre / chain.steps))
+    chain.add(Dense(np.diag(weights).astype(np.int64), bias.astype(np.int64)))
+    chain.add(Narrow(shifts.astype(np.int64), -half, half - 1))
+    return in_raw_units(model, -centre / reach, 1 / reach)
+
+
+def _memberships(model: Anfis, index_bits: int, fraction: int) -> Lookup:
     """Every membership, then every input, then 1; all with `fraction` fraction bits."""
     n_inputs, each = model.centres.shape
-    half = 1 << (input_bits - 1)
+    half = 1 << (index_bits - 1)
     units = (np.arange(-half, half) + 0.5) / half
     grades = model.memberships(np.repeat(units[:, None], n_inputs, axis=1)).reshape(len(units), -1)
     tables = np.rint(np.vstack([grades.T, units, np.ones_like(units)]) * 2**fraction)
