@@ -64,8 +64,8 @@ class FloatDevice(Device):
         return model.datapath.judge(model.scaling.codes(rows), scores)
 
 
-class CpuDevice(Device):
-    """The integer Program on this computer."""
+class NumpyDevice(Device):
+    """The integer Program's reference evaluation."""
 
     description = "cpu: the integer program in numpy"
 

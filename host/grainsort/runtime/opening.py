@@ -4,9 +4,10 @@ import importlib
 from pathlib import Path
 
 from grainsort.errors import InputError
-from grainsort.runtime.devices import CpuDevice, Device, FloatDevice
+from grainsort.runtime.devices import Device, FloatDevice
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.model import Model
+from grainsort.runtime.native import CpuDevice
 from grainsort.runtime.pynq_board import PynqBoard, on_board
 
 

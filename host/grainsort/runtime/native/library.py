@@ -1,0 +1,107 @@
+"""A model's C, compiled once, kept in the cache and loaded."""
+
+import ctypes
+import hashlib
+import platform
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grainsort.arrays import Floats
+from grainsort.errors import ToolError
+from grainsort.program import Results
+from grainsort.program.scaling import ONE
+from grainsort.runtime.known_answers import known_kernels
+from grainsort.runtime.model import Model
+from grainsort.runtime.native.forms import Form, cpu_features
+from grainsort.runtime.native.source import library_source
+from grainsort.tools import cache_folder, find_compiler, run_tool
+
+FLAGS = ("-std=c99", "-O3", "-ffp-contract=off")
+_NOT_FINITE, _NO_MEMORY = 1, 2
+
+
+class NotFiniteError(ValueError):
+    """A feature is infinite or not a number."""
+
+
+class Library:
+    """Loaded code that has passed a known-answer test. Threads may share it."""
+
+    def __init__(self, path: Path, model: Model) -> None:
+        self._batch = ctypes.CDLL(str(path)).grainsort_batch
+        self._batch.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
+        self._n_features, self._n_classes = len(model.features), len(model.classes)
+        scaling = model.scaling
+        with np.errstate(over="ignore"):
+            rows = scaling.centre + scaling.reach * (known_kernels(model.datapath) / ONE)
+        rows = np.nan_to_num(rows)
+        if self.run(rows).differs_from(model.datapath.run(scaling.codes(rows))).any():
+            raise ToolError("the compiled code failed its known-answer test")
+
+    def run(self, rows: Floats) -> Results:
+        """The records for rows of raw features."""
+        rows = np.ascontiguousarray(rows, dtype=np.float64)
+        return self._records(rows.ctypes.data, None, rows.shape)
+
+    def run_codes(self, codes: NDArray[np.int16]) -> Results:
+        """The records for features that are already scaled, as a core takes them."""
+        codes = codes.astype(np.int16, order="C", casting="safe", copy=False)
+        return self._records(None, codes.ctypes.data, codes.shape)
+
+    def _records(self, rows: int | None, codes: int | None, shape: tuple[int, ...]) -> Results:
+        if shape[1:] != (self._n_features,):
+            raise ValueError(f"expected rows of {self._n_features} features, not shape {shape}")
+        records = np.empty((3 + self._n_classes, shape[0]), dtype=np.int64)
+        status = self._batch(rows, codes, shape[0], records.ctypes.data)
+        if status == _NOT_FINITE:
+            raise NotFiniteError
+        if status == _NO_MEMORY:
+            raise MemoryError
+        return Results(records[0], records[3:].T, records[1], records[2])
+
+
+class Build:
+    """A library's file name is the hash of its recipe, then the hash of its bytes.
+
+    The recipe names every feature of the CPU, since machines may share a cache. Bytes are checked
+    before they are loaded, since a cut-off library would crash the loader.
+    """
+
+    def __init__(self, model: Model, form: Form) -> None:
+        self._model, self._source = model, library_source(model, form)
+        self._flags = (*FLAGS, *form.flags, "-shared", "-fPIC")
+        machine = platform.machine(), sysconfig.get_config_var("SOABI"), sorted(cpu_features())
+        self._key = _digest(repr((self._source, self._flags, machine)).encode())
+
+    def cached(self) -> Library | None:
+        try:
+            for path in cache_folder("native").glob(f"{self._key}-*.so"):
+                if path.name == self._name_of(path):
+                    return Library(path, self._model)
+        except (OSError, ToolError):
+            pass  # compiling will replace it, or say what is wrong
+        return None
+
+    def compile(self) -> Library:
+        compiler, cache = find_compiler("CC", "gcc", "clang", "cc"), cache_folder("native")
+        try:
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                folder = Path(scratch)
+                (folder / "model.c").write_text(self._source)
+                run_tool([*compiler, *self._flags, "model.c", "-o", "model.so"], folder)
+                made = folder / "model.so"
+                return Library(made.replace(cache / self._name_of(made)), self._model)
+        except OSError as error:
+            cause = error.strerror or error
+            raise ToolError(f"{cache}: cannot hold code ({cause}); set GRAINSORT_CACHE") from error
+
+    def _name_of(self, library: Path) -> str:
+        return f"{self._key}-{_digest(library.read_bytes())}.so"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

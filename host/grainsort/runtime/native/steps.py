@@ -1,0 +1,118 @@
+"""Each operation of a Program as a C function from rows `x` to rows `y`."""
+
+from dataclasses import dataclass
+from textwrap import dedent, indent
+
+import numpy as np
+
+from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product
+from grainsort.runtime.native.literals import bits_of, integers, lane_bits
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A vector of values, each a row of lanes."""
+
+    count: int
+    bits: int
+
+    @classmethod
+    def holding(cls, bounds: Intervals, at_least: int = 16) -> "Rows":
+        return cls(len(bounds), lane_bits(max(bounds.bits, at_least)))
+
+    @property
+    def kind(self) -> str:
+        return f"int{self.bits}_t"
+
+
+def step(
+    name: str, operation: Operation, x: Rows, bounds: Intervals, *, vector_dense: bool
+) -> tuple[str, Rows]:
+    """The function and the rows that it fills. With `vector_dense`, it may call `dense`."""
+    y = Rows.holding(bounds, at_least=32 if isinstance(operation, Dense) else 16)
+    match operation:
+        case Dense(weights) if vector_dense and (x.bits, bits_of(weights), y.bits) == (16, 16, 32):
+            constants, loop = _vector_dense(operation, x, y)
+        case Dense():
+            constants, loop = _dense(operation, x, y)
+        case Narrow():
+            constants, loop = _narrow(operation, x, y)
+        case Lookup():
+            constants, loop = _lookup(operation, y)
+        case Product():
+            constants, loop = _product(operation, y)
+        case Maximum():
+            constants, loop = _maximum(operation, x, y)
+    body = indent("".join(constants) + dedent(loop).strip(), "  ")
+    parameters = f"{x.kind} (*restrict x)[LANES], {y.kind} (*restrict y)[LANES]"
+    return f"static void {name}({parameters}) {{\n{body}\n}}\n", y
+
+
+_Code = tuple[list[str], str]  # constant arrays, and the loop that reads them
+
+
+def _vector_dense(dense: Dense, x: Rows, y: Rows) -> _Code:
+    weights = np.pad(dense.weights.T, ((0, 0), (0, x.count % 2)))
+    constants = [integers("weights", weights), integers("bias", dense.bias, 32)]
+    return constants, f"dense({x.count}, {y.count}, x, weights, bias, y);"
+
+
+def _dense(dense: Dense, x: Rows, y: Rows) -> _Code:
+    word = f"u{y.kind}"
+    constants = [integers("weights", dense.weights.T), integers("bias", dense.bias)]
+    loop = f"""
+        for (size_t output = 0; output < {y.count}; output++) {{
+          {word} sum[LANES];
+          EACH_LANE sum[lane] = ({word})bias[output];
+          for (size_t k = 0; k < {x.count}; k++)
+            EACH_LANE sum[lane] += ({word})x[k][lane] * ({word})weights[output * {x.count} + k];
+          EACH_LANE y[output][lane] = ({y.kind})sum[lane];
+        }}"""
+    return constants, loop
+
+
+def _narrow(narrow: Narrow, x: Rows, y: Rows) -> _Code:
+    bits = max(x.bits, 32)
+    constants = [integers("shifts", np.minimum(narrow.shifts, bits - 1))]
+    loop = f"""
+        const int{bits}_t low = {narrow.low}LL, high = {narrow.high}LL;
+        for (size_t k = 0; k < {y.count}; k++) EACH_LANE {{
+          int{bits}_t value = (int{bits}_t)x[k][lane] >> shifts[k];
+          value = MAX(value, low);
+          y[k][lane] = ({y.kind})MIN(value, high);
+        }}"""
+    return constants, loop
+
+
+def _lookup(lookup: Lookup, y: Rows) -> _Code:
+    constants = [
+        integers("tables", lookup.tables, y.bits),  # only entries that are never read can wrap
+        integers("sources", lookup.sources),
+        integers("starts", lookup.choices * lookup.tables.shape[1]),
+    ]
+    loop = f"""
+        for (size_t k = 0; k < {y.count}; k++) {{
+          const {y.kind} *table = tables + starts[k];
+          EACH_LANE y[k][lane] = table[x[sources[k]][lane] - ({lookup.first}L)];
+        }}"""
+    return constants, loop
+
+
+def _product(product: Product, y: Rows) -> _Code:
+    word = f"uint{max(y.bits, 32)}_t"
+    loop = f"""
+        for (size_t k = 0; k < {y.count}; k++)
+          EACH_LANE y[k][lane] = ({y.kind})(({word})x[left[k]][lane] * ({word})x[right[k]][lane]);"""
+    return [integers("left", product.left), integers("right", product.right)], loop
+
+
+def _maximum(maximum: Maximum, x: Rows, y: Rows) -> _Code:
+    loop = f"""
+        for (size_t k = 0; k < {y.count}; x += sizes[k++]) {{
+          {x.kind} top[LANES];
+          EACH_LANE top[lane] = x[0][lane];
+          for (int32_t rival = 1; rival < sizes[k]; rival++)
+            EACH_LANE top[lane] = MAX(top[lane], x[rival][lane]);
+          EACH_LANE y[k][lane] = ({y.kind})top[lane];
+        }}"""
+    return [integers("sizes", maximum.sizes)], loop
