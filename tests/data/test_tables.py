@@ -147,6 +147,8 @@ BAD = {
     text(with_column("length", RNG.random(30))): "several columns are named 'length'",
     CLEAN.replace(".", ","): "header in row 1 has 4 names",
     CLEAN[: CLEAN.rindex(",") - 9]: "row 31",
+    text(with_column("width", [f"3.{i} mm" for i in range(30)])): "'3.0 mm' is not a number",
+    text(with_cell(9, 3, "Subtotal")): "row 9 holds totals",
     ARFF[:60]: "no @data",
     workbook([HEADER, *ROWS])[:-200]: "not a whole XLSX",
     b"\xd0\xcf\x11\xe0" + bytes(99): "old or locked Excel",
@@ -244,3 +246,10 @@ def test_a_workbook_that_unpacks_to_far_more_is_refused(saved):
         archive.writestr("xl/worksheets/sheet1.xml", "<row/>" * 2_000_000)
     with pytest.raises(InputError, match="times its packed size"):
         load_labelled(saved(content.getvalue()))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_an_accent_far_down_a_long_file_is_kept(saved, encoding):
+    plain = f"0.{'1' * 99},Kama\n" * 12_000
+    labels = load_labelled(saved(f"{plain}0.2,Blé dur\n{plain}".encode(encoding))).labels
+    assert set(labels) == {"Kama", "Blé dur"}

@@ -1,13 +1,17 @@
 """Which column of a table is the label, and which only number its rows."""
 
+import re
+
 import numpy as np
 
 from grainsort.arrays import Texts
 from grainsort.data import names
+from grainsort.data.checks import refuse_bad_cells
 from grainsort.data.table import MISSING, Column, Table, listed
 from grainsort.errors import InputError
 
 MAX_CLASS_CODES = 20  # whole numbers with more values than this are taken for a measurement
+_TOTAL = re.compile(r"\s*(sub-?|grand )?totals?:?\s*", re.I)
 _PLACE_AND_SCALE = ("x", "y", "dpi", "area_mm2", "length_mm", "width_mm")
 
 
@@ -88,6 +92,11 @@ def read_names(table: Table, column: Column, what: str) -> Texts:
             f"{table.path}: {column} has no {what} in row {listed(rows)}; "
             "fill it in or delete the row"
         )
+    if totals := {text for text in set(texts) if _TOTAL.fullmatch(text)}:
+        rows = [line for line, text in zip(table.lines, texts, strict=True) if text in totals]
+        raise InputError(f"{table.path}: row {listed(rows)} holds totals, not a kernel; delete it")
+    if column.is_numeric and column.text_count == 1:  # a slip among codes, not a class of one
+        refuse_bad_cells(table, column)
     return names.merge_spellings(texts)
 
 
@@ -100,14 +109,16 @@ def _repeats(column: Column) -> bool:
     rows = len(column.values)
     if column.is_numeric:
         return column.distinct <= max(1, min(MAX_CLASS_CODES, rows // 2))
-    return column.distinct <= max(rows // 2, min(rows - 1, 3))
+    return column.distinct <= max(rows // 2, 3)
 
 
 def _unnamed_labels(table: Table, discrete: list[Column]) -> list[Column]:
     repeating = [
         column
         for column in discrete
-        if _repeats(column) and not column.is_empty and not names.is_measurement_name(column.name)
+        if _repeats(column)
+        and 2 * (column.number_count + column.text_count) > len(table)
+        and not names.is_measurement_name(column.name)
     ]
     varied = [column for column in repeating if column.distinct > 1]
     texts = [column for column in varied if not column.is_numeric]

@@ -21,6 +21,7 @@ from grainsort.errors import InputError
 
 CHUNK_CELLS = 20_000  # small enough to stay in the processor's cache
 MISSING = re.compile(r"\s*(|\?|n/?a|nan|null|#[a-z/0]+[!?]?)\s*", re.I)
+_WITH_UNIT = re.compile(r"\s*-?\d+([.,]\d+)?\s?([cmµμ]m|px|m?g)[2²]?\s*")
 
 
 @dataclass(eq=False)
@@ -54,8 +55,10 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether it is meant to hold numbers, even if some cells do not."""
-        if self.nominal or not self.number_count:
+        if self.nominal:
             return False
+        if not self.number_count:
+            return self.distinct > 20 and all(map(_WITH_UNIT.fullmatch, self.others[:20]))
         varied = not self.is_whole and self.distinct > 2 * len(set(self.others))
         return varied or self.number_count >= self.text_count
 

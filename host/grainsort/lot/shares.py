@@ -72,7 +72,7 @@ class Mixture:
         return Interval(float(estimate), float(low), float(high))
 
 
-def _normalised(rows: Floats) -> Floats:
+def _normalised(rows: np.ndarray) -> Floats:
     return rows / rows.sum(axis=-1, keepdims=True)
 
 
@@ -82,7 +82,7 @@ def _most_likely(counts: Ints, recognised: Ints, lost: Ints) -> Floats:
     seen = _normalised(counts + 1e-12)
     shares: np.ndarray = np.linalg.lstsq(rates.T, seen, rcond=1e-6)[0]
     if shares.min() < -1e-7:
-        shares = _normalised(shares.clip(min=1e-3))
+        shares = shares.clip(min=1e-3)
         for _ in range(5000):
             shares, before = shares * (rates @ (seen / (shares @ rates))), shares
             if np.abs(shares - before).max() < 1e-8:
