@@ -1,11 +1,9 @@
-# amaranth: UnusedElaboratable=no
-"""Adders, saturation, tables and products on Words."""
+"""Adders, saturation and products on Words."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from amaranth import Cat, Const, Mux, Value
-from amaranth.lib.memory import Memory
 
 from grainsort.hdl.unrolled.pipeline import LUT_NS, Pipeline, carry_ns
 from grainsort.hdl.unrolled.word import Word, flip, ones
@@ -70,10 +68,9 @@ def plain(pipe: Pipeline, word: Word) -> Word:
     bits, inverted = _window(slot.operands[0], 0, width)
     if not needs_carries:
         bits = flip(bits, inverted ^ addend)
-    elif 2 * inverted.bit_count() > width:  # ~x + c is ~(x - c), whose ~ the next LUT absorbs
-        bits = ~(flip(bits, inverted ^ ones(width)) + (-addend & ones(width)))[:width]
     else:
-        bits = (flip(bits, inverted) + addend)[:width]
+        constant = Const((addend - 1) & ones(width), width), 0
+        bits = _sum_plus_one(constant, (bits, inverted), 0)
     bits = pipe.wire(bits, "value")
     return Word(bits, word.low, word.high, -top, 0, top, slot.stage, slot.ready)
 
@@ -139,26 +136,6 @@ def narrow(pipe: Pipeline, word: Word, shift: int, floor: int, ceiling: int) -> 
     delay = LUT_NS * ((most > high) + (least < low))
     result = compute(pipe, [counted], delay, saturate, high - base)
     return replace(result, low=low, high=high, offset=base)
-
-
-def look_up(pipe: Pipeline, index: Word, entries: list[int], first: int) -> Word:
-    """`entries[index - first]`, as a table in LUTs."""
-    low, high = min(entries), max(entries)
-    if low == high or index.is_constant:
-        return Word.constant(entries[index.low - first])
-    values = map(index.value_of, range(1 << len(index.bits)))
-    contents = [entries[min(max(value - first, 0), len(entries) - 1)] - low for value in values]
-
-    def read(address: Word) -> Value:
-        table = Memory(shape=(high - low).bit_length(), depth=len(contents), init=contents)
-        table.attrs["rom_style"] = "logic"
-        pipe.m.submodules += table
-        port = table.read_port(domain="comb")
-        pipe.m.d.comb += port.addr.eq(address.bits)
-        return port.data
-
-    levels = 1 + max(0, len(index.bits) - 5) // 2
-    return compute(pipe, [index], levels * LUT_NS + 0.3, read, high - low).plus(low)
 
 
 def multiply(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:

@@ -9,6 +9,7 @@ from grainsort.hdl.unrolled import arithmetic
 from grainsort.hdl.unrolled.dense import dense
 from grainsort.hdl.unrolled.pipeline import Pipeline
 from grainsort.hdl.unrolled.ranking import largest
+from grainsort.hdl.unrolled.tables import look_up
 from grainsort.hdl.unrolled.word import Word, flip
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
 from grainsort.runtime.registers import CLOCK_MHZ
@@ -40,9 +41,10 @@ class UnrolledCore(wiring.Component):
     def _build(self, pipe: Pipeline, program: Program) -> int:
         words = []
         for k, (low, high) in enumerate(program.bounds[0]):
-            from_zero = flip(self.i.payload[f"x{k}"].as_unsigned(), -low)
+            held = Signal(len(self.i.payload[f"x{k}"]), name=f"x{k}", reset_less=True)
             with pipe.m.If(self.i.valid):  # no toggling between kernels: less power, faster sims
-                words.append(pipe.at(Word(from_zero, low, high, offset=low), 1))
+                pipe.m.d.sync += held.eq(self.i.payload[f"x{k}"])
+            words.append(Word(flip(held, -low), low, high, offset=low, stage=1))
         for operation, bounds in zip(program.operations, program.bounds[1:], strict=True):
             words = _lower(pipe, operation, words, bounds)
         scores = [arithmetic.plain(pipe, word) for word in words]
@@ -76,7 +78,7 @@ def _lower(pipe: Pipeline, operation: Operation, x: list[Word], bounds: Interval
             for source, choice in zip(sources, choices, strict=True):
                 index = x[source]
                 entries = tables[choice, index.low - first : index.high - first + 1].tolist()
-                words.append(arithmetic.look_up(pipe, index, entries, index.low))
+                words.append(look_up(pipe, index, entries, index.low))
             return words
         case Product(left, right):
             pairs = zip(left.tolist(), right.tolist(), strict=True)
