@@ -2,23 +2,29 @@
 
 import json
 from dataclasses import dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE, axi_design, core_design
+from amaranth import ClockDomain, Module, Value
+from amaranth.back import rtlil
+
+from grainsort.hdl.cores import choose_core
+from grainsort.hdl.engine import EngineProcessor
+from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE, Design, axi_design, core_design
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import UnrolledCore, UnrolledProcessor
 from grainsort.program import Datapath
 from grainsort.runtime import Model
+from grainsort.runtime.bitstream import MANIFEST
+from grainsort.runtime.engine import image_of
 from grainsort.runtime.registers import CLOCK_MHZ, Core
-
-MANIFEST = "manifest.json"
 
 
 @dataclass(frozen=True)
 class Hardware:
-    """Cycle counts are exact, and those of the bare core."""
+    """Cycle counts are exact: those of the bare unrolled core, or of the engine in its shell."""
 
     datapath: Datapath
     core: Core
@@ -29,10 +35,27 @@ class Hardware:
 
     @classmethod
     def of(cls, datapath: Datapath, core: str | None = None) -> "Hardware":
+        if choose_core(datapath, core) == Core.ENGINE:
+            image = image_of(datapath)
+            cycles = image.cycles.latency, image.cycles.interval
+            return cls(datapath, Core.ENGINE, dict(_engine_verilog()), *cycles, tuple(image.writes))
         bare = UnrolledCore(datapath.program)
         designs = core_design(bare), axi_design(Shell(UnrolledProcessor(datapath)))
         verilog = {design.top: design.verilog() for design in designs}
         return cls(datapath, Core.UNROLLED, verilog, bare.latency, 1)
+
+
+@cache
+def _engine_verilog() -> dict[str, str]:
+    """The same for every model."""
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.engine = engine = EngineProcessor()
+    ports = [("clk", sync.clk, None), ("rst", sync.rst, None)]
+    for path, _, port in engine.signature.flatten(engine):
+        ports.append(("_".join(path), Value.cast(port), None))
+    bare = Design(CORE_MODULE, rtlil.convert(m, name=CORE_MODULE, ports=ports, emit_src=False))
+    return {design.top: design.verilog() for design in (bare, axi_design(Shell(EngineProcessor())))}
 
 
 def manifest_of(model: Model, hardware: Hardware) -> dict[str, Any]:

@@ -1,34 +1,77 @@
-"""`grainsort build`: a model's Verilog."""
+"""`grainsort build`: a model's Verilog, board project and bitstream."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
 from grainsort.cli import options
-from grainsort.cli.console import print_json
-from grainsort.files import refuse_overwrite, staged_folder
+from grainsort.cli.console import note, print_json, warn
+from grainsort.files import refuse_overwrite
 
 
 @click.command()
 @options.model
 @click.option("-o", "--output", metavar="DIR", required=True, type=options.PATH, help="Write here.")
 @options.core
+@click.option("--board", metavar="NAME", default="pynq-z2", show_default=True, help="The board.")
+@click.option(
+    "--toolchain",
+    type=click.Choice(["vivado", "open"], case_sensitive=False),
+    help="Go on to a bitstream, which takes minutes.  [default: only write the files]",
+)
 @options.as_json
-def command(model_path: Path, output: Path, core: str | None, as_json: bool) -> None:
-    """Generate a model's hardware: the bare core, the core in its AXI shell, and a manifest."""
-    from grainsort.hdl.project import MANIFEST, Hardware, manifest_of, write_sources
+def command(
+    model_path: Path,
+    output: Path,
+    core: str | None,
+    board: str,
+    toolchain: str | None,
+    as_json: bool,
+) -> None:
+    """Generate a model's Verilog, its manifest and the Vivado project.
+
+    The open toolchain (Yosys and nextpnr) estimates area and clock, and makes a bitstream of the
+    unrolled core. No bitstream of either toolchain has yet been run on a board.
+    """
+    from grainsort.hdl.building import build
+    from grainsort.hdl.vivado import COMMAND_LINE
     from grainsort.runtime import Model
+    from grainsort.runtime.bitstream import BITSTREAM, MANIFEST
 
     model = Model.load(model_path)
     refuse_overwrite(output / MANIFEST, model_path)
-    hardware = Hardware.of(model.datapath, core)
-    manifest = manifest_of(model, hardware)
-    with staged_folder(output) as folder:
-        write_sources(folder, hardware, manifest)
+    result = build(model, output, core=core, board=board, toolchain=toolchain)
     if as_json:
-        print_json(manifest)
+        print_json(result)
     else:
-        click.echo(
-            f"Wrote the {manifest['core']} core to {output}: latency {hardware.latency_cycles} "
-            f"cycles, a kernel every {hardware.interval_cycles} (simulated)"
+        click.echo("\n".join(_describe(result, output, chosen=core is None)))
+    if not result["made"]:
+        reason = {
+            "vivado": "Vivado is not on the PATH. ",
+            "open": "The open tools cannot be trusted with the engine's DSPs and block RAM. ",
+        }.get(toolchain or "", "")
+        note(f"{reason}To make the bitstream, run in {output}: {COMMAND_LINE}")
+        if (output / BITSTREAM).exists():
+            warn([f"{output / BITSTREAM} is from an earlier build"])
+
+
+def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[str]:
+    from grainsort.runtime.bitstream import UNTRIED
+
+    why = ", which suits this model," * chosen
+    yield (
+        f"Wrote the {result['core']} core{why} to {output}: latency {result['latency_cycles']} "
+        f"cycles, a kernel every {result['interval_cycles']} (simulated)"
+    )
+    if "resources" in result:
+        yield (
+            "With its shell: {luts:,} LUTs, {flip_flops:,} flip-flops, {dsps} DSPs, "
+            "{block_rams:g} block RAMs; ".format(**result["resources"])
+            + f"{result['fmax_mhz']:g} MHz ({result['fmax_basis']})"
         )
+    if result["made"]:
+        clock = result.get("bitstream", result)["clock_mhz"]
+        yield f"Bitstream for {clock:g} MHz: {output / result['made'][0]} ({UNTRIED})"
+        yield f"Copy {output} to the board, and run there: grainsort selftest --bitstream DIR"

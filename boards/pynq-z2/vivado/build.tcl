@@ -1,0 +1,110 @@
+# Makes grainsort.bit and grainsort.hwh for the PYNQ-Z2, with Vivado 2022.1 or 2024.1:
+#
+#     vivado -mode batch -source build.tcl
+#
+# Checked against stand-ins for Vivado's commands; not yet run in Vivado or on a board.
+
+cd [file dirname [file normalize [info script]]]
+source settings.tcl
+
+proc fail {message} {
+    puts stderr "ERROR: $message"
+    exit 1
+}
+
+proc add_ip {name kind args} {
+    set cell [create_bd_cell -type ip -vlnv xilinx.com:ip:$kind $name]
+    set settings {}
+    foreach {key value} $args { lappend settings CONFIG.$key $value }
+    if {[llength $settings]} { set_property -dict $settings $cell }
+}
+
+proc fan_out {source args} {
+    foreach sink $args { connect_bd_net [get_bd_pins $source] [get_bd_pins $sink] }
+}
+
+proc map {space segment offset range} {
+    assign_bd_address -offset $offset -range $range \
+        -target_address_space [get_bd_addr_spaces $space] [get_bd_addr_segs $segment]
+}
+
+create_project -force grainsort vivado -part xc7z020clg400-1
+add_files -norecurse $top.v
+add_files -fileset constrs_1 -norecurse constraints.xdc
+update_compile_order -fileset sources_1
+create_bd_design system
+
+# PYNQ's boot loader has set up the DDR and the PLLs, so the PS7 needs no board preset.
+add_ip ps processing_system7:5.5 \
+    PCW_CRYSTAL_PERIPHERAL_FREQMHZ 50 PCW_APU_PERIPHERAL_FREQMHZ 650 \
+    PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz \
+    PCW_USE_M_AXI_GP0 1 PCW_USE_S_AXI_HP0 1 PCW_S_AXI_HP0_DATA_WIDTH 64
+add_ip dma axi_dma:7.1 \
+    c_include_sg 0 c_sg_include_stscntrl_strm 0 c_sg_length_width 26 \
+    c_m_axis_mm2s_tdata_width $stream_bits
+add_ip control axi_interconnect:2.1 NUM_SI 1 NUM_MI 2
+add_ip memory axi_interconnect:2.1 NUM_SI 2 NUM_MI 1
+add_ip resets proc_sys_reset:5.0
+create_bd_cell -type module -reference $top sorter
+make_bd_intf_pins_external [get_bd_intf_pins ps/DDR]
+make_bd_intf_pins_external [get_bd_intf_pins ps/FIXED_IO]
+
+foreach {master slave} {
+    ps/M_AXI_GP0     control/S00_AXI
+    control/M00_AXI  sorter/s_axi
+    control/M01_AXI  dma/S_AXI_LITE
+    dma/M_AXIS_MM2S  sorter/s_axis
+    sorter/m_axis    dma/S_AXIS_S2MM
+    dma/M_AXI_MM2S   memory/S00_AXI
+    dma/M_AXI_S2MM   memory/S01_AXI
+    memory/M00_AXI   ps/S_AXI_HP0
+} {
+    connect_bd_intf_net [get_bd_intf_pins $master] [get_bd_intf_pins $slave]
+}
+
+fan_out ps/FCLK_CLK0 ps/M_AXI_GP0_ACLK ps/S_AXI_HP0_ACLK resets/slowest_sync_clk sorter/aclk \
+    dma/s_axi_lite_aclk dma/m_axi_mm2s_aclk dma/m_axi_s2mm_aclk \
+    control/ACLK control/S00_ACLK control/M00_ACLK control/M01_ACLK \
+    memory/ACLK memory/S00_ACLK memory/S01_ACLK memory/M00_ACLK
+fan_out ps/FCLK_RESET0_N resets/ext_reset_in
+fan_out resets/interconnect_aresetn control/ARESETN memory/ARESETN
+fan_out resets/peripheral_aresetn sorter/aresetn dma/axi_resetn \
+    control/S00_ARESETN control/M00_ARESETN control/M01_ARESETN \
+    memory/S00_ARESETN memory/S01_ARESETN memory/M00_ARESETN
+
+foreach {name direction bits} $pins {
+    set range [expr {$bits > 1 ? [list -from [expr {$bits - 1}] -to 0] : {}}]
+    connect_bd_net [create_bd_port -dir $direction {*}$range $name] [get_bd_pins sorter/$name]
+}
+
+map ps/Data sorter/s_axi/reg0 $shell_base $span
+map ps/Data dma/S_AXI_LITE/Reg $dma_base $span
+map dma/Data_MM2S ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 0x20000000
+map dma/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 0x20000000
+
+validate_bd_design
+save_bd_design
+add_files -norecurse [make_wrapper -top -files [get_files system.bd]]
+set_property top system_wrapper [current_fileset]
+update_compile_order -fileset sources_1
+
+launch_runs impl_1 -to_step write_bitstream -jobs 2
+wait_on_run impl_1
+set run [get_runs impl_1]
+if {[get_property PROGRESS $run] ne "100%"} {
+    fail "implementation failed; see the logs under vivado/grainsort.runs"
+}
+open_run impl_1
+report_utilization -file utilisation.txt
+report_timing_summary -file timing.txt
+
+# Vivado writes a bitstream even when timing fails.
+foreach {check statistic} {setup WNS hold WHS} {
+    set slack [get_property STATS.$statistic $run]
+    if {![string is double -strict $slack] || $slack < 0} {
+        fail "timing failed: the worst $check slack is '$slack' ns; see timing.txt"
+    }
+}
+file copy -force vivado/grainsort.gen/sources_1/bd/system/hw_handoff/system.hwh grainsort.hwh
+file copy -force vivado/grainsort.runs/impl_1/system_wrapper.bit grainsort.bit
+puts "Wrote grainsort.bit and grainsort.hwh"

@@ -1,0 +1,47 @@
+"""Everything that `build` writes for a model."""
+
+from pathlib import Path
+from typing import Any
+
+from grainsort.errors import InputError
+from grainsort.files import staged_folder
+from grainsort.hdl import vivado
+from grainsort.hdl.cores import processor_for
+from grainsort.hdl.flow.bitstream import implement
+from grainsort.hdl.project import Hardware, manifest_of, write_sources
+from grainsort.hdl.ps7 import ps7_design
+from grainsort.hdl.shell import Shell
+from grainsort.runtime import Model
+from grainsort.runtime.bitstream import BITSTREAM, MODEL
+from grainsort.runtime.registers import Core, Transport
+
+
+def build(
+    model: Model,
+    output: Path,
+    *,
+    core: str | None = None,
+    board: str = vivado.DEFAULT_BOARD,
+    toolchain: str | None = None,
+) -> dict[str, Any]:
+    """Write the Verilog and the Vivado project, run `toolchain` if any, and return the manifest.
+
+    "vivado" is run only where it is installed. The result's `made` lists the files for the board.
+    """
+    if toolchain not in (None, "vivado", "open"):
+        raise InputError(f"there is no toolchain {toolchain!r}; choose vivado or open")
+    with staged_folder(output) as folder:
+        vivado.write_project(folder, board)
+        hardware = Hardware.of(model.datapath, core)
+        manifest = {**manifest_of(model, hardware), "board": board.lower()}
+        if toolchain == "open":
+            processor = processor_for(model.datapath, manifest["core"])
+            top = ps7_design(Shell(processor, Transport.REGISTERS))
+            manifest |= implement(top.verilog(), folder, logic_only=hardware.core == Core.UNROLLED)
+        write_sources(folder, hardware, manifest)
+        model.save(folder / MODEL)
+    made = [BITSTREAM] if "bitstream" in manifest else []
+    if toolchain == "vivado" and vivado.has_vivado():
+        vivado.run_vivado(output)  # in place, so that its logs outlast a failure
+        made = [BITSTREAM, "grainsort.hwh"]
+    return {**manifest, "made": made}

@@ -1,0 +1,79 @@
+"""Finds a bitstream, and learns what is in it before it may be loaded."""
+
+import gzip
+import hashlib
+import json
+import os
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from grainsort.errors import DeviceError
+from grainsort.files import write_whole
+from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.tools import cache_folder
+
+# What `build` writes.
+BITSTREAM, MANIFEST, MODEL = "grainsort.bit", "manifest.json", "grainsort.model.json"
+UNTRIED = "not yet run on a board"
+
+BITSTREAM_VARIABLE = "GRAINSORT_BITSTREAM"
+_DEFAULTS = (Path(BITSTREAM), Path("build") / BITSTREAM)
+_MAX_BYTES = 8 << 20  # twice a full xc7z020
+
+
+@dataclass(frozen=True)
+class Bitstream:
+    """With `has_handoff`, Vivado's .hwh lies beside it; without, every address answers."""
+
+    path: Path  # uncompressed
+    has_handoff: bool
+    clock_mhz: float
+
+
+def find_bitstream(given: Path | str | None, *fallbacks: Path) -> Path:
+    """A folder stands for the bitstream in it."""
+    given = given or os.environ.get(BITSTREAM_VARIABLE)
+    candidates = (Path(given),) if given else (*_DEFAULTS, *fallbacks)
+    for candidate in candidates:
+        for path in (candidate, candidate / BITSTREAM, candidate / f"{BITSTREAM}.gz"):
+            if path.is_file():
+                return path.absolute()
+    raise DeviceError(
+        f"{' or '.join(map(str, candidates))}: no such bitstream; make one with "
+        f"`grainsort build --toolchain`, and name it with --bitstream or {BITSTREAM_VARIABLE}"
+    )
+
+
+def identify(path: Path) -> Bitstream:
+    """Refuses a file of unknown content, since reading an address that it lacks freezes Linux."""
+    content = _content(path)
+    digest = hashlib.sha256(content).hexdigest()
+    if clock_mhz := _listed_clock(path.with_name(MANIFEST), digest):
+        # pynq takes only a plain .bit, and may look at it again when the next overlay is loaded.
+        plain = cache_folder("bitstreams") / f"grainsort-{digest[:16]}.bit"
+        write_whole(plain, content)
+        return Bitstream(plain, False, clock_mhz)
+    if path.suffix == ".bit" and path.with_suffix(".hwh").is_file():
+        return Bitstream(path, True, CLOCK_MHZ)
+    raise DeviceError(
+        f"{path}: has neither a {MANIFEST} that lists its checksum nor a .hwh beside it, and an "
+        "unknown design can freeze the board; copy the whole folder that `grainsort build` wrote"
+    )
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            return file.read(_MAX_BYTES)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DeviceError(f"{path}: cannot be read ({error}); copy it again") from error
+
+
+def _listed_clock(manifest: Path, digest: str) -> float | None:
+    try:
+        entry = json.loads(manifest.read_bytes())["bitstream"]
+        listed = entry["sha256"] == digest and 1 <= entry["clock_mhz"] <= CLOCK_MHZ
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    return entry["clock_mhz"] if listed else None
