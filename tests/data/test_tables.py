@@ -67,6 +67,9 @@ SAME_TABLE = {
     "doubled tabs": text([HEADER, *ROWS[:5]], "\t")
     + text(ROWS[5:6], "\t\t")
     + text(ROWS[6:], "\t"),
+    "numbers within names": text(with_column("plate", ["plate 1", "plate 2"] * 15), "\t"),
+    "tabs and blanks": text(QUOTED[:9], "\t")
+    + text(ROWS[8:], "\t").replace("\t", " ", 1).replace("Hard amber", '"Hard amber"'),
     "blanks": text(QUOTED, "   "),
     "decimal commas": text([HEADER, *ROWS], ";").replace(".", ",").encode("cp1252"),
     "quoted decimal commas": text(QUOTED).replace(".", ","),

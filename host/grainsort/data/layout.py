@@ -5,6 +5,7 @@ import statistics
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 from grainsort.data.limits import MAX_COLUMNS, refuse_over
@@ -29,6 +30,13 @@ class Layout:
     header: list[str] | None
     width: int
     head: list[Row]  # the first rows of data
+
+    @cached_property
+    def numeric(self) -> list[bool]:
+        """For each column, whether most of those rows have a number in it."""
+        rows = [cells for _, cells in self.head if _filled(cells) == _extent(cells) == self.width]
+        columns = zip(*(cells[: self.width] for cells in rows), strict=True)
+        return [2 * count_numbers(column) > len(rows) for column in columns]
 
 
 def find_layout(sheet: Sheet) -> Layout:
@@ -85,10 +93,7 @@ def data_rows(sheet: Sheet, layout: Layout, skipped: list[int]) -> Iterator[Row]
 def _without_padding(sheet: Sheet, layout: Layout, line: int, cells: list[str]) -> list[str]:
     """A row lined up with doubled separators is right again without its empty cells."""
     closed = [cell for cell in cells if cell.strip()]
-    model = next(
-        (row for _, row in layout.head if _filled(row) == _extent(row) == layout.width), []
-    )
-    if list(map(is_number, closed)) != list(map(is_number, model[: layout.width])):
+    if list(map(is_number, closed)) != layout.numeric:
         raise InputError(
             f"{sheet.path}: row {line} has {_extent(cells)} cells where the others have "
             f"{layout.width}; look for a stray separator or an unquoted decimal comma"

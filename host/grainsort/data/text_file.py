@@ -85,21 +85,33 @@ def _holds_rows(cell: str) -> bool:
 
 
 def _separator(path: Path, sample: list[str]) -> str:
-    """Among those that split most lines, the one that frees most numbers and gives even rows."""
-    merits: dict[str, tuple[int, bool]] = {}
-    for separator in SEPARATORS:
-        try:
-            rows = [cells for _, cells in _split(path, sample[:60], separator)]
-        except InputError:
-            rows = [line.split(separator) for line in sample[:60]]
-        split = [cells for cells in rows if len(cells) > 1]
-        numbers = sum(count_numbers(cells[:100]) for cells in split)
-        widths = [len(cells) for cells in split]
-        # Blanks also occur within names, such as "plate 3", so they must free more than that.
-        splits_most = 2 * len(split) > len(rows) and not (separator == " " and merits)
-        if splits_most or numbers > len(rows):
-            merits[separator] = numbers, 2 * widths.count(_commonest(widths)) > len(widths)
-    return max(merits, key=merits.__getitem__, default="\t")
+    """Of those that split most lines, the one that frees most numbers; else blanks."""
+    sample = sample[:60]
+    splits = {separator: _split_rows(path, sample, separator) for separator in SEPARATORS}
+    numbers = {
+        separator: sum(count_numbers(cells[:100]) for cells in rows)
+        for separator, rows in splits.items()
+    }
+    usable = [s for s in SEPARATORS if 2 * len(splits[s]) > len(sample) or numbers[s] > len(sample)]
+    best = max((s for s in usable if s != " "), key=numbers.__getitem__, default=None)
+    if best is None:
+        return " " if usable else "\t"
+    # Blanks also occur within names, such as "plate 3". They separate only if `best` leaves
+    # numbers side by side in a cell, or rows of all lengths.
+    widths = [len(cells) for cells in splits[best]]
+    ragged = 2 * widths.count(_commonest(widths)) <= len(widths) and numbers[best] == numbers[" "]
+    parts = (cell.split()[:9] for cells in splits[best] for cell in cells[:100])
+    crowded = numbers[best] < len(widths) or any(count_numbers(p) == len(p) > 1 for p in parts)
+    frees_more = numbers[" "] > max(numbers[best], len(sample))
+    return " " if (ragged and numbers[best]) or (crowded and frees_more) else best
+
+
+def _split_rows(path: Path, lines: list[str], separator: str) -> list[list[str]]:
+    try:
+        rows = [cells for _, cells in _split(path, lines, separator)]
+    except InputError:
+        rows = [line.split(separator) for line in lines]
+    return [cells for cells in rows if len(cells) > 1]
 
 
 def _commonest(counts: Iterable[int]) -> int:
