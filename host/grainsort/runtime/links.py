@@ -46,6 +46,8 @@ class DmaLink:
         self._dma.halt()
 
     def start(self) -> None:
+        # Even unarmed, the receiver took a few stale words between `stop` and the soft reset.
+        self._dma.halt()
         self._dma.run()
 
     def exchange(self, kernels: Words, record_words: int) -> Words:
