@@ -6,17 +6,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from grainsort.hdl.unrolled import UnrolledCore
+from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledCore
 from grainsort.hdl.unrolled.sharing import plan_sums, signed_digits
 from grainsort.program import Dense, Program
 from grainsort.program.scaling import ONE
 from programs import ints, programs, random_mlp
 
+TARGETS = st.builds(Target, st.sampled_from([40, 100, 300]), st.sampled_from([0, 0, 3, 99]))
 
-def assert_equals_numpy(program, count=40, **settings):
+
+def assert_equals_numpy(program, target=DEFAULT_TARGET, count=40):
     codes = np.random.default_rng(0).integers(-ONE, ONE, (count, program.n_inputs))
     inputs = program.inputs_of(codes * (1 + 9 * (np.arange(count)[:, None] % 2)))
-    core, seen = UnrolledCore(program, **settings), []
+    core, seen = UnrolledCore(program, target), []
 
     async def bench(ctx):
         ctx.set(core.o.ready, 1)
@@ -66,16 +68,16 @@ def test_sharing_saves_a_quarter_of_the_adders():
 
 
 @settings(max_examples=80)
-@given(programs(), st.sampled_from([40, 100, 300]))
-def test_any_program_gives_numpys_bits_at_any_clock(program, clock_mhz):
-    assert_equals_numpy(program, clock_mhz=clock_mhz)
+@given(programs(), TARGETS)
+def test_any_program_gives_numpys_bits_for_any_target(program, target):
+    assert_equals_numpy(program, target)
 
 
 @pytest.mark.long
 @settings(max_examples=1500)
-@given(programs(), st.sampled_from([40, 100, 300]))
-def test_many_more_programs(program, clock_mhz):
-    assert_equals_numpy(program, clock_mhz=clock_mhz)
+@given(programs(), TARGETS)
+def test_many_more_programs(program, target):
+    assert_equals_numpy(program, target)
 
 
 @pytest.mark.parametrize("classes", [2, 3, 4, 5, 9, 18])

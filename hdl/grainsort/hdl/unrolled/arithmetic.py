@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from amaranth import Cat, Const, Mux, Value
+from amaranth import Cat, Const, Mux, Signal, Value
 
-from grainsort.hdl.unrolled.pipeline import LUT_NS, Pipeline, carry_ns
+from grainsort.hdl.unrolled.pipeline import DSP_NS, LUT_NS, Pipeline, carry_ns
 from grainsort.hdl.unrolled.word import Word, flip, ones
 from grainsort.program.intervals import signed_bits
 
@@ -141,3 +141,19 @@ def narrow(pipe: Pipeline, word: Word, shift: int, floor: int, ceiling: int) -> 
 def multiply(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:
     factors = [plain(pipe, a), plain(pipe, b)]
     return choose(pipe, factors, pipe.budget, lambda x, y: signed(x) * signed(y), low, high)
+
+
+def scale_in_dsp(pipe: Pipeline, word: Word, weight: int) -> Word:
+    """`word * weight`, written as a multiplication, which synthesis gives to a DSP."""
+    if word.is_constant:
+        return Word.constant(word.low * weight)
+    size = abs(weight)
+
+    def product(x: Word) -> Value:
+        result = Signal(len(x.bits) + size.bit_length(), attrs={"use_dsp": "yes"})
+        pipe.m.d.comb += result.eq(flip(x.bits, x.inverted) * size)
+        return result
+
+    scaled = compute(pipe, [word], DSP_NS, product, ones(len(word.bits)) * size) << word.shift
+    scaled = replace(scaled, low=word.low * size, high=word.high * size, offset=word.offset * size)
+    return scaled if weight > 0 else -scaled

@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
 """The bare unrolled core."""
 
+from dataclasses import dataclass
+
 from amaranth import Cat, EnableInserter, Module, Signal, signed, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -15,6 +17,21 @@ from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operati
 from grainsort.runtime.registers import CLOCK_MHZ
 
 
+@dataclass(frozen=True)
+class Target:
+    """The clock that places the pipeline's registers, and how many DSPs the weights may take."""
+
+    clock_mhz: float = CLOCK_MHZ
+    dsps: int = 0
+
+    def __post_init__(self) -> None:
+        if not self.clock_mhz > 0 or self.dsps < 0:
+            raise ValueError(f"{self} needs a positive clock and no fewer than 0 DSPs")
+
+
+DEFAULT_TARGET = Target()
+
+
 class UnrolledCore(wiring.Component):
     """Evaluates `program` on one kernel a clock, `latency` cycles from `i` to `o`.
 
@@ -22,9 +39,7 @@ class UnrolledCore(wiring.Component):
     stalled the whole pipeline holds, so `i.ready` follows `o.ready` within the cycle.
     """
 
-    def __init__(self, program: Program, *, clock_mhz: float = CLOCK_MHZ) -> None:
-        if not clock_mhz > 0:
-            raise ValueError(f"the clock must be positive, not {clock_mhz} MHz")
+    def __init__(self, program: Program, target: Target = DEFAULT_TARGET) -> None:
         widths = program.input_bits.tolist()
         inputs = data.StructLayout({f"x{k}": signed(bits) for k, bits in enumerate(widths)})
         outputs = data.StructLayout(
@@ -36,7 +51,7 @@ class UnrolledCore(wiring.Component):
         super().__init__({"i": In(stream.Signature(inputs)), "o": Out(stream.Signature(outputs))})
         # Built here, not in `elaborate`, because the latency is part of the interface.
         self._logic = Module()
-        self.latency = self._build(Pipeline(self._logic, clock_mhz), program)
+        self.latency = self._build(Pipeline(self._logic, target.clock_mhz, target.dsps), program)
 
     def _build(self, pipe: Pipeline, program: Program) -> int:
         words = []

@@ -4,11 +4,17 @@ import heapq
 from dataclasses import dataclass
 from itertools import count
 
-from grainsort.hdl.unrolled.arithmetic import add
+import numpy as np
+
+from grainsort.arrays import Bools, Ints
+from grainsort.hdl.unrolled.arithmetic import add, scale_in_dsp
 from grainsort.hdl.unrolled.pipeline import Pipeline
-from grainsort.hdl.unrolled.sharing import Term, plan_sums
+from grainsort.hdl.unrolled.sharing import Term, plan_sums, signed_digits
 from grainsort.hdl.unrolled.word import Word
 from grainsort.program import Dense
+
+_DSP_BITS = 17  # unsigned, on a DSP48's narrower port
+_DIGITS_WORTH_A_DSP = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,10 @@ class _Layer:
         low, high = sum(map(min, ends)), sum(map(max, ends))
         return _Sum(add(self.pipe, a.word, b.word, low, high), weights)
 
-    def total(self, terms: list[Term]) -> Word:
+    def product(self, index: int, weight: int) -> _Sum:
+        return _Sum(scale_in_dsp(self.pipe, self.inputs[index], weight), {index: weight})
+
+    def total(self, parts: list[_Sum]) -> Word:
         """Add the two earliest sums until one is left; among equals, the two smallest."""
         order = count()
 
@@ -45,19 +54,35 @@ class _Layer:
             word = part.word
             return word.stage, round(word.ready / 2), word.high - word.low, next(order), part
 
-        queue = sorted(ranked(self.term(term)) for term in terms)
+        queue = sorted(map(ranked, parts))
         while len(queue) > 1:
             a, b = heapq.heappop(queue)[-1], heapq.heappop(queue)[-1]
             heapq.heappush(queue, ranked(self.add(a, b)))
         return queue[0][-1].word if queue else Word.constant(0)
 
 
+def _claim_dsps(pipe: Pipeline, inputs: list[Word], weights: Ints) -> Bools:
+    """Give the DSPs that are left to the weights that would need the most adders."""
+    digits = np.array([[len(list(signed_digits(w))) for w in row] for row in weights.tolist()])
+    digits[[not 2 <= len(word.bits) <= _DSP_BITS for word in inputs]] = 0
+    digits[np.abs(weights) >> _DSP_BITS > 0] = 0
+    claimed = np.zeros(weights.shape, dtype=bool)
+    claimed.flat[np.argsort(-digits, axis=None, kind="stable")[: pipe.spare_dsps]] = True
+    claimed &= digits >= _DIGITS_WORTH_A_DSP
+    pipe.spare_dsps -= int(claimed.sum())
+    return claimed
+
+
 def dense(pipe: Pipeline, inputs: list[Word], operation: Dense) -> list[Word]:
-    plan = plan_sums(operation.weights)
+    in_dsps = _claim_dsps(pipe, inputs, operation.weights)
+    plan = plan_sums(operation.weights * ~in_dsps)
     layer = _Layer(pipe, inputs)
     for a, b in plan.shared:
         layer.nodes.append(layer.add(layer.term(a), layer.term(b)))
-    return [
-        layer.total(terms).plus(bias)
-        for terms, bias in zip(plan.outputs, operation.bias.tolist(), strict=True)
-    ]
+    outputs = []
+    for column, terms in enumerate(plan.outputs):
+        parts = [layer.term(term) for term in terms]
+        for row in np.flatnonzero(in_dsps[:, column]).tolist():
+            parts.append(layer.product(row, int(operation.weights[row, column])))
+        outputs.append(layer.total(parts).plus(int(operation.bias[column])))
+    return outputs

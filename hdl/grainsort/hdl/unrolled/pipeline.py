@@ -9,6 +9,7 @@ from grainsort.hdl.unrolled.word import Word
 # Delays in nanoseconds, routing included, fitted to nextpnr's estimates for the xc7z020-1.
 LUT_NS = 1.3
 _REGISTER_NS = 0.8
+DSP_NS = 6.0  # assumed, since nextpnr does not time DSPs
 
 
 def carry_ns(width: int) -> float:
@@ -28,8 +29,9 @@ class Slot:
 class Pipeline:
     """Adds logic to `m`. Its registers have no reset and no enable: the core adds the enable."""
 
-    def __init__(self, m: Module, clock_mhz: float) -> None:
+    def __init__(self, m: Module, clock_mhz: float, dsps: int) -> None:
         self.m = m
+        self.spare_dsps = dsps
         self.budget = 1000 / clock_mhz - _REGISTER_NS
         self._registered: dict[int, tuple[Value, Signal]] = {}
 

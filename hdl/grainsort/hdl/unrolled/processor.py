@@ -7,10 +7,10 @@ from amaranth.lib.fifo import SyncFIFOBuffered
 from grainsort.hdl.beats import PROCESSOR, Slice, fires, readable
 from grainsort.hdl.gate import ConstantGate
 from grainsort.hdl.records import RecordWriter
-from grainsort.hdl.unrolled.core import UnrolledCore
+from grainsort.hdl.unrolled.core import DEFAULT_TARGET, Target, UnrolledCore
 from grainsort.program import Datapath
 from grainsort.program.scaling import CODE_BITS, RANGE_BITS
-from grainsort.runtime.registers import CLOCK_MHZ, Core, Register
+from grainsort.runtime.registers import Core, Register
 from grainsort.runtime.words import kernel_words
 
 
@@ -24,9 +24,9 @@ def _input_of(code: Value, bits: int) -> Value:
 class UnrolledProcessor(wiring.Component):
     """Turns kernels into records as fast as the slower of its two streams allows."""
 
-    def __init__(self, datapath: Datapath, *, clock_mhz: float = CLOCK_MHZ) -> None:
+    def __init__(self, datapath: Datapath, target: Target = DEFAULT_TARGET) -> None:
         self._datapath = datapath
-        self.core = UnrolledCore(datapath.program, clock_mhz=clock_mhz)
+        self.core = UnrolledCore(datapath.program, target)
         super().__init__(PROCESSOR)
 
     def elaborate(self, platform: object) -> Module:
