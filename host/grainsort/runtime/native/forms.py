@@ -13,16 +13,19 @@ class Form:
     name: str
     needs: frozenset[str]  # as Linux names them
     flags: tuple[str, ...]
-    features_file: str
-    dense_file: str | None
+    files: tuple[str, ...]
+    has_dense: bool = False  # its files define `dense`
+    has_shuffles: bool = False  # they define `look_up_bytes`, and want their own constants
 
 
+_AVX2_FILES = ("features_avx2.c", "dense_avx2.c", "lookup_avx2.c")
+_NEON_FILES = ("features.c", "dense_neon.c")
 AVX2 = Form(
-    "AVX2", frozenset({"avx2", "popcnt"}), ("-mavx2", "-mpopcnt"), "features_avx2.c", "dense_avx2.c"
+    "AVX2", frozenset({"avx2"}), ("-mavx2",), _AVX2_FILES, has_dense=True, has_shuffles=True
 )
-NEON = Form("NEON", frozenset({"neon"}), ("-mfpu=neon",), "features.c", "dense_neon.c")
-NEON_64 = Form("NEON", frozenset({"asimd"}), (), "features.c", "dense_neon.c")
-PORTABLE = Form("portable", frozenset(), (), "features.c", None)
+NEON = Form("NEON", frozenset({"neon"}), ("-mfpu=neon",), _NEON_FILES, has_dense=True)
+NEON_64 = Form("NEON", frozenset({"asimd"}), (), _NEON_FILES, has_dense=True)
+PORTABLE = Form("portable", frozenset(), (), ("features.c",))
 
 
 @cache

@@ -1,16 +1,16 @@
 """A model's C, compiled once, kept in the cache and loaded."""
 
-import ctypes
 import hashlib
 import platform
 import sysconfig
 import tempfile
+from ctypes import CDLL, c_int, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grainsort.arrays import Floats
+from grainsort.arrays import Floats, Ints
 from grainsort.errors import ToolError
 from grainsort.program import Results
 from grainsort.program.scaling import ONE
@@ -32,8 +32,8 @@ class Library:
     """Loaded code that has passed a known-answer test. Threads may share it."""
 
     def __init__(self, path: Path, model: Model) -> None:
-        self._batch = ctypes.CDLL(str(path)).grainsort_batch
-        self._batch.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
+        self._batch = CDLL(str(path)).grainsort_batch
+        self._batch.argtypes = [c_void_p, c_void_p, c_size_t, c_int, c_void_p]
         self._n_features, self._n_classes = len(model.features), len(model.classes)
         scaling = model.scaling
         with np.errstate(over="ignore"):
@@ -45,23 +45,26 @@ class Library:
     def run(self, rows: Floats) -> Results:
         """The records for rows of raw features."""
         rows = np.ascontiguousarray(rows, dtype=np.float64)
-        return self._records(rows.ctypes.data, None, rows.shape)
+        records = self._call(rows.ctypes.data, None, rows.shape, whole=True)
+        return Results(records[0], records[3:].T, records[1], records[2])
 
-    def run_codes(self, codes: NDArray[np.int16]) -> Results:
-        """The records for features that are already scaled, as a core takes them."""
+    def best(self, codes: NDArray[np.int16]) -> Ints:
+        """The classifier alone, as in a bare core: scaled features to classes, with no gate."""
         codes = codes.astype(np.int16, order="C", casting="safe", copy=False)
-        return self._records(None, codes.ctypes.data, codes.shape)
+        return self._call(None, codes.ctypes.data, codes.shape, whole=False)[0]
 
-    def _records(self, rows: int | None, codes: int | None, shape: tuple[int, ...]) -> Results:
+    def _call(
+        self, rows: int | None, codes: int | None, shape: tuple[int, ...], *, whole: bool
+    ) -> Ints:
         if shape[1:] != (self._n_features,):
             raise ValueError(f"expected rows of {self._n_features} features, not shape {shape}")
-        records = np.empty((3 + self._n_classes, shape[0]), dtype=np.int64)
-        status = self._batch(rows, codes, shape[0], records.ctypes.data)
+        records = np.empty((3 + self._n_classes if whole else 1, shape[0]), dtype=np.int64)
+        status = self._batch(rows, codes, shape[0], whole, records.ctypes.data)
         if status == _NOT_FINITE:
             raise NotFiniteError
         if status == _NO_MEMORY:
             raise MemoryError
-        return Results(records[0], records[3:].T, records[1], records[2])
+        return records
 
 
 class Build:

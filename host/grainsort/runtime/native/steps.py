@@ -5,8 +5,12 @@ from textwrap import dedent, indent
 
 import numpy as np
 
+from grainsort.arrays import Ints
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product
+from grainsort.runtime.native.forms import Form
 from grainsort.runtime.native.literals import bits_of, integers, lane_bits
+
+_MOST_PAIRED = 4096  # `dense` keeps 32 bytes of each operand on the stack
 
 
 @dataclass(frozen=True)
@@ -26,17 +30,19 @@ class Rows:
 
 
 def step(
-    name: str, operation: Operation, x: Rows, bounds: Intervals, *, vector_dense: bool
+    name: str, operation: Operation, x: Rows, bounds: Intervals, form: Form
 ) -> tuple[str, Rows]:
-    """The function and the rows that it fills. With `vector_dense`, it may call `dense`."""
+    """The function, and the rows that it fills."""
     y = Rows.holding(bounds, at_least=32 if isinstance(operation, Dense) else 16)
     match operation:
-        case Dense(weights) if vector_dense and (x.bits, bits_of(weights), y.bits) == (16, 16, 32):
+        case Dense(weights) if form.has_dense and _suits_dense(weights, x, y):
             constants, loop = _vector_dense(operation, x, y)
         case Dense():
             constants, loop = _dense(operation, x, y)
         case Narrow():
             constants, loop = _narrow(operation, x, y)
+        case Lookup(tables) if form.has_shuffles and _suits_shuffles(tables, x, y):
+            constants, loop = _byte_lookup(operation, y)
         case Lookup():
             constants, loop = _lookup(operation, y)
         case Product():
@@ -49,6 +55,14 @@ def step(
 
 
 _Code = tuple[list[str], str]  # constant arrays, and the loop that reads them
+
+
+def _suits_dense(weights: Ints, x: Rows, y: Rows) -> bool:
+    return (x.bits, bits_of(weights), y.bits) == (16, 16, 32) and x.count <= _MOST_PAIRED
+
+
+def _suits_shuffles(tables: Ints, x: Rows, y: Rows) -> bool:
+    return x.bits == y.bits == 16 and tables.shape[1] <= 256 and np.ptp(tables, axis=1).max() < 256
 
 
 def _vector_dense(dense: Dense, x: Rows, y: Rows) -> _Code:
@@ -95,6 +109,24 @@ def _lookup(lookup: Lookup, y: Rows) -> _Code:
           const {y.kind} *table = tables + starts[k];
           EACH_LANE y[k][lane] = table[x[sources[k]][lane] - ({lookup.first}L)];
         }}"""
+    return constants, loop
+
+
+def _byte_lookup(lookup: Lookup, y: Rows) -> _Code:
+    least, parts = lookup.tables.min(axis=1), -(-lookup.tables.shape[1] // 16)
+    padding = ((0, 0), (0, 256 - lookup.tables.shape[1]))
+    changes = np.pad(lookup.tables - least[:, None], padding).reshape(-1, 2, 8, 16)
+    changes[:, :, 1:] ^= changes[:, :, :-1].copy()
+    constants = [
+        integers("changes", changes.reshape(-1, 16, 16)[:, :parts], 8),
+        integers("least", least, 16),
+        integers("sources", lookup.sources),
+        integers("choices", lookup.choices),
+    ]
+    loop = f"""
+        for (size_t k = 0; k < {y.count}; k++)
+          look_up_bytes(x[sources[k]], (int16_t){lookup.first}, changes + {16 * parts} * choices[k],
+                        {parts}, least[choices[k]], y[k]);"""
     return constants, loop
 
 

@@ -1,14 +1,21 @@
 /* The library's entry. It takes `count` rows of raw features or, if they are null, of codes.
- * `records` gets `count` classes, then as many margins, flags and scores for each class. */
+ * `records` gets `count` classes, then, if `whole`, as many margins, flags and scores of each class. */
 #include <stdlib.h>
 #include <string.h>
 
-enum { DONE, NOT_FINITE, NO_MEMORY, ALIGNMENT = 64 };
+enum { DONE, NOT_FINITE, NO_MEMORY, ALIGNMENT = 64, SLACK = 16 };
+
+struct work {
+  struct block block;
+  struct verdicts verdicts;
+  int16_t codes[LANES * FEATURES + SLACK];
+};
 
 static inline __attribute__((always_inline)) void
 write_records(const struct block *restrict block, const struct verdicts *restrict verdicts,
-              size_t lanes, size_t count, int64_t *restrict records) {
+              size_t lanes, size_t count, int whole, int64_t *restrict records) {
   for (size_t lane = 0; lane < lanes; lane++) records[lane] = verdicts->best[lane];
+  if (!whole) return;
   for (size_t lane = 0; lane < lanes; lane++) records[count + lane] = verdicts->margin[lane];
   for (size_t lane = 0; lane < lanes; lane++) records[2 * count + lane] = verdicts->flags[lane];
   for (size_t k = 0; k < CLASSES; k++)
@@ -16,26 +23,28 @@ write_records(const struct block *restrict block, const struct verdicts *restric
       records[(3 + k) * count + lane] = block->SCORES[k][lane];
 }
 
-int grainsort_batch(const double *features, const int16_t *codes, size_t count, int64_t *records) {
-  char *memory = malloc(sizeof(struct block) + ALIGNMENT);
+int grainsort_batch(const double *features, const int16_t *codes, size_t count, int whole,
+                    int64_t *records) {
+  char *memory = malloc(sizeof(struct work) + ALIGNMENT);
   if (!memory) return NO_MEMORY;
-  struct block *block = (struct block *)(memory + -(uintptr_t)memory % ALIGNMENT);
-  struct verdicts verdicts;
+  struct work *work = (struct work *)(memory + -(uintptr_t)memory % ALIGNMENT);
   int finite = 1;
-  memset(block->codes, 0, sizeof block->codes);
+  memset(work->codes, 0, sizeof work->codes);
   for (size_t first = 0; first < count && finite; first += LANES) {
-    size_t lanes = MIN(LANES, count - first);
+    const size_t lanes = MIN(LANES, count - first);
+    const int16_t *taken = work->codes;
     if (features)
-      for (size_t lane = 0; lane < lanes; lane++)
-        finite &= scale(features + (first + lane) * FEATURES, block->codes[lane]);
-    else
-      for (size_t lane = 0; lane < lanes; lane++)
-        memcpy(block->codes[lane], codes + (first + lane) * FEATURES, FEATURES * sizeof *codes);
-    judge(block, &verdicts);
+      finite = scale(features + first * FEATURES, lanes, work->codes);
+    else if (count - first >= LANES + SLACK)
+      taken = codes + first * FEATURES;
+    else /* a copy, so that nothing past the batch is read */
+      memcpy(work->codes, codes + first * FEATURES, lanes * FEATURES * sizeof *codes);
+    classify(taken, &work->block, &work->verdicts);
+    if (whole) gate(taken, work->block.codes, work->verdicts.best, work->verdicts.flags);
     if (lanes == LANES) /* a constant length, for the vectoriser */
-      write_records(block, &verdicts, LANES, count, records + first);
+      write_records(&work->block, &work->verdicts, LANES, count, whole, records + first);
     else
-      write_records(block, &verdicts, lanes, count, records + first);
+      write_records(&work->block, &work->verdicts, lanes, count, whole, records + first);
   }
   free(memory);
   return finite ? DONE : NOT_FINITE;

@@ -1,11 +1,13 @@
 int grainsort_classify(const double features[GRAINSORT_FEATURES], struct grainsort_result *result) {
   struct block block;
   struct verdicts verdicts;
-  if (!scale(features, block.codes[0])) {
+  int16_t codes[FEATURES];
+  if (!scale(features, 1, codes)) {
     *result = (struct grainsort_result){.flags = GRAINSORT_UNKNOWN};
     return 0;
   }
-  judge(&block, &verdicts);
+  classify(codes, &block, &verdicts);
+  gate(codes, block.codes, verdicts.best, verdicts.flags);
   for (size_t k = 0; k < CLASSES; k++) result->scores[k] = block.SCORES[k][0];
   result->margin = verdicts.margin[0];
   result->best = (uint16_t)verdicts.best[0];

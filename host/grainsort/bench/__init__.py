@@ -1,0 +1,1 @@
+"""FPGA against CPU."""

@@ -1,0 +1,158 @@
+"""Every form of the C against numpy, with many programs in each executable."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling
+from grainsort.program.scaling import ONE
+from grainsort.runtime.native.forms import AVX2, NEON, PORTABLE, cpu_features
+from grainsort.runtime.native.library import FLAGS
+from grainsort.runtime.native.source import library_source
+from programs import ints, model_of, programs, random_mlp, with_gate
+
+ROWS = 171  # five blocks and a part of one
+MAIN = """
+#include <stdio.h>
+static int check(int (*batch)(const double *, const int16_t *, size_t, int, int64_t *), size_t n, size_t k) {
+  double *features = malloc(8 * n * ROWS);
+  int16_t *codes = malloc(2 * n * ROWS);
+  int64_t *records = malloc(8 * (4 + k) * ROWS);
+  int failed = fread(features, 8 * n, ROWS, stdin) != ROWS || fread(codes, 2 * n, ROWS, stdin) != ROWS
+    || batch(features, NULL, ROWS, 1, records) || batch(NULL, codes, ROWS, 0, records + (3 + k) * ROWS);
+  fwrite(records, 8 * ROWS, 4 + k, stdout);
+  free(features), free(codes), free(records);
+  return failed;
+}
+"""
+
+
+def edge_programs():
+    """What random chains seldom reach: 48-bit values, full lanes, ties, many classes."""
+    rng, pair = np.random.default_rng(0), ints([13, 13])
+    wide = Dense(ints([[2**34, 5, -(2**33)], [-(2**33), 2**20, 77]]), ints([1, -(2**46), 2**40]))
+    extremes = Narrow(ints([15, 0, 14]), -(2**31), 2**31 - 1)
+    full = (Dense(ints([[9, 0], [0, 9]]), ints([0, 0])), Narrow(ints([0, 0]), -32768, 32767))
+    far = Dense(ints([[1, 0], [0, 1]]), ints([2**45, 2**45 + 3]))
+    table = ints(rng.integers(-(2**31) + 1, 2**31, (2, 12)))
+    chains = [
+        (pair, ()),
+        (pair, (wide, extremes)),
+        (pair, (wide, Maximum(ints([1, 2])), Narrow(ints([47, 35]), -999, 999))),
+        (pair, (*full, Dense(ints([[-32768, 32767], [-32767, 1]]), ints([0, -5])))),
+        (pair, (*full, Product(ints([0, 0]), ints([0, 1])), Narrow(ints([40, 3]), -9, 2**30))),
+        (pair, (Dense(ints([[2047, 3], [1, 999]]), ints([0, 0])), Product(ints([0, 0]), ints([0, 1])), Narrow(ints([17, 16]), -(2**31), 2**31 - 1))),
+        (pair, (Narrow(ints([20, 0]), 40_000, 50_000), Dense(ints([[2**20, 0], [-(2**20), 1]]), ints([0, -40_000])))),
+        (ints([3, 3]), (far, Lookup(table, 2**45 - 4, ints([0, 1, 1]), ints([0, 1, 0])))),
+        (ints([1]), (Dense(ints([[0, 0, 0]]), ints([-(2**31)] * 3)),)),
+        (ints([7, 5]), (Lookup(ints(rng.integers(-900, -645, (2, 150))), -70, ints([0, 1, 0]), ints([0, 1, 1])),)),
+    ]  # fmt: skip
+    return [Program(*chain) for chain in chains] + [random_mlp(37, 11, 19), random_mlp(16, 8, 256)]
+
+
+def scaled_model(program, seed):
+    rng, n = np.random.default_rng(seed), program.n_inputs
+    scaling = Scaling(rng.normal(0, 50, n), 10 ** rng.uniform(-3, 3, n))
+    return replace(model_of(with_gate(program, seed)), scaling=scaling)
+
+
+def hard_rows(model, seed):
+    """Ordinary kernels, then some on either side of a code's edge, then corners and giants."""
+    rng, scaling, shape = np.random.default_rng(seed), model.scaling, (ROWS, len(model.features))
+    units = rng.normal(0, 0.6, shape)
+    units[50:110] = np.round(units[50:110] * ONE) / ONE
+    units[110:130] = rng.choice([-1, 1], shape)[:20]
+    units[130:150] *= rng.choice([1, 1, 14], shape)[:20]
+    rows = scaling.centre + scaling.reach * units
+    rows[70:110] = np.nextafter(rows[70:110], rng.choice([-np.inf, np.inf], shape)[:40])
+    rows[150:154] = rng.choice([-1.7e308, 1.7e308, 5e-324, 0], shape)[:4]
+    return rows
+
+
+def one_file(models, form):
+    """Each model's source with its own suffix on every name that it defines."""
+    sources = [library_source(model, form) for model in models]
+    text = "".join(sorted(set(re.findall(r"#include <.*>\n", sources[0]))))
+    for number, source in enumerate(sources):
+        names = re.findall(r"^(?:[a-z][\w ]* )?(\w+)(?:\[|\(| \{)", source, re.M)
+        names += re.findall(r"[A-Z_]+", " ".join(re.findall(r"^enum \{.*\}", source, re.M)))
+        for name in set(names) - {"enum", "__attribute__"}:
+            source = re.sub(rf"\b{name}\b", f"{name}_{number}", source)
+        text += source + "".join(f"#undef {m}\n" for m in re.findall(r"#define (\w+)", source))
+    calls = (
+        f"check(grainsort_batch_{number}, {len(model.features)}, {len(model.classes)})"
+        for number, model in enumerate(models)
+    )
+    return f"{text}#define ROWS {ROWS}\n{MAIN}int main(void) {{ return {' || '.join(calls)}; }}\n"
+
+
+def assert_equals_numpy(chosen, form, folder, compiler=("gcc",), runner=()):
+    models = [scaled_model(program, seed) for seed, program in enumerate(chosen)]
+    (folder / "all.c").write_text(one_file(models, form))
+    command = [compiler[0], *FLAGS, *compiler[1:], *form.flags, "all.c", "-o", "all"]
+    subprocess.run(command, cwd=folder, check=True)
+    given_bytes, expected = b"", []
+    for seed, model in enumerate(models):
+        rows = hard_rows(model, seed)
+        codes = model.scaling.codes(rows)
+        given_bytes += rows.tobytes() + codes.astype(np.int16).tobytes()
+        r = model.datapath.run(codes)
+        expected.append(np.vstack([r.best, r.margin, r.flags, r.scores.T, r.best]))
+    done = subprocess.run([*runner, folder / "all"], input=given_bytes, stdout=subprocess.PIPE)
+    assert done.returncode == 0
+    found = np.frombuffer(done.stdout, np.int64).reshape(-1, ROWS)
+    for model, records in zip(models, expected, strict=True):
+        assert np.array_equal(found[: len(records)], records), model.datapath.program
+        found = found[len(records) :]
+
+
+def many_programs(examples, size):
+    """Each example costs a compilation, so a failure names its program and is not shrunk."""
+
+    def decorate(test):
+        test = given(chosen=st.lists(programs(), min_size=size, max_size=size))(test)
+        return settings(max_examples=examples, phases=[Phase.generate])(test)
+
+    return decorate
+
+
+@pytest.fixture(scope="module", params=[AVX2, PORTABLE], ids=lambda form: form.name)
+def form(request):
+    if not request.param.needs <= cpu_features():
+        pytest.skip(f"this CPU lacks {request.param.name}")
+    return request.param
+
+
+def test_edge_programs_equal_numpy(form, tmp_path):
+    assert_equals_numpy(edge_programs(), form, tmp_path)
+
+
+@many_programs(examples=3, size=8)
+def test_random_programs_equal_numpy(form, tmp_path_factory, chosen):
+    assert_equals_numpy(chosen, form, tmp_path_factory.mktemp("c"))
+
+
+@pytest.mark.long
+@many_programs(examples=4, size=15)
+def test_no_stray_access_or_undefined_arithmetic(form, tmp_path_factory, chosen):
+    checks = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize=alignment")
+    compiler = ("gcc", *checks, "-fno-sanitize-recover=all")
+    assert_equals_numpy(edge_programs() + chosen, form, tmp_path_factory.mktemp("c"), compiler)
+
+
+@pytest.mark.long
+@pytest.mark.skipif(
+    not (shutil.which("arm-linux-gnueabihf-gcc") and shutil.which("qemu-arm")),
+    reason="needs gcc-arm-linux-gnueabihf and qemu-user",
+)
+@many_programs(examples=3, size=20)
+def test_neon_on_a_cortex_a9_equals_numpy(tmp_path_factory, chosen):
+    compiler, runner = ("arm-linux-gnueabihf-gcc", "-static"), ("qemu-arm", "-cpu", "cortex-a9")
+    folder = tmp_path_factory.mktemp("c")
+    assert_equals_numpy(edge_programs() + chosen, NEON, folder, compiler, runner)
