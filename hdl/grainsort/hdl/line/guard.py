@@ -1,0 +1,70 @@
+"""The last stage before the pins. `sim.line.proof` proves what its docstring says."""
+
+from amaranth import Cat, Module, ResetSignal, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from grainsort.runtime.line.registers import HEARTBEAT_BITS, OPEN_BITS, Fault
+
+FAULT_BITS = len(Fault)
+
+
+class Guard(wiring.Component):
+    """Valves are shut in reset, until armed, and once `patience` cycles pass without a `beat`.
+
+    A lost heartbeat disarms, so a host that wakes up opens nothing by beating again. No valve is
+    open for more than `max_open` cycles on end; it then rests for a quarter of that. `healthy` is
+    high only while armed with no fault since. Arming takes a live heartbeat.
+    """
+
+    def __init__(self, valves: int) -> None:
+        super().__init__(
+            {
+                "wanted": In(valves),
+                **dict.fromkeys(("arm", "disarm", "beat"), In(1)),
+                "patience": In(HEARTBEAT_BITS),
+                "max_open": In(OPEN_BITS),
+                "trouble": In(FAULT_BITS - 2),  # the last two faults are found here
+                "valves": Out(valves),
+                "faults": Out(FAULT_BITS),
+                **dict.fromkeys(("armed", "healthy", "capped"), Out(1)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        self.life = life = Signal(HEARTBEAT_BITS)
+        alive, well = life.any(), Signal()
+        with m.If(self.beat):
+            m.d.sync += life.eq(self.patience)
+        with m.Elif(alive):
+            m.d.sync += life.eq(life - 1)
+        stays_armed = self.armed & alive & ~self.disarm
+        m.d.sync += self.armed.eq((self.armed | self.arm) & alive & ~self.disarm)
+
+        opened, capped = zip(
+            *(self._valve(m, wanted & stays_armed) for wanted in self.wanted), strict=True
+        )
+        m.d.sync += self.capped.eq(Cat(capped).any())
+        trouble = Cat(self.trouble, self.capped, self.armed & ~alive)
+        m.d.sync += self.faults.eq(trouble | (self.faults & ~self.arm.replicate(FAULT_BITS)))
+        m.d.sync += well.eq(stays_armed & ~trouble.any() & ~self.faults.any())
+        # Gated outside the registers, so the pins fall even if the clock stops with the reset.
+        with m.If(~ResetSignal()):
+            m.d.comb += [self.valves.eq(Cat(opened)), self.healthy.eq(well)]
+        return m
+
+    def _valve(self, m: Module, wanted: Signal) -> tuple[Signal, Signal]:
+        is_open, resting, capped, left = Signal(), Signal(), Signal(), Signal(OPEN_BITS)
+        runs_out = ~left[1:].any()
+        m.d.sync += left.eq(left - 1)
+        with m.If(resting):
+            m.d.sync += resting.eq(~runs_out)
+        with m.Elif(~is_open):
+            m.d.sync += [is_open.eq(wanted & self.max_open.any()), left.eq(self.max_open)]
+        with m.Elif(~wanted):
+            m.d.sync += is_open.eq(0)
+        with m.Elif(runs_out):
+            m.d.sync += [is_open.eq(0), resting.eq(1), left.eq(self.max_open[2:])]
+            m.d.comb += capped.eq(1)
+        return is_open, capped

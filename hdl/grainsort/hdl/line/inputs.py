@@ -1,0 +1,142 @@
+"""Chooses and scales the core's inputs: the hardware twin of `runtime.line.scales.Scales`."""
+
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+from grainsort.hdl.beats import Beat
+from grainsort.hdl.line.queue import Details
+from grainsort.hdl.line.shape import Shape
+from grainsort.hdl.line.staging import delayed, divide_step, multiplied
+from grainsort.program.scaling import CODE_BITS
+from grainsort.vision.stream.detection import MAX_WIDTH
+from grainsort.vision.stream.objects import BINS
+
+InputEntry = data.StructLayout({"gain": 16, "shift": 5, "feature": 5, "index": 5})
+Place = data.StructLayout(
+    {"last_line": 32, "left": 11, "right": 11, "height": 10, "area": 16, "clump": 1, "border": 1}
+)
+_DIRECT_FEATURES = 4  # the others are sums, still to be divided by the area
+_SETTLING = 3  # cycles from an object's details to its flags
+
+
+class InputStage(wiring.Component):
+    """Sends an object's codes, one a clock and two a word, then its `place`. A clump's are zero.
+
+    It starts an object only while `room` is high, and cannot be stalled after that.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "shape": In(stream.Signature(Shape)),
+                "details": In(stream.Signature(Details)),
+                "room": In(1),
+                "starts": Out(1),
+                "o": Out(stream.Signature(Beat, always_ready=True)),
+                "place": Out(stream.Signature(Place, always_ready=True)),
+                "inputs": In(5),
+                "entry": In(InputEntry),
+                "offset": In(32),
+                "write_entry": In(1),
+                "width": In(range(MAX_WIDTH + 1)),
+                "largest": In(16),
+                "longest": In(9),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        index, counting, last = self._sequence(m)
+        place = self._place(m)
+        features = self._table(m, "features", self.entry.feature, index)
+        dividend, divisor, choosing = self._operands(m, features)
+        raw, dividing = _quotient(m, dividend, divisor)
+        latency = 1 + choosing + dividing
+
+        scale = Cat(self.entry.gain, self.entry.shift, self.offset)
+        scale = self._table(m, "scales", scale, delayed(m, index, latency - 1))
+        product, multiplying = multiplied(m, raw, scale[:16])
+        centred = delayed(m, product - delayed(m, scale[21:], multiplying))
+        shifted = delayed(m, centred >> delayed(m, scale[16:21], multiplying + 1))
+        top = shifted[CODE_BITS - 1 :]
+        limit = Cat((~top[-1]).replicate(CODE_BITS - 1), top[-1])
+        latency += multiplying + 2
+        code = Mux(top.all() | ~top.any(), shifted[:CODE_BITS], limit)
+        code = Mux(delayed(m, place.clump, latency - 1), 0, code)
+
+        valid, ends = delayed(m, counting, latency, reset=True), delayed(m, last, latency)
+        odd, beat = delayed(m, index[0], latency), self.o.payload
+        m.d.sync += [self.o.valid.eq(valid & (odd | ends)), beat.end.eq(ends), beat.last.eq(ends)]
+        m.d.sync += beat.data.eq(Mux(odd, Cat(beat.data[:CODE_BITS], code), code))
+        return m
+
+    def _sequence(self, m: Module) -> tuple[Signal, Signal, Value]:
+        """Counts through the inputs, and lets go of the object once the last has been picked."""
+        index, counting, busy = Signal(5), Signal(), Signal()
+        last = delayed(m, (self.inputs - 1)[:5]) == index
+        settled = Signal(range(_SETTLING + 1))
+        with m.If(~self.details.valid):
+            m.d.sync += settled.eq(0)
+        with m.Elif(settled != _SETTLING):
+            m.d.sync += settled.eq(settled + 1)
+        waiting = self.shape.valid & self.details.valid & (settled == _SETTLING)
+        m.d.comb += self.starts.eq(~busy & waiting & self.room)
+        with m.If(self.starts):
+            m.d.sync += [busy.eq(1), counting.eq(1), index.eq(0)]
+        with m.If(counting):
+            m.d.sync += [index.eq(index + 1), counting.eq(~last)]
+        done = delayed(m, counting & last, reset=True)
+        m.d.comb += [self.shape.ready.eq(done), self.details.ready.eq(done)]
+        m.d.comb += self.place.valid.eq(done)
+        with m.If(done):
+            m.d.sync += busy.eq(0)
+        return index, counting, last
+
+    def _place(self, m: Module) -> data.View:
+        details, place = self.details.payload, self.place.payload
+        m.d.sync += [
+            place.last_line.eq(details.last_line),
+            place.left.eq(~details.not_left),
+            place.right.eq(details.right),
+            place.height.eq(details.height),
+            place.area.eq(details.area | details.area[16].replicate(16)),
+        ]
+        too_large = delayed(m, (place.area > self.largest) | (place.height > self.longest))
+        clump = too_large | (delayed(m, (place.right - place.left)[:11]) >= self.longest)
+        at_side = delayed(m, (place.left == 0) | (place.right + 1 == self.width))
+        m.d.sync += [place.clump.eq(clump), place.border.eq(~clump & (at_side | details.cut))]
+        return place
+
+    def _table(self, m: Module, name: str, written: Value, index: Value) -> Value:
+        m.submodules[name] = table = Memory(shape=len(written), depth=32, init=[])
+        write, read = table.write_port(), table.read_port(domain="comb")
+        m.d.comb += [write.addr.eq(self.entry.index), write.data.eq(written)]
+        m.d.comb += [write.en.eq(self.write_entry), read.addr.eq(index)]
+        return delayed(m, read.data)
+
+    def _operands(self, m: Module, feature: Value) -> tuple[Value, Value, int]:
+        """Every feature is 256 times a dividend over a divisor."""
+        shape, details = self.shape.payload, self.details.payload
+        dividends = [
+            *(details.area[:16], shape.length, shape.width, shape.variance),
+            *(details.red, details.green, details.blue),
+            *(details[f"bin{k}"].shift_left(7) for k in range(BINS)),
+        ]
+        fours = [
+            delayed(m, Value.cast(Array(dividends[k : k + 4])[feature[:2]]))
+            for k in range(0, len(dividends), 4)
+        ]
+        dividend = delayed(m, Value.cast(Array(fours)[delayed(m, feature[2:])]))
+        divisor = Mux(feature < _DIRECT_FEATURES, 256, self.place.payload.area)
+        return dividend, delayed(m, divisor, 2), 2
+
+
+def _quotient(m: Module, dividend: Value, divisor: Value) -> tuple[Value, int]:
+    """256 times `dividend` over `divisor`, in 16 bits, and its latency. One a clock."""
+    remainder, bits = Cat(dividend[8:], Const(0, 1)), Cat(Const(0, 8), dividend[:8])
+    for _ in range(16):
+        remainder = delayed(m, divide_step(remainder, bits[-1], divisor))
+        bits, divisor = Cat(~remainder[-1], delayed(m, bits[:-1])), delayed(m, divisor)
+    return bits, 16

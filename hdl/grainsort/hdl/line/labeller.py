@@ -1,0 +1,120 @@
+"""Single-pass connected components: the hardware twin of `vision.stream.objects.Labeller`."""
+
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from grainsort.hdl.line.linker import LATENCY, SLOTS, Linker
+from grainsort.hdl.line.staging import block_ram, delayed
+from grainsort.hdl.line.threshold import Pixel
+from grainsort.vision.stream.objects import BINS, MAX_HEIGHT
+
+# An endless strip has no origin, so d counts lines back from the current one; `pairs` sums
+# d (d - 1) / 2. Sums wrap only in objects that are clumps by their `area` or box, and are unused
+# then. Bit 16 of `area` sticks. `not_left` is inverted so that all zeros is an empty object.
+MOMENTS = {"area": 17, "x": 27, "xx": 38, "d": 25, "pairs": 33, "xd": 36, "grey": 24, "grey2": 32}
+TONES = {"red": 24, "green": 24, "blue": 24, **{f"bin{k}": 16 for k in range(BINS)}}
+BOX = {"not_left": 11, "right": 11, "height": MAX_HEIGHT.bit_length()}
+SUMS = {**MOMENTS, **TONES, **BOX}
+# What each of these gains when the current line moves on by one.
+_AGEING = {"d": "area", "pairs": "d", "xd": "x"}
+
+# `cut` is for an object on the strip's first or last line.
+Finished = wiring.Signature(
+    {"valid": Out(1), "last_line": Out(32), "cut": Out(1)}
+    | {name: Out(width) for name, width in SUMS.items()}
+)
+
+
+def _merged(name: str, first: Value, second: Value) -> Value:
+    if name in BOX:
+        return Mux(first > second, first, second)
+    if name == "area":
+        total = first[:16] + second[:16]
+        return Cat(total[:16], total[16] | first[16:].any() | second[16:].any())
+    return first + second
+
+
+class Labeller(wiring.Component):
+    """Gives each 8-connected object's sums as the line below it passes. It never stalls.
+
+    `o` holds for one cycle, and objects are two cycles apart or more. `blocked` pulses while an
+    object has gone on for MAX_HEIGHT lines.
+    """
+
+    def __init__(self) -> None:
+        super().__init__({"i": In(Pixel), "o": Out(Finished), "blocked": Out(1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.linker = linker = Linker()
+        m.d.comb += linker.i.eq(self.i)
+        reading = linker.o
+        load = delayed(m, reading.load, reset=True)
+        take = delayed(m, reading.load | reading.pop, reset=True)
+        store = delayed(m, reading.push | reading.save, 2, reset=True)
+        emit = delayed(m, reading.emit, 2, reset=True)
+        # Whatever a reset leaves in the sums is cleared before the first pixel can arrive.
+        clear = Signal(init=1)
+        ending = delayed(m, reading.push | reading.save | reading.emit, reset=True)
+        m.d.sync += clear.eq(ending | ~self._count_lines(m))
+
+        layout = data.StructLayout(SUMS)
+        write, read = block_ram(m, "slots", layout, SLOTS)
+        m.d.comb += [read.addr.eq(reading.slot), write.addr.eq(delayed(m, reading.slot, 2))]
+        m.d.comb += [write.en.eq(store), self.o.valid.eq(emit)]
+        terms, kept = self._terms(m), read.data
+        at_limit = kept.height == MAX_HEIGHT
+        m.d.sync += self.blocked.eq(load & at_limit)
+        for name, width in SUMS.items():
+            addend = Signal(width, reset_less=True, name=f"{name}_addend")
+            total = Signal(width, reset_less=True, name=f"{name}_total")
+            taken = Mux(take, kept[name], 0)
+            if name == "height":
+                m.d.sync += addend.eq(taken + (load & ~at_limit))
+            elif name in _AGEING:
+                m.d.sync += addend.eq(taken + Mux(load, kept[_AGEING[name]], 0))
+            else:
+                m.d.sync += addend.eq(_merged(name, terms[name], taken))
+            m.d.sync += total.eq(Mux(clear, 0, _merged(name, total, addend)))
+            m.d.comb += [write.data[name].eq(total), getattr(self.o, name).eq(total)]
+        return m
+
+    def _count_lines(self, m: Module) -> Signal:
+        """Drives `last_line` and `cut`. Returns whether any column has come since the reset."""
+        started, since_start = Signal(), Signal(range(2 * MAX_HEIGHT + 1))
+        last_line = Signal(32, init=2**32 - 1)
+        ends = delayed(m, self.i.valid & self.i.ends, LATENCY + 2, reset=True)
+        void = delayed(m, self.i.void, LATENCY + 2)
+        with m.If(self.i.valid):
+            m.d.sync += started.eq(1)
+        with m.If(ends & void):
+            m.d.sync += since_start.eq(0)
+        with m.Elif(ends):
+            m.d.sync += [
+                last_line.eq(last_line + 1),
+                since_start.eq(since_start + ~since_start[-1]),
+            ]
+        m.d.comb += self.o.last_line.eq(last_line)
+        m.d.comb += self.o.cut.eq(void | (self.o.height == since_start))
+        return started
+
+    def _terms(self, m: Module) -> dict[str, Value]:
+        """What each pixel adds to each sum, in the cycle in which its step's slot has been read."""
+        pixel = delayed(m, self.i, LATENCY - 1)
+        valid = delayed(m, self.i.valid, LATENCY - 1, reset=True)
+        square = Signal(2 * len(pixel.x))
+        with m.If(valid):
+            m.d.sync += square.eq(Mux(pixel.ends, 0, square + Cat(1, pixel.x)))
+        squares = Array(Const(level * level, 16) for level in range(256))
+        grey_bin = delayed(m, (pixel.grey.shift_left(4) - pixel.grey)[8:12])
+        values = {
+            "area": Const(1),
+            "xx": delayed(m, square),
+            "grey2": delayed(m, Value.cast(squares[pixel.grey])),
+        }
+        is_set, pixel = delayed(m, pixel.set & valid, reset=True), delayed(m, pixel)
+        values |= {"x": pixel.x, "right": pixel.x, "not_left": ~pixel.x, "grey": pixel.grey}
+        values |= dict(zip(("red", "green", "blue"), pixel.rgb, strict=True))
+        values |= {f"bin{k}": grey_bin == k for k in range(BINS)}
+        return {name: delayed(m, Mux(is_set, value, 0)) for name, value in values.items()}

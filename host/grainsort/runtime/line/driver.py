@@ -1,0 +1,187 @@
+"""Drives the line in the fabric of a real board or a virtual one."""
+
+from collections.abc import Callable
+from dataclasses import fields
+
+import cv2
+import numpy as np
+
+from grainsort.arrays import Bytes
+from grainsort.errors import DeviceError
+from grainsort.runtime.board import Board, Window, wait_until
+from grainsort.runtime.dma import Dma
+from grainsort.runtime.engine import load_model
+from grainsort.runtime.line.devices import Line, State
+from grainsort.runtime.line.records import Records, unpack, words_of
+from grainsort.runtime.line.registers import (
+    LINE_IDENTITY,
+    PACKET_RECORDS,
+    QUEUE_OBJECTS,
+    Command,
+    Fault,
+    LineRegister,
+    Status,
+)
+from grainsort.runtime.line.settings import Settings
+from grainsort.runtime.registers import CLOCK_MHZ, SHELL_BASE, VERSION, Core, Register
+
+HEARTBEAT_SECONDS = 0.5
+_PIXEL_WORDS = 1 << 19
+_GRACE_SECONDS = 0.02
+_SLOWEST_VERDICT_SECONDS = 50e-6
+_SECOND = CLOCK_MHZ * 1e6
+_REBUILD = "load a bitstream that `grainsort build --line` made for this model"
+_COUNTERS = [field.name for field in fields(State) if field.type is int]
+
+
+class FabricLine(Line):
+    """Sends pixels by DMA from two buffers in turn, and beats the heart while it is called.
+
+    If it is not called for HEARTBEAT_SECONDS, the fabric disarms. Closing it closes the board.
+    """
+
+    def __init__(self, settings: Settings, board: Board) -> None:
+        super().__init__(settings)
+        self.board, self.shell, self._dma = board, Window(board, SHELL_BASE), Dma(board)
+        self._counts = dict.fromkeys(_COUNTERS, 0)
+        self._arrived: list[Records] = []
+        self._received = 0
+        self._sending_seconds: float | None = None
+        self._is_ours = self._closed = False
+        try:
+            self._check_identity()
+            self._is_ours = True
+            self._start()
+        except BaseException:
+            self.close()
+            raise
+
+    def push(self, rgb: Bytes) -> Records:
+        width, timing = self.settings.width, self.settings.timing
+        lines = _PIXEL_WORDS // width
+        for start in range(0, len(rgb), lines):
+            part, spare = np.ascontiguousarray(rgb[start : start + lines]), self._pixels[0]
+            words = spare.words[: len(part) * width]
+            # AXI4-Stream video has green in the lowest byte, then blue, then red.
+            packed = np.asarray(words).view(np.uint8).reshape(-1, width, 4)
+            cv2.mixChannels([part], [packed], [1, 0, 2, 1, 0, 2])
+            spare.flush()
+            self._await_pixels()
+            self._dma.send.start(spare, len(words))
+            self._sending_seconds = len(part) * timing.period / _SECOND
+            self._pixels.reverse()
+        return self._take()
+
+    def finish(self) -> Records:
+        timing = self.settings.timing
+        self._await_pixels()
+        self.shell[LineRegister.COMMAND] = Command.FLUSH
+        self._wait(
+            lambda: not self.shell[LineRegister.STATUS] & Status.BUSY,
+            QUEUE_OBJECTS * _SLOWEST_VERDICT_SECONDS,
+            "the last verdicts",
+        )
+        state = self.state()
+        if state.armed and state.ejected:
+            seconds = (timing.delay + timing.pulse + 4 * timing.tick) / _SECOND
+            end = self.board.now() + seconds
+            self._wait(lambda: self.board.now() >= end, seconds, "the last pulse")
+        records = Records.joined([self._take(), self._take()])
+        if self._received != state.judged - state.unreported:
+            raise DeviceError(
+                f"the line judged {state.judged} objects, and {self._received} records came; "
+                "run it again, and if it persists, reload the bitstream"
+            )
+        return records
+
+    def set_armed(self, armed: bool) -> None:
+        self._beat()
+        self.shell[LineRegister.COMMAND] = Command.ARM if armed else Command.DISARM
+
+    def state(self) -> State:
+        for name, count in self._counts.items():
+            self._counts[name] += (self.shell[LineRegister[name.upper()]] - count) % 2**32
+        status, faults = self.shell[LineRegister.STATUS], Fault(self.shell[LineRegister.FAULTS])
+        armed, healthy = bool(status & Status.ARMED), bool(status & Status.HEALTHY)
+        return State(**self._counts, armed=armed, healthy=healthy, faults=faults)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            if self._is_ours:
+                self.shell[LineRegister.COMMAND] = Command.DISARM
+                self._dma.halt()  # if this fails the buffers stay, since the DMA may still write
+            self.board.close()
+
+    def _check_identity(self) -> None:
+        found = self.shell[Register.IDENTITY], self.shell[Register.VERSION]
+        if found != (LINE_IDENTITY, VERSION):
+            raise DeviceError(f"the fabric holds no line that this driver knows; {_REBUILD}")
+
+    def _check_model(self) -> None:
+        digest = self.shell[Register.HASH_HIGH] << 32 | self.shell[Register.HASH_LOW]
+        if digest != (model := self.settings.model).datapath.digest:
+            raise DeviceError(
+                f"the fabric holds model {digest:016x}, not {model.identity}; {_REBUILD}"
+            )
+
+    def _start(self) -> None:
+        settings, shell = self.settings, self.shell
+        self._dma.halt()
+        shell[Register.CONTROL] = 1
+        core = Core(shell[Register.CORE])
+        self.description = f"{self.board.description}, {core.name.lower()} core"
+        if (valves := shell[LineRegister.VALVES]) != len(settings.rules.spans):
+            raise DeviceError(f"the bitstream has {valves} valves; run with --valves {valves}")
+        if core == Core.ENGINE:
+            load_model(shell, settings.model.datapath)
+        self._check_model()
+        for register, value in settings.writes():
+            shell[register] = value
+        self._pixels = [self.board.allocate(_PIXEL_WORDS) for _ in range(2)]
+        self._packet = self.board.allocate(PACKET_RECORDS * words_of(settings.model) + 1)
+        self._dma.run()
+        self._dma.receive.start(self._packet, len(self._packet.words))
+        self._wait(lambda: shell[LineRegister.STATUS] & Status.READY, 0, "the line's reset")
+
+    def _beat(self) -> None:
+        self.shell[LineRegister.HEARTBEAT] = round(HEARTBEAT_SECONDS * _SECOND)
+
+    def _wait(self, done: Callable[[], object], seconds: float, what: str) -> None:
+        """Meanwhile, beat the heart and take in any packet that has filled up."""
+
+        def poll() -> object:
+            self._beat()
+            if self._dma.receive.finished():
+                self._unload()
+            return done()
+
+        wait_until(self.board, poll, _GRACE_SECONDS + 2 * seconds, what)
+
+    def _await_pixels(self) -> None:
+        if self._sending_seconds is not None:
+            self._wait(
+                self._dma.send.finished, self._sending_seconds, "the line to take its pixels"
+            )
+            self._sending_seconds = None
+
+    def _take(self) -> Records:
+        self._beat()
+        if not self._dma.receive.finished():
+            self.shell[LineRegister.COMMAND] = Command.CLOSE_PACKET
+            wait_until(self.board, self._dma.receive.finished, _GRACE_SECONDS, "the line's records")
+        self._unload()
+        self._check_model()
+        records, self._arrived = Records.joined(self._arrived), []
+        return records
+
+    def _unload(self) -> None:
+        model, receive = self.settings.model, self._dma.receive
+        self._packet.invalidate()
+        words = np.array(self._packet.words[: receive.words_moved])
+        receive.start(self._packet, len(self._packet.words))
+        if len(words) != int(words[-1]) * words_of(model) + 1:
+            raise DeviceError("a packet of records came cut short; run the line again")
+        self._received += int(words[-1])
+        table = words[:-1].reshape(-1, words_of(model))
+        self._arrived.append(unpack(table, model, self._counts["lines"]))

@@ -1,0 +1,35 @@
+"""Which objects are ejected, and by which valves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grainsort.arrays import Bools, Ints
+from grainsort.program import Flag, Results
+from grainsort.runtime.line.registers import Policy
+
+EJECT_ALL_ELSE = Policy.UNKNOWN | Policy.CLUMP | Policy.BORDER | Policy.DOUBTFUL
+
+
+@dataclass(frozen=True)
+class Rules:
+    """`spans` has each valve's first and last column. A smaller margin than `margin` is doubtful."""
+
+    reject: tuple[int, ...]
+    spans: tuple[tuple[int, int], ...]
+    policy: Policy = EJECT_ALL_ELSE
+    margin: int = 0
+
+    def ejects(self, results: Results) -> Bools:
+        """The first that applies decides: clump or border, unknown, doubtful, the class."""
+        verdict = np.isin(results.best, self.reject)
+        verdict[results.margin < self.margin] = Policy.DOUBTFUL in self.policy
+        for flag in Flag.UNKNOWN, Flag.BORDER, Flag.CLUMP:
+            verdict[results.flags & int(flag) != 0] = Policy(int(flag)) in self.policy
+        return verdict
+
+    def valves(self, left: Ints, right: Ints, clump: Bools) -> Bools:
+        """(objects, valves): those over a kernel's middle, or over any part of a clump."""
+        first, last = np.array(self.spans, np.int64).T
+        left, right = (np.where(clump, x, (left + right) >> 1)[:, None] for x in (left, right))
+        return (right >= first) & (left <= last)

@@ -1,0 +1,55 @@
+"""The fabric's integer form of a model's scaling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grainsort.arrays import Floats, Ints
+from grainsort.errors import InputError
+from grainsort.program.scaling import CODE_MAX, CODE_MIN, ONE
+from grainsort.runtime.model import Model
+from grainsort.vision.stream.features import NAMES, STEPS
+
+_MAX_GAIN, _MAX_SHIFT = (1 << 16) - 1, 31
+RETRAIN = "train one on pictures with --features stream (or stream,histogram)"
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """Input k is `(feature * gain - offset) >> shift`, saturated, of the feature `features[k]`.
+
+    Within the model's range, that is at most one code from what its float scaling gives.
+    """
+
+    features: Ints
+    gain: Ints
+    offset: Ints
+    shift: Ints
+
+    @classmethod
+    def of(cls, model: Model) -> "Scales":
+        if model.imaging is None:
+            raise InputError(
+                f"the model was trained on a table, and the line sees pixels; {RETRAIN}"
+            )
+        if foreign := [name for name in model.features if name not in NAMES]:
+            more = f" and {len(foreign) - 1} more of its features" if len(foreign) > 1 else ""
+            raise InputError(
+                f"the fabric cannot compute the model's {foreign[0]!r}{more}; {RETRAIN}"
+            )
+        features = np.array([NAMES.index(name) for name in model.features], np.int64)
+        steps = STEPS[features.astype(np.intp)]
+        slope = ONE / (model.scaling.reach * steps)
+        shift = np.clip(np.floor(np.log2(_MAX_GAIN / slope)), 0, _MAX_SHIFT)
+        gain = np.clip(np.rint(slope * 2**shift), 1, _MAX_GAIN)
+        offset = np.clip(np.ceil(model.scaling.centre * steps * gain), 0, 2**32 - 1)
+        return cls(features, *(part.astype(np.int64) for part in (gain, offset, shift)))
+
+    def codes(self, raw: Ints) -> Ints:
+        chosen = raw[:, self.features.astype(np.intp)]
+        return np.clip((chosen * self.gain - self.offset) >> self.shift, CODE_MIN, CODE_MAX)
+
+
+def features_of(model: Model, codes: Ints) -> Floats:
+    """The features that these codes stand for, in raw units."""
+    return model.scaling.centre + (codes + 0.5) / ONE * model.scaling.reach

@@ -1,0 +1,57 @@
+"""Line period, delay and pulse: from what people measure to what the fabric counts."""
+
+import math
+from dataclasses import dataclass
+
+from grainsort.errors import InputError
+from grainsort.runtime.line.registers import MIN_TICK, OPEN_BITS, TIMELINE_TICKS
+from grainsort.runtime.registers import CLOCK_MHZ
+
+CYCLES_PER_MS = CLOCK_MHZ * 1000
+MAX_DELAY_MS = 10_000
+MAX_OPEN_MS = ((1 << OPEN_BITS) - 1) // CYCLES_PER_MS
+MAX_PERIOD = (1 << 24) - 1
+# From a line's start to its stamp, against from a tick to the valve's pin.
+_PIN_CYCLES = 9
+
+
+@dataclass(frozen=True)
+class Timing:
+    """All in clock cycles. With `trigger`, a line's time is that of its edge on the trigger pin."""
+
+    period: int
+    delay: int
+    pulse: int
+    max_open: int
+    trigger: bool = False
+
+    @property
+    def tick(self) -> int:
+        """The finest that holds the delay and the pulse. A pulse starts within one of its time."""
+        return max(MIN_TICK, math.ceil(max(self.delay, self.pulse) / (TIMELINE_TICKS - 8)))
+
+    @property
+    def delay_ticks(self) -> int:
+        """A stamp is rounded down, so on average half a tick early."""
+        return max(0, round((self.delay - _PIN_CYCLES) / self.tick + 0.5))
+
+    @property
+    def pulse_ticks(self) -> int:
+        return max(1, round(self.pulse / self.tick))
+
+
+def flight_ms(distance_mm: float, speed: float, acceleration: float = 0.0) -> float:
+    """The time over `distance_mm`, from `speed` in m/s at the camera, gaining m/s² on the way."""
+    if not (0 < distance_mm < math.inf and 0 < speed < math.inf and 0 <= acceleration < math.inf):
+        raise InputError("give a distance and a speed above 0, and an acceleration of 0 or more")
+    return 2 * distance_mm / (speed + math.sqrt(speed**2 + 2 * acceleration * distance_mm / 1000))
+
+
+def delay_ms(flight: float, pulse: float, lag: float) -> float:
+    """The delay that centres a pulse on the kernel, for a valve that answers `lag` ms late."""
+    if (delay := flight - lag - pulse / 2) <= 0:
+        raise InputError(
+            f"the kernel arrives after {flight:.2f} ms, too soon for this lag and pulse; "
+            "move the nozzles further from the camera"
+        )
+    return delay

@@ -1,0 +1,145 @@
+"""Finds the objects on an endless strip, a chunk of lines at a time, and sums their pixels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from grainsort.arrays import Bools, Bytes, Ints
+from grainsort.program import Flag
+from grainsort.vision.stream.detection import MAX_AREA, Detection
+from grainsort.vision.stream.pixels import foreground, grey_of
+
+BINS = 15
+MAX_HEIGHT = 1023  # heights stop counting here
+
+# The columns of a table of objects. Two parts of an object merge by adding their sums, and by
+# taking the larger of each extreme; so the box's left and top are negated.
+AREA, X, Y, XX, YY, XY, RED, GREEN, BLUE, GREY, GREY_SQUARED, FIRST_BIN = range(12)
+_SUMS = FIRST_BIN + BINS
+_LEFT, _TOP, _RIGHT, _LAST_PIXEL = range(_SUMS, _SUMS + 4)
+_COLUMNS = _SUMS + 4
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Finished objects in the fabric's order: by last line, then by last pixel on that line."""
+
+    sums: Ints
+    left: Ints
+    right: Ints  # inclusive
+    last_line: Ints
+    last_column: Ints  # of the last pixel on the last line
+    height: Ints
+    area: Ints
+    flags: Ints  # Flag.CLUMP, Flag.BORDER or neither
+    specks: int
+
+    def __len__(self) -> int:
+        return len(self.area)
+
+
+class Labeller:
+    """Joins pixels that touch by an edge or a corner. Keeps one line and the open objects' sums."""
+
+    def __init__(self, width: int, detection: Detection) -> None:
+        self.width, self.detection = width, detection
+        self.lines = 0
+        self._open = np.zeros((0, _COLUMNS), np.int64)  # lines count from the next chunk's first
+        self._owners = np.full(width, -1, np.intp)  # of the last line's pixels, among `_open`
+
+    def push(self, rgb: Bytes) -> Objects:
+        """The objects that these lines show to have ended."""
+        grey = grey_of(rgb)
+        mask = np.vstack([self._owners >= 0, foreground(grey, self.detection)])
+        count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
+        groups, of_open = self._joined(count, labels[0])
+        parts = np.vstack([_table(count, labels[1:], mask[1:], rgb, grey)[1:], self._open])
+        names, table = _merged(parts, np.concatenate([groups[1:], of_open]))
+
+        below = groups[labels[-1].astype(np.intp)]
+        goes_on = np.isin(names, below)
+        ended = self._finished(table[~goes_on], cut=False)
+        self._owners = np.where(mask[-1], np.searchsorted(names[goes_on], below), -1)
+        self._open = _moved_up(table[goes_on], len(rgb), self.width)
+        self.lines += len(rgb)
+        return ended
+
+    def flush(self) -> Objects:
+        """End the strip. What is still open is cut by its end."""
+        ended = self._finished(self._open, cut=True)
+        self._open, self._owners = self._open[:0], np.full(self.width, -1, np.intp)
+        return ended
+
+    def _joined(self, count: int, above: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A group for each label and each open object: labels on one open object share theirs."""
+        groups, of_open = np.arange(count), np.full(len(self._open), -1)
+        held = self._owners >= 0
+        for owner, label in set(
+            zip(self._owners[held].tolist(), above[held].tolist(), strict=True)
+        ):
+            if of_open[owner] < 0:
+                of_open[owner] = label
+            else:
+                groups[groups == groups[label]] = groups[of_open[owner]]
+        return groups, groups[of_open]
+
+    def _finished(self, table: Ints, cut: bool) -> Objects:
+        limits, specks = self.detection, table[:, AREA] < self.detection.smallest
+        table = table[~specks]
+        table = table[np.argsort(table[:, _LAST_PIXEL])]
+        left, right, top = -table[:, _LEFT], table[:, _RIGHT], self.lines - table[:, _TOP]
+        row, last_column = np.divmod(table[:, _LAST_PIXEL], self.width)
+        last_line = self.lines + row
+        height = np.minimum(last_line + 1 - top, MAX_HEIGHT)
+        area = np.minimum(table[:, AREA], MAX_AREA + 1)
+        clump = (area > limits.largest) | (np.maximum(height, right + 1 - left) > limits.longest)
+        border = (left == 0) | (right == self.width - 1) | (top == 0) | cut
+        flags = np.where(clump, int(Flag.CLUMP), border * int(Flag.BORDER)).astype(np.int64)
+        sums = table[:, :_SUMS]
+        return Objects(
+            sums, left, right, last_line, last_column, height, area, flags, int(specks.sum())
+        )
+
+
+def _table(count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes) -> Ints:
+    """A row for each label. One that has no pixel here gets a row that changes nothing."""
+    table = np.zeros((count, _COLUMNS), np.int64)
+    table[:, _SUMS:] = -(2**62)
+    places = np.flatnonzero(mask)
+    places = places[np.argsort(labels.ravel()[places], kind="stable")]
+    if not places.size:
+        return table
+    owners = labels.ravel()[places].astype(np.intp)
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    rows = owners[starts]
+    y, x = np.divmod(places.astype(np.int64), mask.shape[1])
+    colours, levels = rgb.reshape(-1, 3)[places].T, grey.ravel()[places].astype(np.int64)
+    terms = (np.ones_like(x), x, y, x * x, y * y, x * y, *colours, levels, levels * levels)
+    for column, term in enumerate(terms):
+        table[rows, column] = np.add.reduceat(term, starts, dtype=np.int64)
+    for column, term in enumerate((-x, -y, x, places), start=_SUMS):
+        table[rows, column] = np.maximum.reduceat(term, starts)
+    bins = owners * BINS + (BINS * levels >> 8).astype(np.intp)
+    table[:, FIRST_BIN:_SUMS] = np.bincount(bins, minlength=count * BINS).reshape(count, BINS)
+    return table
+
+
+def _merged(parts: Ints, groups: np.ndarray) -> tuple[np.ndarray, Ints]:
+    """The distinct groups in order, and a row for each."""
+    if not len(parts):
+        return groups, parts
+    order = np.argsort(groups)
+    names, starts = np.unique(groups[order], return_index=True)
+    sums = np.add.reduceat(parts[order, :_SUMS], starts)
+    return names, np.hstack([sums, np.maximum.reduceat(parts[order, _SUMS:], starts)])
+
+
+def _moved_up(table: Ints, lines: int, width: int) -> Ints:
+    """The same objects with `lines` taken from every y."""
+    table[:, YY] += lines * (lines * table[:, AREA] - 2 * table[:, Y])
+    table[:, XY] -= lines * table[:, X]
+    table[:, Y] -= lines * table[:, AREA]
+    table[:, _TOP] += lines
+    table[:, _LAST_PIXEL] -= lines * width
+    return table

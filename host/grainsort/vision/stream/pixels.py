@@ -1,0 +1,40 @@
+"""Flat-field correction, grey level and threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grainsort.arrays import Bools, Bytes, Ints
+from grainsort.vision.stream.detection import Detection
+
+GREY_WEIGHTS = (77, 150, 29)  # of 256
+GAIN_BITS, GAIN_FRACTION = 10, 8
+
+
+@dataclass(frozen=True, eq=False)
+class FlatField:
+    """A dark level and a gain, in 256ths, for each (column, channel)."""
+
+    dark: Ints
+    gain: Ints
+
+    def __post_init__(self) -> None:
+        if self.dark.shape[1:] != (3,) or self.gain.shape != self.dark.shape:
+            raise ValueError("a flat field needs a dark level and a gain for each column's colours")
+        if (self.dark >> 8).any() or (self.gain >> GAIN_BITS).any():
+            raise ValueError(f"dark levels have 8 bits, and gains {GAIN_BITS}")
+
+    def correct(self, rgb: Bytes) -> Bytes:
+        lit = np.maximum(rgb - self.dark.astype(np.int32), 0) * self.gain.astype(np.int32)
+        return np.minimum(lit >> GAIN_FRACTION, 255).astype(np.uint8)
+
+
+def grey_of(rgb: Bytes) -> Bytes:
+    total = np.full(rgb.shape[:-1], 128, np.uint16)
+    for channel, weight in enumerate(GREY_WEIGHTS):
+        total += np.multiply(rgb[..., channel], weight, dtype=np.uint16)
+    return (total >> 8).astype(np.uint8)
+
+
+def foreground(grey: Bytes, detection: Detection) -> Bools:
+    return (grey > detection.threshold) != detection.dark_objects

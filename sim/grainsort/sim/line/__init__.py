@@ -1,0 +1,1 @@
+"""The line in simulation: its virtual board, its benches and its proof."""

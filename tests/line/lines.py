@@ -1,0 +1,39 @@
+"""A model and strips for the line's tests, made without training."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grainsort.program import Datapath, Dense, Gate, Program, Scaling
+from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.settings import Options, settings_for
+from grainsort.vision.imaging import Imaging
+from grainsort.vision.stream.features import NAMES
+from programs import ints, model_of
+
+
+def line_model():
+    """Takes every feature, out of order and so finely scaled that one wrong bit shows."""
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(NAMES))[:-1]
+    centre = np.array([3000, 60, 30, 2000, 150, 150, 150, *[0.1] * 15])[order]
+    reach = np.array([4000, 100, 60, 1000, 16, 16, 16, *[0.12] * 15])[order]
+    weights = ints(rng.integers(-1, 2, (len(order), 3)))
+    program = Program(ints([6] * len(order)), (Dense(weights, ints([0, 0, 0])),))
+    gate = Gate(*(ints(np.full((3, len(order)), limit)) for limit in (-20_000, 20_000)))
+    return replace(
+        model_of(Datapath(program, gate)),
+        features=tuple(NAMES[k] for k in order),
+        imaging=Imaging(("stream", "histogram")),
+        scaling=Scaling(centre, reach),
+    )
+
+
+def settings_of(width, detection=None, **options):
+    settings = settings_for(line_model(), width, Options(**options))
+    return replace(settings, detection=detection or settings.detection)
+
+
+def run_strip(line, rgb, lines=64):
+    parts = [line.push(rgb[top : top + lines]) for top in range(0, len(rgb), lines)]
+    return Records.joined([*parts, line.finish()])
