@@ -50,7 +50,7 @@ class Column:
 
     @cached_property
     def is_whole(self) -> bool:
-        return not (self.values % 1 > 0).any()
+        return not (self.values > np.floor(self.values)).any()
 
     @cached_property
     def is_numeric(self) -> bool:
