@@ -50,17 +50,18 @@ class Elements(wiring.Component):
         result = self._looked_up(m, self._narrowed(m, self._peak(m, term)))
         for name, port in {"left": left, "right": right, "operands": self.operands}.items():
             block_ram(m, f"{name}_values", port, control.address, result, control.advance)
-        m.d.sync += [self.score.eq(result), self.scored.eq(control.advance & control.step.score)]
+        m.d.comb += self.score.eq(result)
+        m.d.sync += self.scored.eq(control.advance & control.step.score)
         return m
 
     def _term(self, m: Module, left: Value, right: Value) -> Value:
-        """Stages 0 to 2: a code, a stored value, a product of two, or a sum with its bias."""
+        """Stages 0 to 3: a code, a stored value, a product of two, or a sum with its bias."""
         advance, step = self.control.advance, self.control.step
         codes = read(m, self.codes, step.left, advance)
         bias = read(m, self.biases, step.left, advance & step.read_bias)
         base, addend, total = _register("base"), _register("addend"), _register("total")
         a, b = _register("a", OPERAND_BITS), _register("b", OPERAND_BITS)
-        product = _register("product", 2 * OPERAND_BITS)
+        product, term = _register("product", 2 * OPERAND_BITS), _register("term")
         with m.If(advance):
             m.d.sync += [a.eq(left), b.eq(right), addend.eq(0)]
             with m.Switch(step.origin):
@@ -73,10 +74,11 @@ class Elements(wiring.Component):
                 with m.Case(Origin.SUM):
                     m.d.sync += [base.eq(bias), addend.eq(Array(self.sums)[step.lane])]
             m.d.sync += [total.eq(base + addend), product.eq(a * b)]
-        return Mux(step.multiply, product, total)
+            m.d.sync += term.eq(Mux(step.multiply, product, total))
+        return term
 
     def _peak(self, m: Module, term: Value) -> Value:
-        """Stage 3: the largest term since the last START."""
+        """Stage 4: the largest term since the last START."""
         mode, peak = self.control.step.peak, _register("peak")
         with m.If(self.control.advance):
             with m.If((mode == Peak.START) | ((mode == Peak.RAISE) & (term > peak))):
@@ -84,7 +86,7 @@ class Elements(wiring.Component):
         return peak
 
     def _narrowed(self, m: Module, value: Value) -> Value:
-        """Stages 4 and 5: shift, then clamp."""
+        """Stages 5 and 6: shift, then clamp."""
         advance, step = self.control.advance, self.control.step
         limits = read(m, self.limits, step.limits, advance & step.limits.any())
         low, high = _register("low", MAX_SCORE_BITS), _register("high", MAX_SCORE_BITS)
@@ -99,10 +101,11 @@ class Elements(wiring.Component):
         return narrowed
 
     def _looked_up(self, m: Module, value: Value) -> Value:
-        """Stages 6 and 7: the table's entry for the value, or the value itself."""
-        advance, step, passed = self.control.advance, self.control.step, _register("passed")
-        index = value[: layout.TABLES.address_bits] + step.table
+        """Stages 7 to 9: the table's entry for the value, or the value itself."""
+        advance, step = self.control.advance, self.control.step
+        index, passed, result = _register("index"), _register("passed"), _register("result")
         entry = read(m, self.tables, index, advance & step.read_table)
         with m.If(advance):
-            m.d.sync += passed.eq(value)
-        return Mux(step.take_entry, entry.as_signed(), passed)
+            m.d.sync += [index.eq(value + step.table), passed.eq(index)]  # no table adds 0
+            m.d.sync += result.eq(Mux(step.take_entry, entry.as_signed(), passed))
+        return result

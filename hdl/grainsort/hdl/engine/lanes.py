@@ -33,7 +33,8 @@ class Lanes(wiring.Component):
         fetched = read(m, self.operands, step.operand, advance)
         with m.If(advance):
             m.d.sync += operand.eq(fetched)
-        capturing, adding = advance & step.capture, advance & step.accumulate
+        capturing, adding = Signal(), Signal()  # registers, since they reach across the chip
+        m.d.sync += [capturing.eq(advance & step.capture), adding.eq(advance & step.accumulate)]
 
         for lane, (port, output) in enumerate(zip(self.weights, self.sums, strict=True)):
             weight = Signal(signed(OPERAND_BITS), name=f"weight{lane}", reset_less=True)

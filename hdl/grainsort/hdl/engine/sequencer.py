@@ -50,7 +50,9 @@ class Sequencer(wiring.Component):
         taken = Signal(range(layout.MAX_STEPS + 1))
         remaining = taken < self.settings.steps
         going = (self.i.valid | arrived) & remaining & ~self.finished
-        m.d.sync += [control.advance.eq(going), taken.eq(taken + going)]
+        m.d.sync += control.advance.eq(going)
+        with m.If(going):
+            m.d.sync += taken.eq(taken + 1)
         with m.If(arrived & ~remaining):
             m.d.sync += self.finished.eq(1)
 

@@ -1,5 +1,8 @@
 """The model that the engine holds, and the registers through which it is loaded."""
 
+from functools import reduce
+from operator import or_
+
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -11,6 +14,7 @@ from grainsort.runtime.engine.registers import CAPACITY, EngineRegister, Status
 from grainsort.runtime.registers import Core, Register
 
 _WINDOW_BIT = EngineRegister.WINDOW.bit_length() - 1
+_GROUP = 8
 
 
 class ModelStore(wiring.Component):
@@ -38,26 +42,19 @@ class ModelStore(wiring.Component):
         m = Module()
         bus, armed, damaged, page = self.bus, Signal(), Signal(), Signal(8)
         ports = (*self.weights, self.biases, self.limits, self.tables, self.boxes, self.steps)
-        words: dict[int, Value] = {}
-        faults = Signal(len(ports), reset_less=True)
-        checks = []
+        words: list[Value] = []  # by page
+        enables: list[Value] = []
         for bank, port in zip(layout.BANKS, ports, strict=True):
-            parts = self._bank(m, bank, port, armed, page)
-            words |= zip(bank.pages, parts, strict=True)
-            checks.append(Cat(~part.xor() for part in parts).any())
-        used = Signal(len(ports))
-        m.d.sync += used.eq(Mux(armed, Cat(port.enable for port in ports), 0))
-        m.d.sync += faults.eq(Cat(Mux(u, check, 0) for u, check in zip(used, checks, strict=True)))
+            words += self._bank(m, bank, port, armed, page)
+            enables += [port.enable] * len(bank.pages)
+
+        used, faults = Signal(len(words)), Signal(len(words))
+        m.d.sync += used.eq(Mux(armed, Cat(enables), 0))
+        m.d.sync += faults.eq(Cat(Mux(used[k], ~word.xor(), 0) for k, word in enumerate(words)))
         m.d.sync += damaged.eq(armed & (damaged | faults.any()))
         m.d.comb += self.healthy.eq(armed & ~damaged)
 
-        shown = Signal(32, reset_less=True)
-        m.d.sync += shown.eq(0)
-        with m.If(bus.address[_WINDOW_BIT] & ~armed):
-            with m.Switch(page):
-                for number, word in words.items():
-                    with m.Case(number):
-                        m.d.sync += shown.eq(word)
+        shown = _selected(m, words, page, bus.address[_WINDOW_BIT] & ~armed)
         m.d.comb += bus.read_data.eq(shown | self._registers(m, armed, damaged, page))
         return m
 
@@ -110,3 +107,18 @@ class ModelStore(wiring.Component):
         values.update(new.items())
         values.update((register, most) for register, (most, _) in CAPACITY.items())
         return readable(m, bus, values)
+
+
+def _selected(m: Module, words: list[Value], page: Value, showing: Value) -> Signal:
+    """The word of that page, or zero, two cycles later: the memories lie all over the chip."""
+    groups = []
+    for first in range(0, len(words), _GROUP):
+        groups.append(group := Signal(32, name=f"pages_from{first}", reset_less=True))
+        m.d.sync += group.eq(0)
+        with m.If(showing), m.Switch(page):
+            for number, word in enumerate(words[first : first + _GROUP], first):
+                with m.Case(number):
+                    m.d.sync += group.eq(word)
+    selected = Signal(32, reset_less=True)
+    m.d.sync += selected.eq(reduce(or_, groups))
+    return selected

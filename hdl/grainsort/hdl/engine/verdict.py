@@ -66,12 +66,14 @@ class LoadedGate(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        settings, word, started = self.settings, Signal(range(MAX_WORDS + 1)), Signal()
-        reading, fetched = Signal(), Signal()
-        m.d.sync += [started.eq(self.start), fetched.eq(reading), word.eq(word + reading)]
-        m.d.comb += reading.eq(started & (word < settings.words))
+        settings, count, started = self.settings, Signal(range(MAX_WORDS + 1)), Signal()
+        word, row = Signal(range(MAX_WORDS)), Signal.like(self.box)
+        reading, fetched, more = Signal(), Signal(), count < settings.words
+        m.d.sync += [started.eq(self.start), reading.eq(started & more), fetched.eq(reading)]
+        with m.If(started & more):
+            m.d.sync += [count.eq(count + 1), word.eq(count), row.eq(self.box + count)]
         codes = _Codes(read(m, self.codes, word, reading))
-        box = _Box(read(m, self.boxes, self.box + word, reading))
+        box = _Box(read(m, self.boxes, row, reading))
 
         outside, misses = Signal(2), Signal(range(MAX_FEATURES + 1))
         m.d.sync += [outside.eq(0), misses.eq(misses + outside[0] + outside[1])]
@@ -82,7 +84,7 @@ class LoadedGate(wiring.Component):
             even, odd = (top.any() & ~top.all() for top in tops)
             with m.If(even | (odd & (reading | ~settings.features[0]))):
                 m.d.sync += self.saturated.eq(1)
-        with m.If(started & ~reading & ~fetched):
+        with m.If(started & ~more & ~reading & ~fetched):
             m.d.sync += self.finished.eq(1)
         m.d.comb += self.unknown.eq(misses > settings.tolerance)
         return m

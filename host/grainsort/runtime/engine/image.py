@@ -17,7 +17,7 @@ from grainsort.runtime.words import kernel_words, record_words
 
 Write = tuple[int, int]  # a register's offset and its value
 
-_HANDOVER_CYCLES = 6  # between the shell, the schedule, the gate and the writer
+_HANDOVER_CYCLES = 7  # between the shell, the schedule, the gate and the writer
 
 
 @dataclass(frozen=True)

@@ -85,21 +85,21 @@ STEP = {
     "origin": Field(2, 1),
     "lane": Field(_LANE_BITS, 1),
     "multiply": Field(1, 3),
-    "peak": Field(2, 3),
-    "limits": Field(LIMITS.address_bits, 3),  # 0 reads none
-    "shift": Field(6, 4),
-    "clamp": Field(1, 5),
-    "table": Field(TABLES.address_bits, 6),  # added to the value
-    "read_table": Field(1, 6),
-    "take_entry": Field(1, 7),
-    "score": Field(1, 7),
+    "peak": Field(2, 4),
+    "limits": Field(LIMITS.address_bits, 4),  # 0 reads none
+    "shift": Field(6, 5),
+    "clamp": Field(1, 6),
+    "table": Field(TABLES.address_bits, 7),  # added to the value
+    "read_table": Field(1, 8),
+    "take_entry": Field(1, 9),
+    "score": Field(1, 9),
     # The lanes: fetch, latch, multiply, accumulate.
     "operand": Field(_ADDRESS_BITS, 0),
     "lanes": Field(_LANE_BITS, 0),  # how many read a weight
-    "accumulate": Field(1, 3),
+    "accumulate": Field(1, 2),  # this and `capture` reach the lanes in the next cycle
     "capture": Field(1, 0),  # sets the sums aside and clears them
 }
-STORE_STAGE = 7  # every step stores what leaves the element pipeline, at its own address
+STORE_STAGE = 10  # every step stores what leaves the element pipeline, at its own address
 
 STEPS = Bank(BOXES.pages.stop, MAX_STEPS, sum(field.bits for field in STEP.values()))
 BANKS = (*WEIGHTS, BIASES, LIMITS, TABLES, BOXES, STEPS)

@@ -184,7 +184,7 @@ class Schedule:
 
     def _capture(self, step: int) -> None:
         self._place(step, {"capture": 1})
-        self._next_element = step + 1 - STEP["lane"].stage
+        self._next_element = step + 2 - STEP["lane"].stage
         self._next_row = max(0, step + 1 - STEP["accumulate"].stage)
 
     def _place(self, step: int, fields: Fields) -> None:
