@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve
 
 from grainsort.arrays import Floats, Ints
-from grainsort.models.base import Classifier, require, standard_scale
+from grainsort.models.base import Classifier, require, standard_scale, varies
 from grainsort.program.floats import Anfis
 
 MAX_RULES = 256
@@ -38,8 +38,8 @@ def _bulk(features: Floats, targets: Ints) -> tuple[Floats, Floats]:
     """Where the classes meet. Long tails would waste memberships and table entries."""
     ends = [np.quantile(features[targets == c], [_TAIL, 1 - _TAIL], axis=0) for c in set(targets)]
     low, high = np.min(ends, axis=0)[0], np.max(ends, axis=0)[1]
-    flat = high - low <= 0.01 * np.ptp(features, axis=0)
-    margin = np.ptp(features, axis=0) == 0
+    flat = ~varies(features) | (high - low <= 0.01 * np.ptp(features, axis=0))
+    margin = np.where(varies(features), 0, 1 + np.abs(low))
     return (
         np.where(flat, features.min(axis=0) - margin, low),
         np.where(flat, features.max(axis=0) + margin, high),

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from grainsort.arrays import Floats, Ints
+from grainsort.arrays import Bools, Floats, Ints
 from grainsort.errors import InputError
 from grainsort.program.floats import FloatModel
 
@@ -24,10 +24,19 @@ def in_batches(function: Callable[[Floats], Floats], rows: Floats) -> Floats:
     return np.concatenate([function(batch) for batch in batches])
 
 
+def differ(low: Floats, high: Floats) -> Bools:
+    """Whether ends differ by more than rounding: a grey picture's red share is 1/3 +- 1e-17."""
+    return high - low > 1e-11 * np.maximum(np.abs(low), np.abs(high))
+
+
+def varies(features: Floats) -> Bools:
+    return differ(features.min(axis=0), features.max(axis=0))
+
+
 def standard_scale(features: Floats) -> Floats:
     """Each column's deviation, but enough that a rarely used column gets no huge weight."""
-    span = np.ptp(features, axis=0)
-    return np.where(span > 0, np.maximum(features.std(axis=0), span / 10), 1.0)
+    scale = np.maximum(features.std(axis=0), np.ptp(features, axis=0) / 10)
+    return np.where(varies(features), scale, 1.0)
 
 
 def require(condition: Any, message: str) -> None:

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from grainsort.arrays import Floats, Ints
 from grainsort.models import trainers
-from grainsort.models.base import Classifier, require, standard_scale
+from grainsort.models.base import Classifier, require, standard_scale, varies
 from grainsort.models.network import Network, squash
 from grainsort.program.floats import Mlp
 
@@ -74,7 +74,7 @@ class MlpClassifier(Classifier[Mlp]):
         layers = network.layers(self._train(network))
         weights = [layer[:-1].astype(np.float64) for layer in layers]
         biases = [layer[-1].astype(np.float64) for layer in layers]
-        weights[0] *= ((np.ptp(features, axis=0) > 0) / scale)[:, None]
+        weights[0] *= (varies(features) / scale)[:, None]
         biases[0] -= mean @ weights[0]
         return Mlp(tuple(weights), tuple(biases), self.activation)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from grainsort.training import Outcome
+from grainsort.training.comparison import Comparison, Entry
 
 _MOST_NAMED = 24
 _MOST_COLUMNS = 12
@@ -65,3 +66,35 @@ def _confusion(outcome: Outcome) -> list[str]:
         counts = (f"{count:,}" for count in found.confusion[k, :shown])
         rows.append([name, *counts, _percent(found.recall[k]), _percent(found.precision[k])])
     return _aligned(rows)
+
+
+def describe_comparison(comparison: Comparison) -> str:
+    data = comparison.data
+    lines = [
+        f"{len(data.rows):,} kernels of {len(data.classes)} classes, "
+        f"cross-validated in {data.folds_text(comparison.folds)}",
+        "",
+        *_ranking("model", comparison.models),
+    ]
+    if comparison.feature_groups:
+        lines += ["", *_ranking("features", comparison.feature_groups)]
+    return "\n".join(lines)
+
+
+def _ranking(heading: str, entries: Sequence[Entry]) -> list[str]:
+    rows = [[heading, "", "fixed point", "95 % interval", "float", "error", "parameters", "bits"]]
+    for entry in entries:
+        error = entry.mean_absolute_error
+        rows.append(
+            [
+                entry.name,
+                entry.description.removeprefix(entry.name).lstrip(" ,"),
+                _percent(entry.cv_accuracy) if entry.bits else "-",
+                " to ".join(f"{100 * end:.1f}" for end in entry.cv_interval),
+                _percent(entry.cv_accuracy_float),
+                "-" if error is None else f"{error:.3f}",
+                f"{entry.parameters:,}",
+                str(entry.bits or "-"),
+            ]
+        )
+    return _aligned(rows, left=2)

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from grainsort.arrays import Floats, Ints, Texts
 from grainsort.data.samples import Samples
 from grainsort.errors import InputError
+from grainsort.models.base import varies
 from grainsort.program.program import MAX_CLASSES
 
 RESERVED_CLASSES = ("unknown", "clump")
@@ -46,6 +47,9 @@ class Dataset:
 
     def ungrouped(self) -> "Dataset":
         return replace(self, rows=replace(self.rows, groups=self.twins))
+
+    def folds_text(self, count: int) -> str:
+        return f"{count} folds" + (", each scan or group kept whole" if self.grouped else "")
 
     def name_of(self, row: int) -> str:
         kind = "kernel" if self.samples.imaging else "data row"
@@ -125,7 +129,7 @@ def _refuse_unusable(data: Dataset) -> None:
                 f"{data.name_of(int((targets == index).argmax()))}: a class cannot be named "
                 f"{name!r}, which is an outcome that grainsort gives itself; rename the class"
             )
-    if not data.twins.any():
+    if not varies(features).any():
         raise InputError(f"{source}: every kernel has the same measurements; check the columns")
     if (single := _distinct(targets, data.twins) < 2).any():
         raise InputError(

@@ -25,8 +25,7 @@ class Outcome:
 
     @property
     def folds_text(self) -> str:
-        kept = ", each scan or group kept whole" if self.data.grouped else ""
-        return f"{self.validation.folds} folds{kept}"
+        return self.data.folds_text(self.validation.folds)
 
     def summary(self) -> dict[str, Any]:
         """Plain values, as `train --json` prints them."""

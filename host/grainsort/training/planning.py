@@ -4,6 +4,7 @@ import numpy as np
 
 from grainsort.data.samples import Samples
 from grainsort.errors import InputError
+from grainsort.models.base import varies
 from grainsort.training.candidates import Plan
 from grainsort.training.options import Options
 from grainsort.vision.features import FEATURE_SETS, feature_names, subject_of
@@ -43,7 +44,7 @@ def plan_for(samples: Samples, asked: Options) -> Plan:
     if options.features and (asked.features or samples.imaging or {*options.features} <= {*sets}):
         return Plan(options, columns_of(samples, options.features))
     if samples.imaging is None:
-        varying = np.flatnonzero(np.ptp(samples.features, axis=0) > 0)
+        varying = np.flatnonzero(varies(samples.features))
         return Plan(options, tuple(varying.tolist()))
     if not {*_CORE_SETS} <= {*sets}:
         return Plan(options, tuple(range(len(samples.names))))

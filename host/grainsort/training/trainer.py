@@ -1,18 +1,19 @@
 """Training from end to end."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from grainsort.data.load import load_labelled
 from grainsort.data.samples import Samples
-from grainsort.models.folds import splits
+from grainsort.models.folds import Split, splits
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
 from grainsort.training.candidates import Plan
 from grainsort.training.cautions import cautions
-from grainsort.training.dataset import Dataset, prepare
+from grainsort.training.dataset import Dataset, Rows, prepare
 from grainsort.training.fitting import Fitted, fit_each
 from grainsort.training.options import Options
 from grainsort.training.outcome import Outcome
@@ -32,7 +33,11 @@ def load(
     dpi: float | None = None,
 ) -> Samples:
     """A table's rows, or a folder's kernels with the features that `options` may use."""
-    return load_labelled(path, imaging=imaging_for(options), label=label, groups=groups, dpi=dpi)
+    read = partial(load_labelled, path, label=label, groups=groups, dpi=dpi)
+    samples = read(imaging=imaging_for(options))
+    if samples.imaging and samples.imaging.subject == "leaf" and not options.resolved().features:
+        return read(imaging=replace(samples.imaging, feature_sets=("leaf",)))
+    return samples
 
 
 def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
@@ -43,17 +48,26 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     data = prepare(samples)
     plan, rows = plan_for(samples, options), data.rows
     folds = splits(rows.targets, rows.groups, FOLDS, options.seed)
-    subsets = [np.arange(len(rows)), *(train_rows for train_rows, _ in folds)]
-    fitted, *fits = fit_each(plan, rows, subsets, "Training")
-    validation = validate(rows, folds, fits)
-    ungrouped = _in_random_folds(plan, data, fitted) if data.grouped else None
+    fitted, validation = fit_and_validate(plan, rows, folds, "Training")
+    ungrouped = in_random_folds(plan, data, fitted)
     warnings = (*data.warnings, *cautions(data.classes, validation, ungrouped))
     model = assemble(data, fitted, validation, options.seed, warnings)
     return Outcome(model, data, fitted, validation, ungrouped)
 
 
-def _in_random_folds(plan: Plan, data: Dataset, fitted: Fitted) -> Validation:
+def fit_and_validate(
+    plan: Plan, rows: Rows, folds: list[Split], title: str
+) -> tuple[Fitted, Validation]:
+    """The fit on all rows, and what the same plan achieves in the folds."""
+    subsets = [np.arange(len(rows)), *(train_rows for train_rows, _ in folds)]
+    fitted, *fits = fit_each(plan, rows, subsets, title)
+    return fitted, validate(rows, folds, fits)
+
+
+def in_random_folds(plan: Plan, data: Dataset, fitted: Fitted) -> Validation | None:
     """The flattering figure, found only to warn of it, so the final model's settings will do."""
+    if not data.grouped:
+        return None
     rows = data.ungrouped().rows
     folds = splits(rows.targets, rows.groups, FOLDS, plan.options.seed)
     subsets = [train_rows for train_rows, _ in folds]

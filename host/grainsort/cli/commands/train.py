@@ -1,6 +1,7 @@
 """`grainsort train`: labelled kernels to a model file."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ import click
 
 from grainsort.cli import options
 from grainsort.cli.console import note, print_json, warn
-from grainsort.files import refuse_overwrite
+from grainsort.errors import InputError
+from grainsort.files import refuse_overwrite, write_whole
 
 
 def _choice(*names: str) -> click.Choice:
@@ -31,8 +33,31 @@ def _grid(text: str) -> tuple[int, ...]:
     return _counts(text)
 
 
+_DATA_OPTIONS = (
+    click.argument("data", type=options.PATH),
+    click.option(
+        "--recipe",
+        type=_choice("vitreousness", "seeds", "wheat-type", "pear-shape", "leaf-disease"),
+        help="A published method's features and model. Other options override it.",
+    ),
+    click.option("--features", metavar="SET[,SET]", help="Feature sets to measure in pictures."),
+    click.option("--label", metavar="COLUMN", help="A table's class column, by name or number."),
+    click.option(
+        "--groups", metavar="FILE", help="Each picture's or row's plate or lot; or a column."
+    ),
+    click.option("--dpi", type=float, help="The pictures' scale.  [default: a scanner's own tag]"),
+)
+
+
+def data_options(function: Callable[..., None]) -> Callable[..., None]:
+    """DATA, and the options that say how to read it."""
+    for option in reversed(_DATA_OPTIONS):
+        function = option(function)
+    return function
+
+
 @click.command()
-@click.argument("data", type=options.PATH)
+@data_options
 @click.option(
     "-o",
     "--output",
@@ -42,12 +67,6 @@ def _grid(text: str) -> tuple[int, ...]:
     type=options.PATH,
     help="Write the model here.",
 )
-@click.option(
-    "--recipe",
-    type=_choice("vitreousness", "seeds", "wheat-type", "pear-shape", "leaf-disease"),
-    help="A published method's features and model. Other options override it.",
-)
-@click.option("--features", metavar="SET[,SET]", help="Feature sets to measure in pictures.")
 @click.option(
     "--select",
     type=_choice("cfs", "none"),
@@ -64,9 +83,7 @@ def _grid(text: str) -> tuple[int, ...]:
 @click.option("--grid", metavar="RxC", type=_grid, help="SOM: rows and columns of nodes.")
 @click.option("--memberships", type=int, help="ANFIS: Gaussians on each feature.  [default: 3]")
 @click.option("--bits", type=int, help="Word length.  [default: enough to agree with float]")
-@click.option("--label", metavar="COLUMN", help="A table's class column, by name or number.")
-@click.option("--groups", metavar="FILE", help="Each picture's or row's plate or lot; or a column.")
-@click.option("--dpi", type=float, help="The pictures' scale.  [default: a scanner's own tag]")
+@click.option("--report", metavar="HTML", type=options.PATH, help="Write a page of charts here.")
 @options.seed
 @options.as_json
 def command(
@@ -76,6 +93,7 @@ def command(
     label: str | None,
     groups: str | None,
     dpi: float | None,
+    report: Path | None,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -88,12 +106,15 @@ def command(
     from grainsort.report.training_text import describe_training
     from grainsort.vision.features import parse_sets
 
-    refuse_overwrite(model_path, data, *([Path(groups)] if groups else []))
+    outputs = [path for path in (model_path, report) if path]
+    if report and report.resolve() == model_path.resolve():
+        raise click.UsageError("--report would take the model's place; give it another name")
+    _protect(outputs, [data, *([Path(groups)] if groups else [])])
     asked = training.Options(
         features=None if features is None else parse_sets(features), **settings
     )
     samples = training.load(data, asked, label=label, groups=groups, dpi=dpi)
-    refuse_overwrite(model_path, *map(Path, set(samples.sources)))
+    _protect(outputs, [Path(source) for source in set(samples.sources)])
     outcome = training.train(samples, asked)
     outcome.model.save(model_path)
     if as_json:
@@ -102,3 +123,15 @@ def command(
         click.echo(describe_training(outcome))
     warn(outcome.warnings)
     note(f"Wrote {model_path}")
+    if report:
+        from grainsort.report.training import training_page
+
+        write_whole(report, training_page(outcome))
+        note(f"Wrote {report}")
+
+
+def _protect(outputs: list[Path], inputs: list[Path]) -> None:
+    for path in outputs:
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder; give the name of a file to write")
+        refuse_overwrite(path, *inputs)
