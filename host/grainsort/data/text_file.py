@@ -8,17 +8,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from grainsort.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, refuse_over
 from grainsort.data.numbers import count_numbers
 from grainsort.data.sheet import HEAD_ROWS, Row, Sheet, split_head
 from grainsort.errors import InputError
 
-# What spreadsheets and editors write. Among all codecs, a few accented letters match too many.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+# A few accented letters cannot tell code pages apart: "Rosé" would pass for Cyrillic.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 SEPARATORS = "\t;|, "  # in order of preference; the space stands for any run of blanks
-EXCERPT_BYTES = 1000
 MAX_LINE = 64 * MAX_COLUMNS
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(.*)""", re.I)
 
@@ -41,24 +40,15 @@ def read_text(path: Path, content: bytes) -> Sheet:
 
 
 def _lines(path: Path, content: bytes) -> Iterator[str]:
-    matches = charset_normalizer.from_bytes(
-        _excerpt(content), cp_isolation=ENCODINGS, threshold=0.5
-    )
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if match is None:
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)[
+        "encoding"
+    ]
+    if encoding is None:
         raise InputError(f"{path}: is not a table; give a CSV, TSV, text, XLSX or ARFF file")
-    text = io.TextIOWrapper(io.BytesIO(content), match.encoding, errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="replace")
     while line := text.readline(MAX_LINE + 1):
         refuse_over(path, len(line), MAX_LINE, "characters in a line")
         yield line.lstrip("\ufeff").replace("\0", "")
-
-
-def _excerpt(content: bytes) -> bytes:
-    """The text around the first byte that is not ASCII. Digits tell nothing of an encoding."""
-    first = None if content.isascii() else re.search(rb"[\x80-\xff]", content)
-    middle = first.start() if first else 0
-    end = content.find(b"\n", middle + EXCERPT_BYTES)
-    return content[max(0, middle - EXCERPT_BYTES) : end + end % 2 if end > 0 else None]
 
 
 def _split(
