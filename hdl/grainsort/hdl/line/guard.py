@@ -33,7 +33,7 @@ class Guard(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        self.life = life = Signal(HEARTBEAT_BITS)
+        life = Signal(HEARTBEAT_BITS)
         alive, well = life.any(), Signal()
         with m.If(self.beat):
             m.d.sync += life.eq(self.patience)

@@ -22,8 +22,6 @@ from grainsort.runtime.line.registers import (
 from grainsort.runtime.line.registers import LineRegister as Line
 from grainsort.runtime.registers import VERSION, Register
 
-LINE_MODULE = "grainsort_line"
-
 
 class LineShell(wiring.Component):
     """Pixels on `s_axis`, records on `m_axis`, registers on `s_axi`.

@@ -6,6 +6,8 @@ from typing import Any
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
+BLANK_SUFFIX = "_ram"  # names the memories whose first contents do not matter
+
 
 def delayed(m: Module, value: Any, cycles: int = 1, *, reset: bool = False) -> Any:
     """`value`, a plain one or a view, so many cycles later."""
@@ -45,8 +47,9 @@ def divide_step(remainder: Value, bit: Value, divisor: Value) -> Value:
 def block_ram(m: Module, name: str, shape: Any, depth: int) -> tuple[Any, Any]:
     """The write and read ports of a memory that reads in one cycle.
 
-    Its users never need a word in the cycle in which they write it, which spares bypass logic.
+    Its users never need a word before they write it, nor in that same cycle.
     """
     attributes = {"ram_style": "block", "no_rw_check": 1}
-    m.submodules[name] = memory = Memory(shape=shape, depth=depth, init=[], attrs=attributes)
+    memory = Memory(shape=shape, depth=depth, init=[], attrs=attributes)
+    m.submodules[name + BLANK_SUFFIX] = memory
     return memory.write_port(), memory.read_port()

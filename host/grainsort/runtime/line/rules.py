@@ -13,7 +13,7 @@ EJECT_ALL_ELSE = Policy.UNKNOWN | Policy.CLUMP | Policy.BORDER | Policy.DOUBTFUL
 
 @dataclass(frozen=True)
 class Rules:
-    """`spans` has each valve's first and last column. A smaller margin than `margin` is doubtful."""
+    """`spans` has each valve's first and last column. A margin under `margin` is doubtful."""
 
     reject: tuple[int, ...]
     spans: tuple[tuple[int, int], ...]

@@ -38,7 +38,6 @@ class Options:
     max_open: float | None = None
     trigger: bool = False
     threshold: int | None = None
-    flat_field: FlatField | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +83,15 @@ class Settings:
             yield from ((Line.FLAT_FIELD, word) for word in words.ravel().tolist())
 
 
+def model_warnings(model: Model) -> list[str]:
+    if model.imaging and "stream" in model.imaging.feature_sets:
+        return []
+    return [
+        "the model was trained on outlines that the line's threshold only approximates, so more "
+        "kernels may be unknown or wrong; --features stream,histogram trains on the line's own"
+    ]
+
+
 def check_model(model: Model) -> None:
     """Refuse a model that the line cannot run."""
     Scales.of(model)
@@ -102,15 +110,14 @@ def detection_of(model: Model) -> Detection:
     return Detection().sized_for(low[area], high[area], high[length])
 
 
-def settings_for(model: Model, width: int, options: Options) -> Settings:
+def settings_for(
+    model: Model, width: int, options: Options, flat: FlatField | None = None
+) -> Settings:
     check_model(model)
     if not 1 <= width <= MAX_WIDTH:
         raise InputError(f"the strip is {width:,} pixels wide; the line takes up to {MAX_WIDTH:,}")
-    if (flat := options.flat_field) and len(flat.dark) != width:
-        raise InputError(
-            f"the references are {len(flat.dark)} pixels wide and the strip {width}; "
-            "take them again with `grainsort line references`"
-        )
+    if flat:
+        flat.check_width(width)
     detection = detection_of(model)
     if options.threshold is not None:
         detection = replace(detection, threshold=options.threshold)

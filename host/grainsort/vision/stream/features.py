@@ -3,14 +3,13 @@
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.vision.features import histogram
 from grainsort.vision.stream import objects as column
 
 STREAM_NAMES = tuple(
     f"stream_{name}"
     for name in ("area", "length", "width", "grey_variance", "red", "green", "blue")
 )
-NAMES = (*STREAM_NAMES, *histogram.NAMES)
+NAMES = (*STREAM_NAMES, *(f"grey_bin_{k + 1:02}" for k in range(column.BINS)))
 # How many steps of each feature make one pixel, grey level or whole share.
 STEPS = np.array([1, 32, 32, 4, 256, 256, 256, *[1 << 15] * column.BINS], np.float64)
 MOMENT_FRACTION = 6

@@ -102,6 +102,11 @@ class Labeller:
         )
 
 
+def sums_of(rgb: Bytes, mask: Bools) -> Ints:
+    """One row: the sums over the whole mask."""
+    return _table(2, mask.view(np.uint8), mask, rgb, grey_of(rgb))[1:, :_SUMS]
+
+
 def _table(count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes) -> Ints:
     """A row for each label. One that has no pixel here gets a row that changes nothing."""
     table = np.zeros((count, _COLUMNS), np.int64)

@@ -1,19 +1,20 @@
 """The virtual board with the line in its fabric."""
 
+import shutil
 from ctypes import c_bool, c_uint32, c_void_p
 from pathlib import Path
 
 import numpy as np
 
-from grainsort.hdl.cores import choose_core, processor_for
-from grainsort.hdl.export import axi_design
-from grainsort.hdl.line.shell import LINE_MODULE, LineShell
+from grainsort.hdl.cores import choose_core
+from grainsort.hdl.line.export import line_design
 from grainsort.program import Datapath
 from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.registers import DMA_BASE, SHELL_BASE, Core
 from grainsort.sim.board import PAUSE_CYCLES, VirtualBoard, remembered
 from grainsort.sim.compiled import compile_design
 from grainsort.sim.line.trace import Trace
+from grainsort.sim.line.verilated import verilate
 
 _FUNCTIONS = {
     "board_watch": (c_void_p, [c_void_p, c_uint32]),
@@ -55,13 +56,14 @@ class LineBoard(VirtualBoard):
 
 
 def line_library(datapath: Datapath, core: str | None, valves: int) -> Path:
-    def build() -> Path:
-        design = axi_design(LineShell(processor_for(datapath, core), valves), LINE_MODULE)
-        defines = [f"SHELL_BASE={SHELL_BASE}u", f"DMA_BASE={DMA_BASE}u", "HAS_DMA"]
-        return compile_design(design, "line.cpp", defines)
-
+    """Built by Verilator if that is installed, for it runs the line several times as fast."""
+    compiled = verilate if shutil.which("verilator") else compile_design
+    defines = [f"SHELL_BASE={SHELL_BASE}u", f"DMA_BASE={DMA_BASE}u", "HAS_DMA"]
     held = "engine" if choose_core(datapath, core) == Core.ENGINE else datapath.digest
-    return remembered(f"line {held} {valves}", build)
+    return remembered(
+        f"line {held} {valves} {compiled.__name__}",
+        lambda: compiled(line_design(datapath, core, valves), "line.cpp", defines),
+    )
 
 
 def line_board(settings: Settings, core: str | None = None) -> LineBoard:

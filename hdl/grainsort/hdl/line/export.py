@@ -1,0 +1,25 @@
+"""The line as a design for other tools."""
+
+import re
+
+from grainsort.hdl.cores import processor_for
+from grainsort.hdl.export import Design, axi_design
+from grainsort.hdl.line.shell import LineShell
+from grainsort.hdl.line.staging import BLANK_SUFFIX
+from grainsort.program import Datapath
+from grainsort.runtime.line.registers import VALVES
+
+LINE_MODULE = "grainsort_line"
+_CONTENTS = re.compile(
+    rf' *cell \$meminit_v2 \S+\n *parameter \\MEMID "\S+{BLANK_SUFFIX}"\n.*?\n *end\n', re.DOTALL
+)
+
+
+def without_contents(design: Design) -> Design:
+    """Amaranth spells out every word of a memory, and tools are slow to read a million zeros."""
+    return Design(design.top, _CONTENTS.sub("", design.rtlil))
+
+
+def line_design(datapath: Datapath, core: str | None = None, valves: int = VALVES) -> Design:
+    shell = LineShell(processor_for(datapath, core), valves)
+    return without_contents(axi_design(shell, LINE_MODULE))

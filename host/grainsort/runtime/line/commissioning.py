@@ -1,0 +1,106 @@
+"""Setting up a machine: references, a test pulse, and training pictures from its own camera."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from grainsort.arrays import Bytes, Floats
+from grainsort.errors import InputError
+from grainsort.files import write_whole
+from grainsort.runtime.line.devices import Line, State
+from grainsort.runtime.line.rules import Rules
+from grainsort.runtime.line.settings import Options, Settings, settings_for
+from grainsort.runtime.line.sources import Source, frames_of
+from grainsort.runtime.model import Model
+from grainsort.vision.stream.detection import MAX_SIDE, Detection
+from grainsort.vision.stream.measuring import cut_out
+from grainsort.vision.stream.objects import Labeller
+from grainsort.vision.stream.pixels import GAIN_BITS, GAIN_FRACTION, FlatField, foreground, grey_of
+
+WHITE_LEVEL = 240  # what the white reference reads once corrected
+_REFERENCE_FRAMES = 16
+_MARGIN = 4
+_TEST_WIDTH, _TEST_DELAY_MS = 64, 2.0
+
+
+def column_levels(name: str) -> Floats:
+    """The mean of each (column, channel) of a picture, or of a camera's or video's first frames."""
+    with closing(frames_of(name)) as frames:
+        return np.mean([rgb.mean(axis=0) for rgb in islice(frames, _REFERENCE_FRAMES)], axis=0)
+
+
+def flat_field_of(dark: Floats, white: Floats) -> FlatField:
+    if dark.shape != white.shape:
+        raise InputError("the dark and white references differ in width; take both with one camera")
+    level = np.rint(dark)
+    gain = np.rint((WHITE_LEVEL << GAIN_FRACTION) / np.maximum(white - level, 1))
+    if (dim := np.flatnonzero((gain >= 1 << GAIN_BITS).any(axis=1))).size:
+        raise InputError(
+            f"at column {dim[0]} the white reference is hardly brighter than the dark one; "
+            "add light, clean the window, and check that the two are not swapped"
+        )
+    if white.max() > 254:
+        raise InputError(
+            "the white reference is overexposed; shorten the exposure and take it again"
+        )
+    return FlatField(level.astype(np.int64), gain.astype(np.int64))
+
+
+def save_references(path: Path, flat: FlatField) -> None:
+    write_whole(path, json.dumps({"dark": flat.dark.tolist(), "gain": flat.gain.tolist()}) + "\n")
+
+
+def load_references(path: Path) -> FlatField:
+    try:
+        content = json.loads(path.read_bytes())
+        return FlatField(*(np.array(content[name], np.int64) for name in ("dark", "gain")))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"{path}: holds no references; give the file that `grainsort line references` wrote"
+        ) from error
+
+
+def firing_settings(model: Model, valve: int, valves: int, pulse: float) -> Settings:
+    """Settings under which any object at all is ejected, by `valve` (from 1) alone."""
+    if not 1 <= valve <= valves:
+        raise InputError(f"--valve {valve}: the valves are numbered 1 to {valves}")
+    options = Options(valves=valves, delay=_TEST_DELAY_MS, pulse=pulse)
+    settings = settings_for(model, _TEST_WIDTH, options)
+    spans = tuple((0, _TEST_WIDTH - 1) if k == valve - 1 else (0, 0) for k in range(valves))
+    rules = Rules(tuple(range(len(model.classes))), spans)
+    return replace(settings, detection=Detection(smallest=1), rules=rules)
+
+
+def fire(line: Line) -> State:
+    """Show one spot to a line with `firing_settings`, so that the pulse takes the whole path."""
+    rgb = np.zeros((4, _TEST_WIDTH, 3), np.uint8)
+    rgb[1, _TEST_WIDTH // 2] = 255
+    line.set_armed(True)
+    line.push(rgb)
+    line.finish()
+    return line.state()
+
+
+def kernel_pictures(
+    source: Source, detection: Detection, flat: FlatField | None
+) -> Iterator[Bytes]:
+    """Each whole kernel as the line sees it, with a margin from which its neighbours are gone."""
+    if flat:
+        flat.check_width(source.width)
+    labeller, kept = Labeller(source.width, detection), np.empty((0, source.width, 3), np.uint8)
+    for chunk in source.chunks:
+        rgb = flat.correct(chunk.rgb) if flat else chunk.rgb
+        kept = np.concatenate([kept[-MAX_SIDE - _MARGIN - 1 :], rgb])
+        found = labeller.push(rgb)
+        for k in np.flatnonzero(found.flags == 0):
+            cutout = cut_out(kept, labeller.lines - len(kept), found, k, detection, _MARGIN)[0]
+            rgb, others = cutout.rgb.copy(), foreground(grey_of(cutout.rgb), detection)
+            rgb[others & (cutout.mask == 0)] = rgb[~others][0]
+            yield rgb

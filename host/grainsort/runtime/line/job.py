@@ -1,0 +1,92 @@
+"""Everything that `grainsort sort` can be asked, and the run that follows from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from grainsort.errors import InputError
+from grainsort.runtime.line.commissioning import load_references
+from grainsort.runtime.line.journal import Journal, KernelRows
+from grainsort.runtime.line.machine import Machine
+from grainsort.runtime.line.opening import line_device, open_line
+from grainsort.runtime.line.run import Run, Watcher
+from grainsort.runtime.line.settings import Options, check_model, settings_for
+from grainsort.runtime.line.sources import SYNTHETIC, open_source
+from grainsort.runtime.model import Model
+
+_MOST_KERNELS_TRACKED = 200_000
+
+
+@dataclass(frozen=True)
+class Job(Options):
+    """`open_source` and `open_line` explain most fields. `record` and `output` are appended to."""
+
+    source: str = SYNTHETIC
+    device: str | None = None
+    core: str | None = None
+    bitstream: Path | None = None
+    kernels: int | None = None
+    arm: bool | None = None  # by default, unless the valves are real
+    unsynchronised: bool = False
+    paced: bool = False
+    references: Path | None = None
+    advance: int | None = None
+    dpi: float | None = None
+    width: int | None = None
+    coverage: float | None = None
+    seed: int = 0
+    record: Path | None = None
+    output: Path | None = None
+
+    def prepare(self, model: Model) -> tuple[Run, Machine | None]:
+        """A run that is ready to `start`, and the jets of a synthetic belt that has an end."""
+        check_model(model)
+        assert model.imaging
+        is_real, hindrance = line_device(self.device) == "pynq", self._hindrance()
+        if self.arm and hindrance:
+            raise InputError(hindrance)
+        if self.trigger and not is_real:
+            raise InputError("--trigger needs a real board's trigger pin; leave it out")
+        source = open_source(
+            self.source,
+            model_dpi=model.imaging.dpi,
+            kernels=self.kernels or None,
+            **{
+                name: getattr(self, name)
+                for name in ("dpi", "advance", "width", "coverage", "seed")
+            },
+        )
+        flat = load_references(self.references) if self.references else None
+        settings = settings_for(model, source.width, self, flat)
+        line = open_line(settings, self.device, self.core, bitstream=self.bitstream)
+        watchers: list[Watcher] = []
+        try:
+            if self.output:
+                watchers.append(KernelRows(self.output, settings, source.name))
+            if self.record:
+                watchers.append(Journal(self.record, settings, source.name, line.description))
+        except BaseException:
+            line.close()
+            raise
+        machine = None
+        is_synthetic = self.source.lower() == SYNTHETIC
+        if is_synthetic and not is_real and 0 < (self.kernels or 0) <= _MOST_KERNELS_TRACKED:
+            watchers.append(machine := Machine(line))
+        limit = None if is_synthetic else self.kernels or None  # that belt ends by itself
+        run = Run(
+            line, source, kernels=limit, hindrance=hindrance, paced=self.paced, watchers=watchers
+        )
+        if not is_real if self.arm is None else self.arm:
+            run.arm()
+        return run, machine
+
+    def _hindrance(self) -> str | None:
+        if line_device(self.device) != "pynq":
+            return None
+        if not (self.trigger or self.unsynchronised):
+            return (
+                "these pixels come through Linux, whose jitter would make pulses miss; "
+                "wire the line trigger and give --trigger, or accept that with --unsynchronised"
+            )
+        if self.delay is None or self.pulse is None:
+            return "real valves need --delay and --pulse; `grainsort line delay` works them out"
+        return None

@@ -1,0 +1,123 @@
+"""The line at work, in a thread of its own."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from grainsort.errors import InputError
+from grainsort.program import Flag
+from grainsort.runtime.line.devices import Line, State
+from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.snapshot import Snapshot, Totals
+from grainsort.runtime.line.sources import Source
+from grainsort.runtime.line.timing import CYCLES_PER_MS
+from grainsort.vision.synthetic import BeltChunk
+
+# Called in the run's thread with each chunk and the records that came with it. The last call has
+# no chunk, and comes before the line is closed.
+Watcher = Callable[[BeltChunk | None, Records, Snapshot], None]
+_NAP_SECONDS = 0.05
+
+
+class Run:
+    """Feeds `source` to `line` until it ends, `kernels` are counted or `stop` is called.
+
+    Every method may be called from any thread. The line starts disarmed, and is disarmed and
+    closed however the run ends. `hindrance` says why it must not be armed, if so. With `paced`,
+    lines go no faster than the line rate on this computer's clock, as a display wants.
+    """
+
+    def __init__(
+        self,
+        line: Line,
+        source: Source,
+        *,
+        kernels: int | None = None,
+        hindrance: str | None = None,
+        paced: bool = False,
+        watchers: Sequence[Watcher] = (),
+    ) -> None:
+        self.line, self.source, self.hindrance = line, source, hindrance
+        self.error: Exception | None = None
+        self._kernels, self._paced, self._watchers = kernels, paced, watchers
+        self._totals = Totals(line.settings)
+        self._snapshot = self._totals.snapshot(State(), running=True)
+        self._requests: list[bool] = []
+        self.was_armed = False
+        self._stopping, self._ended = threading.Event(), threading.Event()
+
+    def start(self) -> "Run":
+        threading.Thread(target=self._work, name="line", daemon=True).start()
+        return self
+
+    def arm(self) -> None:
+        """Let the valves open, and clear the faults, before the next chunk."""
+        if self.hindrance:
+            raise InputError(self.hindrance)
+        self._requests.append(True)
+
+    def disarm(self) -> None:
+        self._requests.append(False)
+
+    def stop(self) -> None:
+        """End the run after this chunk. Kernels in flight still get their pulses."""
+        self._stopping.set()
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Whether the run has ended. Raises what ended it, if that was an error."""
+        ended = self._ended.wait(seconds)
+        if ended and self.error:
+            raise self.error
+        return ended
+
+    def _work(self) -> None:
+        try:
+            try:
+                self._feed()
+            finally:
+                self.line.close()
+        except Exception as error:  # `wait` raises it in the caller's thread
+            self.error = error
+        finally:
+            state = replace(self._snapshot.state, armed=False, healthy=False)
+            self._snapshot = replace(self._snapshot, running=False, state=state)
+            self._ended.set()
+
+    def _feed(self) -> None:
+        line_seconds = self.line.settings.timing.period / (1000 * CYCLES_PER_MS)
+        due = time.monotonic()
+        for chunk in self.source.chunks:
+            self._obey()
+            self._take(chunk, self.line.push(chunk.rgb))
+            due = max(due + len(chunk.rgb) * line_seconds, time.monotonic())
+            while self._paced and (left := due - time.monotonic()) > 0:
+                if self._stopping.wait(min(left, _NAP_SECONDS)):
+                    break
+                self._obey()
+                nothing = BeltChunk(chunk.first_line + len(chunk.rgb), chunk.rgb[:0], ())
+                self._take(nothing, self.line.push(nothing.rgb))
+            if self._stopping.is_set() or self._snapshot.total == self._kernels:
+                break
+        self._obey()
+        self._take(None, self.line.finish())
+
+    def _obey(self) -> None:
+        while self._requests:
+            self.line.set_armed(armed := self._requests.pop(0))
+            self.was_armed |= armed
+
+    def _take(self, chunk: BeltChunk | None, records: Records) -> None:
+        if self._kernels:
+            counted = ~records.has(Flag.BORDER)
+            earlier = self._snapshot.total + np.cumsum(counted) - counted
+            records = records[earlier < self._kernels]
+        self._totals.add(chunk, records)
+        self._snapshot = self._totals.snapshot(self.line.state(), running=chunk is not None)
+        for watcher in self._watchers:
+            watcher(chunk, records, self._snapshot)
