@@ -1,0 +1,184 @@
+"""The page's requests about data sets, models and lots."""
+
+import tempfile
+import threading
+from pathlib import Path
+
+from flask import Blueprint, abort, current_app, request, send_file
+from werkzeug import Response
+from werkzeug.utils import secure_filename
+
+from grainsort.errors import InputError
+from grainsort.runtime import Model
+from grainsort.runtime.model import MAX_FILE_BYTES as MAX_MODEL_BYTES
+from grainsort.ui import corrections, scans, uploads
+from grainsort.ui.form import Form
+from grainsort.ui.guard import REPORT_POLICY
+from grainsort.ui.jobs import Jobs
+from grainsort.ui.shelving import shelve
+from grainsort.ui.tasks import TASKS
+from grainsort.ui.workspace import Item, Json, Workspace
+
+_ITEM = "/<any(data, models, lots, runs):shelf>/<key>"
+_UPLOADED = "/<any(data, lots):shelf>"
+_RECORDS = ("preview", "train", "grade", "project", "resources", "verify", "bench")
+_DOWNLOADS = "any('model.json', 'kernels.csv', 'project.zip', 'results.xml', 'report.html')"
+_MAX_FORM_BYTES = 1 << 20
+
+api = Blueprint("api", __name__, url_prefix="/api")
+_correcting = threading.Lock()
+_decoding = threading.Lock()  # a large scan takes much of a board's memory
+
+
+def workspace() -> Workspace:
+    return current_app.extensions["workspace"]
+
+
+def jobs() -> Jobs:
+    return current_app.extensions["jobs"]
+
+
+def form() -> Form:
+    request.max_content_length = _MAX_FORM_BYTES
+    if not isinstance(fields := request.get_json(), dict):
+        abort(400, "send a JSON object")
+    return Form(fields)
+
+
+@api.get("/workspace")
+def overview() -> Json:
+    return {
+        **{shelf: workspace().listed(shelf) for shelf in ("data", "models", "lots", "runs")},
+        "busy": [item.key for item in jobs().busy()],
+        "lacking": {name: task.lacking() for name, task in TASKS.items()},
+        "limits": {
+            "file_bytes": uploads.MAX_FILE_BYTES,
+            "bytes": uploads.MAX_ITEM_BYTES,
+            "files": uploads.MAX_FILES,
+            "programs": uploads.PROGRAM_SUFFIXES,
+        },
+    }
+
+
+@api.post(_UPLOADED)
+def create(shelf: str) -> Json:
+    asked, item = form(), workspace().new(shelf)
+    item.describe(asked.text("name") or "Unnamed", synthetic=asked.ticked("synthetic"))
+    return item.about
+
+
+@api.put(f"{_UPLOADED}/<key>/files")
+def upload(shelf: str, key: str) -> Json:
+    item, name = _open_for_work(shelf, key), request.args.get("name", "")
+    jobs().refuse_if_busy(item)
+    current_app.extensions["uploads"].store(item, name, request.stream, request.content_length or 0)
+    item.forget("preview")
+    return {}
+
+
+@api.post("/models")
+def import_model() -> Json:
+    name = request.args.get("name", "model.json")
+    with tempfile.NamedTemporaryFile(dir=workspace().scratch) as file:
+        file.write(request.stream.read(MAX_MODEL_BYTES + 1))
+        file.flush()
+        try:
+            model = Model.load(file.name)
+        except InputError as error:
+            raise InputError(str(error).replace(file.name, name)) from error
+    item = workspace().new("models")
+    shelve(model, item, name.removesuffix(".json"), synthetic=False, corrected=0)
+    return item.about
+
+
+@api.get(_ITEM)
+def show(shelf: str, key: str) -> Json:
+    item = workspace().item(shelf, key)
+    job = jobs().status(item)  # first, so that a job that is done has its record
+    shown = {**item.about, "job": job, **{record: item.read(record) for record in _RECORDS}}
+    if (preview := shown["preview"]) and preview["pictures"]:
+        kept = corrections.suiting(workspace(), [name for name, _ in preview["counts"]])
+        shown["corrections"] = [
+            {"key": scan["key"], "name": scan["name"], "count": len(scan["kernels"])}
+            for scan in kept
+        ]
+    return shown
+
+
+@api.delete("/<any(data, models, lots, corrections):shelf>/<key>")
+def delete(shelf: str, key: str) -> Json:
+    item = workspace().item(shelf, key)
+    jobs().cancel(item)
+    item.delete()
+    return {}
+
+
+@api.post(f"{_ITEM}/job/<task>")
+def start_job(shelf: str, key: str, task: str) -> Json:
+    if task not in TASKS or TASKS[task].shelf != shelf:
+        abort(404)
+    if lacking := TASKS[task].lacking():
+        raise InputError(lacking)
+    return jobs().start(_open_for_work(shelf, key), task, form().fields)
+
+
+@api.route(f"{_ITEM}/job", methods=["GET", "DELETE"])
+def job(shelf: str, key: str) -> Json:
+    item = workspace().item(shelf, key)
+    if request.method == "DELETE":
+        jobs().cancel(item)
+    return jobs().status(item) or abort(404, "the job was lost in a restart; start it again")
+
+
+@api.get(f"{_ITEM}/report")
+def report(shelf: str, key: str) -> Response:
+    response = send_file(_made(workspace().item(shelf, key), "report.html"))
+    response.headers["Content-Security-Policy"] = REPORT_POLICY
+    return response
+
+
+@api.get(f"{_ITEM}/download/<{_DOWNLOADS}:name>")
+def download(shelf: str, key: str, name: str) -> Response:
+    item = workspace().item(shelf, key)
+    saved_as = f"{secure_filename(item.about['name']) or 'grainsort'}-{name}"
+    return send_file(_made(item, name), as_attachment=True, download_name=saved_as)
+
+
+@api.get(f"{_UPLOADED}/<key>/scans/<int:index>")
+def scan(shelf: str, key: str, index: int) -> Json:
+    item = workspace().item(shelf, key)
+    kept = corrections.of_scan(workspace(), item, index).read("about") or {"kernels": {}}
+    found = scans.read_scan(item, index)
+    for number, kernel in kept["kernels"].items():
+        found["objects"][int(number) - 1]["corrected"] = kernel["label"]
+    return found
+
+
+@api.get(f"{_UPLOADED}/<key>/scans/<int:index>/picture")
+def picture(shelf: str, key: str, index: int) -> Response:
+    item = workspace().item(shelf, key)
+    with _decoding:
+        jpeg, width = scans.shown(item.files / scans.read_scan(item, index)["name"])
+    return Response(jpeg, mimetype="image/jpeg", headers={"X-Full-Width": str(width)})
+
+
+@api.put("/lots/<key>/scans/<int:index>/kernels/<int:number>")
+def correct(key: str, index: int, number: int) -> Json:
+    label = next(iter(form().texts("label")), None)
+    with _correcting:
+        corrections.correct(workspace(), workspace().item("lots", key), index, number, label)
+    return {}
+
+
+def _open_for_work(shelf: str, key: str) -> Item:
+    """A graded lot is a record, and corrections point into it, so it never changes."""
+    item = workspace().item(shelf, key)
+    if (item.folder / "grade.json").exists():
+        raise InputError(f"{item.about['name']}: is graded already; start a new lot")
+    return item
+
+
+def _made(item: Item, name: str) -> Path:
+    if not (item.folder / name).is_file():
+        abort(404, f"{item.about['name']}: has no {name} yet")
+    return item.folder / name

@@ -1,0 +1,116 @@
+"""Long work, each job in a process group of its own.
+
+So a cancelled job stops at once, with any simulator or synthesis that it started, and no job
+can take the line's share of the interpreter or bring the server down.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from contextlib import suppress
+
+from grainsort.errors import InputError
+from grainsort.ui.workspace import Item, Json, Workspace
+
+MAX_RUNNING = 4
+_CURVES_SHOWN = 12
+_GRACE_SECONDS = 2.0
+
+
+class Job:
+    """`state` is "running", then "done", "failed" or "cancelled"."""
+
+    def __init__(self, workspace: Workspace, item: Item, task: str, form: Json) -> None:
+        self._status: Json = {"task": task, "state": "running", "title": "Starting", "total": 0}
+        self._curves: deque[list[float]] = deque(maxlen=_CURVES_SHOWN)
+        self._cancelled = False
+        self._scratch = tempfile.TemporaryDirectory(
+            dir=workspace.scratch, ignore_cleanup_errors=True
+        )
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", "grainsort.ui.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=self._scratch.name,
+            env={**os.environ, "TMPDIR": self._scratch.name},
+            start_new_session=True,
+        )
+        order = {"root": str(workspace.root), "item": str(item.folder), "task": task, "form": form}
+        self._follower = threading.Thread(target=self._follow, args=(order,), daemon=True)
+        self._follower.start()
+
+    @property
+    def running(self) -> bool:
+        return self._status["state"] == "running"
+
+    def status(self) -> Json:
+        return {**self._status, "curves": list(self._curves)}
+
+    def cancel(self) -> None:
+        """Returns when the processes are gone. joblib tidies up only if it is asked gently."""
+        self._cancelled = True
+        for number in signal.SIGTERM, signal.SIGKILL:
+            if self._process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(self._process.pid, number)
+            self._follower.join(_GRACE_SECONDS)
+
+    def _follow(self, order: Json) -> None:
+        ending = {"state": "failed", "error": _DIED}
+        with self._scratch, suppress(BrokenPipeError), self._process as process:
+            assert process.stdin and process.stdout
+            process.stdin.write(json.dumps(order).encode() + b"\n")
+            process.stdin.flush()
+            for line in process.stdout:
+                event = json.loads(line) if line.endswith(b"\n") else {}
+                if "state" in event:
+                    ending = event
+                elif "curve" in event:
+                    self._curves.append(event["curve"])
+                else:
+                    self._status = {**self._status, **event}
+        if self._cancelled and ending["state"] != "done":
+            ending = {"state": "cancelled"}
+        self._status = {**self._status, **ending}
+
+
+_DIED = "the job ended without a result; the workbench's terminal says why, unless memory ran out"
+
+
+class Jobs:
+    """Each item has one job at a time; its last is remembered."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._lock = workspace, threading.Lock()
+        self._jobs: dict[Item, Job] = {}
+
+    def start(self, item: Item, task: str, form: Json) -> Json:
+        with self._lock:
+            self.refuse_if_busy(item)
+            if len(self.busy()) >= MAX_RUNNING:
+                raise InputError(f"{MAX_RUNNING} jobs are running; wait for one, or cancel it")
+            job = self._jobs[item] = Job(self._workspace, item, task, form)
+        return job.status()
+
+    def busy(self) -> list[Item]:
+        return [item for item, job in list(self._jobs.items()) if job.running]
+
+    def refuse_if_busy(self, item: Item) -> None:
+        if item in self.busy():
+            raise InputError(f"{item.about['name']}: has a job running; wait for it, or cancel it")
+
+    def status(self, item: Item) -> Json | None:
+        return self._jobs[item].status() if item in self._jobs else None
+
+    def cancel(self, item: Item) -> None:
+        if item in self.busy():
+            self._jobs[item].cancel()
+
+    def close(self) -> None:
+        for item in self.busy():
+            self.cancel(item)

@@ -1,0 +1,53 @@
+"""Pictures and their outlines, in the form that the page's viewer draws."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+from PIL import Image
+
+from grainsort.ui.workspace import Item, Json, MissingError
+from grainsort.vision.annotate import colours_of
+from grainsort.vision.measure import Measured
+from grainsort.vision.pictures import read_picture
+
+_LONGEST_SIDE = 4096  # which phones can still decode and draw
+_OUTLINE_ERROR = 0.006  # of an object's length
+
+
+def css_colours(classes: Sequence[str]) -> list[tuple[str, str]]:
+    """Each class with the colour that reports give it; then border, clump and unknown."""
+    return [(name, "#{:02x}{:02x}{:02x}".format(*c)) for name, c in colours_of(classes).items()]
+
+
+def scan_of(measured: Measured) -> Json:
+    """Each object's `outcome` starts as its status. An outline is x, y, x, y and so on."""
+    objects = []
+    for row, outline in enumerate(measured.outlines):
+        error = max(0.5, _OUTLINE_ERROR * measured.length[row])
+        objects.append(
+            {
+                "item": row + 1,
+                "outcome": measured.statuses[row],
+                "centre": [round(float(measured.x[row]), 1), round(float(measured.y[row]), 1)],
+                "box": measured.boxes[row].tolist(),
+                "outline": cv2.approxPolyDP(outline, error, True).ravel().tolist(),
+            }
+        )
+    return {"name": measured.source, "dpi": measured.dpi, "objects": objects}
+
+
+def read_scan(item: Item, index: int) -> Json:
+    if (scan := item.read(f"scans/{index}")) is None:
+        raise MissingError(f"{item.about['name']}: has no picture {index + 1}; reload the page")
+    return scan
+
+
+def shown(path: Path) -> tuple[bytes, int]:
+    """An upright JPEG of any picture, reduced if it is large, and the picture's own width."""
+    picture, file = Image.fromarray(read_picture(path).rgb), io.BytesIO()
+    width = picture.width
+    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    picture.save(file, "JPEG", quality=90)
+    return file.getvalue(), width

@@ -1,0 +1,89 @@
+"""The web application, and the server that runs it."""
+
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import waitress
+from flask import Flask, request
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException
+
+from grainsort.errors import GrainsortError, InputError
+from grainsort.ui.api import api
+from grainsort.ui.guard import Guard, is_loopback
+from grainsort.ui.jobs import Jobs
+from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
+from grainsort.ui.workspace import MissingError, Workspace
+
+SHORTEST_TOKEN = 16
+_THREADS = 8  # more than a browser's connections, so that Stop never queues behind uploads
+
+
+@contextmanager
+def application(folder: Path, guard: Guard) -> Iterator[Flask]:
+    """Leaving the block stops the line and every job."""
+    workspace = Workspace(folder)
+    with workspace.claimed(), closing(Jobs(workspace)) as jobs:
+        app = Flask(__name__)
+        app.extensions.update(workspace=workspace, jobs=jobs, uploads=Uploads(workspace.scratch))
+        guard.protect(app)
+        app.register_blueprint(api)
+        app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+        app.register_error_handler(GrainsortError, _refusal)
+        app.register_error_handler(HTTPException, _refusal)
+        yield app
+
+
+def _refusal(error: Exception) -> Any:
+    status, message = 404 if isinstance(error, MissingError) else 400, str(error)
+    if isinstance(error, HTTPException):
+        status, message = error.code or 500, str(error.description)
+    if request.path.startswith("/api/"):
+        return {"error": message}, status
+    return Response(f"grainsort: {message}\n", status, mimetype="text/plain")
+
+
+def guard_for(host: str, token: str | None = None, names: Sequence[str] = ()) -> Guard:
+    """Any address but loopback gets a token, whether or not one is given."""
+    if token is not None and len(token) < SHORTEST_TOKEN:
+        raise InputError(
+            f"the token is too easy to guess; give {SHORTEST_TOKEN} characters or more, or none"
+        )
+    if token is None and (names or not is_loopback(host)):
+        token = secrets.token_urlsafe(24)
+    machine = socket.gethostname()
+    return Guard(token, (host, machine, f"{machine}.local", *names))
+
+
+@dataclass(frozen=True)
+class Listening:
+    url: str
+    server: Any  # waitress's: `run()` serves until Ctrl-C
+
+
+@contextmanager
+def listening(folder: Path, host: str, port: int, guard: Guard) -> Iterator[Listening]:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on {host}, port {port} ({error.strerror}); "
+            "choose another --port or --host"
+        ) from error
+    with listener, application(folder, guard) as app:
+        tempfile.tempdir = str(app.extensions["workspace"].scratch)  # where waitress holds uploads
+        server = waitress.create_server(
+            app, sockets=[listener], threads=_THREADS, max_request_body_size=MAX_FILE_BYTES + 1
+        )
+        name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
+        name = f"[{name}]" if ":" in name else name
+        query = f"?token={quote(guard.token, safe='')}" if guard.token else ""
+        yield Listening(f"http://{name}:{listener.getsockname()[1]}/{query}", server)

@@ -1,0 +1,58 @@
+// An item's pictures, one at a time, in the viewer.
+
+import { get, send } from "./api.js";
+import { button, fill, h, named, showError, whole } from "./dom.js";
+import { Viewer, classOf } from "./viewer.js";
+
+export class Scans {
+  /** `onPick` gets the object that was clicked, or null. */
+  constructor(page, path, names, colours, onPick = () => {}) {
+    Object.assign(this, { page, path, colours, onPick, index: 0 });
+    this.viewer = new Viewer(colours, onPick);
+    this.legend = h(".legend");
+    this.list = h("select.grow", { ariaLabel: "Picture", onchange: () => this.open(this.list.selectedIndex) },
+      names.map((name) => h("option", name)));
+    const step = (label, ariaLabel, by) => Object.assign(
+      button("", label, () => this.open((this.list.selectedIndex + by + names.length) % names.length)), { ariaLabel });
+    const chooser = h(".row", step("‹", "Previous picture", -1), this.list, step("›", "Next picture", 1));
+    this.element = h(".stack", names.length > 1 && chooser, this.viewer.element, this.legend);
+    this.open(0);
+  }
+
+  async open(index) {
+    this.list.selectedIndex = index;
+    const path = `${this.path}/scans/${index}`;
+    try {
+      const { signal } = this.page;
+      const [scan, picture] = await Promise.all([get(path, signal), send("GET", `${path}/picture`, null, signal)]);
+      const bitmap = await createImageBitmap(await picture.blob());
+      if (index !== this.list.selectedIndex) return; // another was chosen meanwhile
+      this.index = index;
+      this.viewer.show(bitmap, Number(picture.headers.get("X-Full-Width")), scan.objects);
+      this.showLegend();
+      this.onPick(null);
+    } catch (error) {
+      showError(error);
+    }
+  }
+
+  /** Pressing a class outlines it alone. */
+  showLegend() {
+    const { viewer } = this;
+    const entries = [...this.colours].map(([name, colour]) => {
+      const count = viewer.objects.filter((object) => classOf(object) === name).length;
+      const entry = button("", [named(name, colour), h("strong", whole(count))], () => {
+        viewer.only = viewer.only === name ? null : name;
+        this.restyle();
+      });
+      entry.ariaPressed = String(viewer.only === name);
+      return (count > 0 || viewer.only === name) && entry;
+    });
+    fill(this.legend, entries, !viewer.objects.length && h("span.muted", "Nothing was found in this picture."));
+  }
+
+  restyle() {
+    this.viewer.restyle();
+    this.showLegend();
+  }
+}

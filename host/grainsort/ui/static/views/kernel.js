@@ -1,0 +1,73 @@
+// A lot's scans beside one kernel's features and scores, where a person can correct its class.
+
+import { call } from "../api.js";
+import { bar, button, fill, h, named, rounded, table } from "../dom.js";
+import { Scans } from "../scans.js";
+import { classOf } from "../viewer.js";
+
+const NOT_CLASSIFIED = {
+  clump: "Kernels that could not be parted. They are counted, but not classified.",
+  border: "Cut by the picture's border, and left out.",
+};
+
+export function inspector(page, path, graded) {
+  const colours = new Map(graded.colours);
+  const panel = h(".stack.kernel");
+  const scans = new Scans(page, path, graded.scans, colours, show);
+
+  function show(object) {
+    if (!object) {
+      fill(panel, h("h2", "Kernels"), h("p.muted",
+        "Click a kernel for its features and scores. Drag to move; scroll or pinch to zoom. Press a class under the picture to outline it alone."));
+      return;
+    }
+    fill(panel, h("h2", `Item ${object.item}: `, named(object.outcome, colours.get(object.outcome))),
+      scans.viewer.portrait(object),
+      object.scores ? [scores(object), correction(object), features(object)] : h("p.muted", NOT_CLASSIFIED[object.outcome]));
+  }
+
+  function scores(object) {
+    const [least, most] = [Math.min(0, ...object.scores), Math.max(0, ...object.scores)];
+    const rows = graded.classes.map((name, index) => {
+      const score = object.scores[index];
+      return [h("bdi", name), bar((score - least) / (most - least || 1), colours.get(name)), rounded(score)];
+    });
+    return [table(["Class", "", "Score"], rows),
+      object.outcome === "unknown" && h("small", "It is unlike the training kernels, whatever its scores.")];
+  }
+
+  function correction(object) {
+    const choose = async (label) => {
+      await call("PUT", `${path}/scans/${scans.index}/kernels/${object.item}`, { label });
+      object.corrected = label === object.outcome ? null : label;
+      scans.restyle();
+      show(scans.viewer.picked);
+    };
+    const choice = (name) => Object.assign(button("", named(name, colours.get(name)), () => choose(name)),
+      { ariaPressed: String(classOf(object) === name) });
+    const note = object.corrected
+      ? "Corrected, and kept for the next training. This lot's report stays the model's own."
+      : "If the class is wrong, press the right one.";
+    return [
+      h(".legend.correct", graded.classes.map(choice), object.corrected && button("", "Undo", () => choose(null))),
+      h("small", { role: "status" }, note),
+    ];
+  }
+
+  function features(object) {
+    const rows = graded.features.map((name, index) => {
+      const [value, low, high] = [object.features[index], graded.low[index], graded.high[index]];
+      const slack = 1e-4 * Math.abs(value); // values come rounded
+      const outside = value < low - slack || value > high + slack;
+      return [name, h(outside ? "span.outside" : "span", rounded(value)), h("small", `${rounded(low, 2)} to ${rounded(high, 2)}`)];
+    });
+    return h(".features", table(["Feature", "Value", "In training"], rows));
+  }
+
+  const next = button("", "Next most doubtful", () => {
+    const { objects = [], picked } = scans.viewer;
+    const ranked = objects.filter((object) => object.scores).sort((a, b) => a.margin - b.margin);
+    if (ranked.length) scans.viewer.pick(ranked[(ranked.indexOf(picked) + 1) % ranked.length], true);
+  });
+  return h(".inspect", scans.element, h(".stack", next, panel));
+}

@@ -1,0 +1,2 @@
+export async function line() {}
+export async function watchLine() {}

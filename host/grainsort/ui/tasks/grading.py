@@ -1,0 +1,96 @@
+"""Grade's jobs. They need only the board's light install."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from grainsort.data.load import load_for_model
+from grainsort.errors import InputError
+from grainsort.files import write_whole
+from grainsort.lot.assessment import terms_for
+from grainsort.lot.classification import OUTLINED_SCANS, Classified
+from grainsort.progress import track
+from grainsort.report.lot import lot_page
+from grainsort.runtime import Device, Model, open_device
+from grainsort.ui.form import Form
+from grainsort.ui.scans import css_colours, scan_of
+from grainsort.ui.tasks import announce
+from grainsort.ui.workspace import Item, Json, Workspace
+from grainsort.vision.measure import Measured
+from grainsort.vision.synthetic import render_tray
+
+_TRAY_KERNELS = 240
+
+
+def grade_synthetic_tray(workspace: Workspace, lot: Item, form: Form) -> None:
+    announce("Drawing a synthetic tray")
+    render_tray(_TRAY_KERNELS, seed=1).save(lot.files / "synthetic-tray.png")
+    grade(workspace, lot, form)
+
+
+def grade(workspace: Workspace, lot: Item, form: Form) -> None:
+    """Always on the CPU, which gives the fabric's answers: the fabric may be running the line."""
+    chosen = workspace.item("models", form.text("model") or "")
+    model = Model.load(chosen.model_file)
+    terms = terms_for(model, mass=form.number("mass"), prices=form.texts("prices"))
+    if not lot.files.is_dir():
+        raise InputError(f"{lot.about['name']}: holds no files; add scans or a table")
+    os.chdir(lot.files)
+    with open_device(model, "cpu") as device:
+        classified, scans = _classify(device, form.number("dpi"))
+    assessed = classified.lot(terms)
+    write_whole(lot.folder / "report.html", lot_page(assessed, lot.about["name"], classified))
+    write_whole(lot.folder / "kernels.csv", classified.csv())
+    _add_results(classified, scans)
+    for index, scan in enumerate(track(scans, "Saving", len(scans))):
+        lot.write(f"scans/{index}", scan)
+    record = {
+        **assessed.as_json(),
+        "counts": list(assessed.counts.items()),
+        "shares": [[name, vars(share)] for name, share in assessed.shares.items()],
+        "model_name": chosen.about["name"],
+        "classes": model.classes,
+        "colours": css_colours(model.classes),
+        "features": model.features,
+        "low": model.training.low.tolist(),
+        "high": model.training.high.tolist(),
+        "scans": [scan["name"] for scan in scans],
+    }
+    lot.write("grade", record)
+
+
+def _classify(device: Device, dpi: float | None) -> tuple[Classified, list[Json]]:
+    """As `lot.classification.classify`, but the viewer gets every picture's outlines."""
+    model, scans = device.model, []
+    pictures: list[Measured] = []
+
+    def keep(picture: Measured) -> None:
+        scans.append(scan_of(picture))
+        in_report = len(picture) > 1 and len(scans) <= OUTLINED_SCANS
+        outlines = picture.outlines if in_report else ()
+        pictures.append(replace(picture, outlines=outlines, features=np.empty((0, 0))))
+
+    samples = load_for_model(_inputs(), model.features, model.imaging, dpi=dpi, watch=keep)
+    results = device.run(samples.features[samples.statuses == "kernel"])
+    return Classified(model, samples, results, tuple(pictures), device.description), scans
+
+
+def _inputs() -> list[Path]:
+    return sorted(Path().iterdir())
+
+
+def _add_results(classified: Classified, scans: list[Json]) -> None:
+    """Scores are in the float model's units, so that models can be compared."""
+    samples, results = classified.samples, classified.results
+    objects = {scan["name"]: scan["objects"] for scan in scans}
+    step = classified.model.score_step
+    for result, row in enumerate(np.flatnonzero(classified.whole).tolist()):
+        if samples.sources[row] in objects:
+            objects[samples.sources[row]][samples.items[row] - 1].update(
+                outcome=classified.outcomes[row],
+                features=[float(f"{value:.5g}") for value in samples.features[row]],
+                scores=(results.scores[result] * step).round(3).tolist(),
+                margin=round(float(results.margin[result] * step), 3),
+            )

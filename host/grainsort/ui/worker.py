@@ -1,0 +1,65 @@
+"""The process of one job: an order on standard input, and events on standard output."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from grainsort import progress
+from grainsort.errors import GrainsortError
+from grainsort.ui.form import Form
+from grainsort.ui.tasks import TASKS
+from grainsort.ui.workspace import Item, Workspace
+
+_SECONDS_APART = 0.1
+_CURVE_POINTS = 150
+
+
+class Events:
+    """Takes standard output for itself, so that nothing a library prints is read as an event."""
+
+    def __init__(self) -> None:
+        self._pipe = os.fdopen(os.dup(1), "w", buffering=1)
+        os.dup2(2, 1)
+        self._told = 0.0
+
+    def send(self, **event: Any) -> None:
+        self._pipe.write(json.dumps(event) + "\n")
+
+    def advance(self, title: str, done: int, total: int) -> None:
+        if done in (0, total) or time.monotonic() - self._told > _SECONDS_APART:
+            self._told = time.monotonic()
+            self.send(title=title, done=done, total=total)
+
+    def curve(self, losses: Sequence[float]) -> None:
+        self.send(curve=[float(loss) for loss in losses[:_CURVE_POINTS]])
+
+
+def _end_with_the_server() -> None:
+    os.read(0, 1)
+    os.killpg(0, signal.SIGTERM)
+
+
+def main() -> None:
+    order, events = json.loads(sys.stdin.readline()), Events()
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    os.nice(5)  # the line comes first
+    progress.listener.set(events.advance)
+    workspace, item = Workspace(Path(order["root"])), Item(Path(order["item"]))
+    try:
+        result = TASKS[order["task"]].load()(workspace, item, Form(order["form"]))
+    except GrainsortError as error:
+        events.send(state="failed", error=str(error))
+    except MemoryError:
+        events.send(state="failed", error="out of memory; give less input at a time")
+    else:
+        events.send(state="done", result=result)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+"""The folder that holds the workbench's data sets, models, lots, corrections and runs."""
+
+import fcntl
+import json
+import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from grainsort.errors import InputError
+from grainsort.files import write_whole
+
+Json = dict[str, Any]
+
+_KEY = re.compile(r"[0-9a-f]{12}")
+_LONGEST_NAME = 200
+_GONE = "this is no longer in the workspace; choose another"
+
+
+class MissingError(InputError):
+    """The workspace does not hold what was asked for."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """A folder with a random name: what users call things never becomes part of its path.
+
+    It exists once its `about` record does.
+    """
+
+    folder: Path
+
+    @property
+    def key(self) -> str:
+        return self.folder.name
+
+    @property
+    def files(self) -> Path:
+        """The uploads, under their own names."""
+        return self.folder / "files"
+
+    @property
+    def model_file(self) -> Path:
+        return self.folder / "model.json"
+
+    @property
+    def about(self) -> Json:
+        if (about := self.read("about")) is None:
+            raise MissingError(_GONE)
+        return about
+
+    def describe(self, name: str, **facts: Any) -> None:
+        made = datetime.now(timezone.utc).isoformat()
+        self.write("about", {"key": self.key, "name": name[:_LONGEST_NAME], "made": made, **facts})
+
+    def read(self, record: str) -> Json | None:
+        try:
+            return json.loads((self.folder / f"{record}.json").read_bytes())
+        except FileNotFoundError:
+            return None
+
+    def write(self, record: str, content: Json) -> None:
+        write_whole(self.folder / f"{record}.json", json.dumps(content, allow_nan=False))
+
+    def forget(self, record: str) -> None:
+        (self.folder / f"{record}.json").unlink(missing_ok=True)
+
+    def delete(self) -> None:
+        self.forget("about")
+        shutil.rmtree(self.folder)
+
+
+class Workspace:
+    """Items lie on shelves: data, models, lots, corrections and runs."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.scratch = self.root / ".grainsort-scratch"
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other workbenches out, and clear what a killed one left in scratch."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            lock = (self.root / ".grainsort-lock").open("w")
+        except OSError as error:
+            raise InputError(
+                f"{self.root}: cannot be written ({error.strerror}); choose another --workspace"
+            ) from error
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError as error:
+                raise InputError(
+                    f"{self.root}: another workbench is using it; "
+                    "open that one's page, or choose another --workspace"
+                ) from error
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            self.scratch.mkdir(exist_ok=True)
+            yield
+
+    def new(self, shelf: str) -> Item:
+        item = self.place(shelf, secrets.token_hex(6))
+        item.folder.mkdir(parents=True)
+        return item
+
+    def place(self, shelf: str, key: str) -> Item:
+        """Where an item is or would be."""
+        if not _KEY.fullmatch(key):
+            raise MissingError(f"nothing is chosen from the workspace's {shelf}; choose one")
+        return Item(self.root / shelf / key)
+
+    def item(self, shelf: str, key: str) -> Item:
+        item = self.place(shelf, key)
+        if not (item.folder / "about.json").is_file():
+            raise MissingError(_GONE)
+        return item
+
+    def listed(self, shelf: str) -> list[Json]:
+        """Each item's `about`, newest first."""
+        found = (
+            Item(path.parent).read("about") for path in self.root.glob(f"{shelf}/*/about.json")
+        )
+        return sorted(filter(None, found), key=lambda about: about["made"], reverse=True)
