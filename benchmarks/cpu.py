@@ -81,9 +81,7 @@ def race(network):
 
 def main():
     print("Million kernels a second, and in brackets times onnxruntime's\n")
-    print(
-        "| network | onnxruntime | C from codes | `device.run` | same class | onnxruntime, no class |"
-    )
+    print("| network | onnxruntime | C from codes | `device.run` | same class | scores only |")
     print("|---|---|---|---|---|---|")
     ratios = []
     for name, network in NETWORKS.items():
@@ -97,7 +95,7 @@ def main():
     print(
         f"| geometric mean | | ({geometric_mean(codes):.2f}) | ({geometric_mean(whole):.2f}) | | |"
     )
-    print(f"\nAgainst onnxruntime with no class: {geometric_mean(without_class):.2f} times")
+    print(f"\nAgainst scores only: {geometric_mean(without_class):.2f} times")
     met = geometric_mean(codes) >= TARGET and min(codes + whole) >= 1
     print(f"{description}: {TARGET} times and behind on none is {'met' if met else 'MISSED'}")
     return 0 if met else 1

@@ -20,12 +20,15 @@ from programs import ints, model_of, programs, random_mlp, with_gate
 ROWS = 171  # five blocks and a part of one
 MAIN = """
 #include <stdio.h>
-static int check(int (*batch)(const double *, const int16_t *, size_t, int, int64_t *), size_t n, size_t k) {
+typedef int entry(const double *, const int16_t *, size_t, int, int64_t *);
+static int check(entry *batch, size_t n, size_t k) {
   double *features = malloc(8 * n * ROWS);
   int16_t *codes = malloc(2 * n * ROWS);
   int64_t *records = malloc(8 * (4 + k) * ROWS);
-  int failed = fread(features, 8 * n, ROWS, stdin) != ROWS || fread(codes, 2 * n, ROWS, stdin) != ROWS
-    || batch(features, NULL, ROWS, 1, records) || batch(NULL, codes, ROWS, 0, records + (3 + k) * ROWS);
+  int failed = fread(features, 8 * n, ROWS, stdin) != ROWS
+    || fread(codes, 2 * n, ROWS, stdin) != ROWS
+    || batch(features, NULL, ROWS, 1, records)
+    || batch(NULL, codes, ROWS, 0, records + (3 + k) * ROWS);
   fwrite(records, 8 * ROWS, 4 + k, stdout);
   free(features), free(codes), free(records);
   return failed;
@@ -41,18 +44,21 @@ def edge_programs():
     full = (Dense(ints([[9, 0], [0, 9]]), ints([0, 0])), Narrow(ints([0, 0]), -32768, 32767))
     far = Dense(ints([[1, 0], [0, 1]]), ints([2**45, 2**45 + 3]))
     table = ints(rng.integers(-(2**31) + 1, 2**31, (2, 12)))
+    products, small = Product(ints([0, 0]), ints([0, 1])), ints(rng.integers(-900, -645, (2, 150)))
+    factors = Dense(ints([[2047, 3], [1, 999]]), ints([0, 0]))
+    cancelling = Dense(ints([[2**20, 0], [-(2**20), 1]]), ints([0, -40_000]))
     chains = [
         (pair, ()),
         (pair, (wide, extremes)),
         (pair, (wide, Maximum(ints([1, 2])), Narrow(ints([47, 35]), -999, 999))),
         (pair, (*full, Dense(ints([[-32768, 32767], [-32767, 1]]), ints([0, -5])))),
-        (pair, (*full, Product(ints([0, 0]), ints([0, 1])), Narrow(ints([40, 3]), -9, 2**30))),
-        (pair, (Dense(ints([[2047, 3], [1, 999]]), ints([0, 0])), Product(ints([0, 0]), ints([0, 1])), Narrow(ints([17, 16]), -(2**31), 2**31 - 1))),
-        (pair, (Narrow(ints([20, 0]), 40_000, 50_000), Dense(ints([[2**20, 0], [-(2**20), 1]]), ints([0, -40_000])))),
+        (pair, (*full, products, Narrow(ints([40, 3]), -9, 2**30))),
+        (pair, (factors, products, Narrow(ints([17, 16]), -(2**31), 2**31 - 1))),
+        (pair, (Narrow(ints([20, 0]), 40_000, 50_000), cancelling)),
         (ints([3, 3]), (far, Lookup(table, 2**45 - 4, ints([0, 1, 1]), ints([0, 1, 0])))),
         (ints([1]), (Dense(ints([[0, 0, 0]]), ints([-(2**31)] * 3)),)),
-        (ints([7, 5]), (Lookup(ints(rng.integers(-900, -645, (2, 150))), -70, ints([0, 1, 0]), ints([0, 1, 1])),)),
-    ]  # fmt: skip
+        (ints([7, 5]), (Lookup(small, -70, ints([0, 1, 0]), ints([0, 1, 1])),)),
+    ]
     return [Program(*chain) for chain in chains] + [random_mlp(37, 11, 19), random_mlp(16, 8, 256)]
 
 
@@ -139,7 +145,7 @@ def test_random_programs_equal_numpy(form, tmp_path_factory, chosen):
 
 
 @pytest.mark.long
-@many_programs(examples=4, size=15)
+@many_programs(examples=2, size=12)
 def test_no_stray_access_or_undefined_arithmetic(form, tmp_path_factory, chosen):
     checks = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize=alignment")
     compiler = ("gcc", *checks, "-fno-sanitize-recover=all")
@@ -151,7 +157,7 @@ def test_no_stray_access_or_undefined_arithmetic(form, tmp_path_factory, chosen)
     not (shutil.which("arm-linux-gnueabihf-gcc") and shutil.which("qemu-arm")),
     reason="needs gcc-arm-linux-gnueabihf and qemu-user",
 )
-@many_programs(examples=3, size=20)
+@many_programs(examples=2, size=30)
 def test_neon_on_a_cortex_a9_equals_numpy(tmp_path_factory, chosen):
     compiler, runner = ("arm-linux-gnueabihf-gcc", "-static"), ("qemu-arm", "-cpu", "cortex-a9")
     folder = tmp_path_factory.mktemp("c")

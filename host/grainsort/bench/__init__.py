@@ -1,1 +1,1 @@
-"""FPGA against CPU."""
+"""FPGA against CPU. On a board this needs nothing but the runtime."""

@@ -133,8 +133,8 @@ def _byte_lookup(lookup: Lookup, y: Rows) -> _Code:
 def _product(product: Product, y: Rows) -> _Code:
     word = f"uint{max(y.bits, 32)}_t"
     loop = f"""
-        for (size_t k = 0; k < {y.count}; k++)
-          EACH_LANE y[k][lane] = ({y.kind})(({word})x[left[k]][lane] * ({word})x[right[k]][lane]);"""
+        for (size_t k = 0; k < {y.count}; k++) EACH_LANE
+          y[k][lane] = ({y.kind})(({word})x[left[k]][lane] * ({word})x[right[k]][lane]);"""
     return [integers("left", product.left), integers("right", product.right)], loop
 
 

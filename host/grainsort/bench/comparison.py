@@ -1,0 +1,83 @@
+"""Runs every contender on one model."""
+
+import platform
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grainsort.arrays import Floats
+from grainsort.bench.board import board_findings
+from grainsort.bench.cpu import cpu_findings
+from grainsort.bench.rows import Findings
+from grainsort.bench.timing import Stopwatch
+from grainsort.bench.verdict import Verdict, judge
+from grainsort.errors import InputError
+from grainsort.runtime import Model
+from grainsort.runtime.native.forms import best_form
+from grainsort.runtime.pynq_board import on_board
+
+BATCHES = (1, 10, 100, 1000, 10_000)
+MAX_BATCH = 1_000_000
+_MAX_VALUES = 50_000_000
+_FEWEST_KERNELS = 1000  # the simulation wants some, whatever the batches
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model: Model
+    cpu: str
+    findings: Findings
+    verdict: Verdict
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "model": self.model.training.description,
+            "model_hash": self.model.identity,
+            "cpu": self.cpu,
+            "rows": [row.as_json() for row in self.findings.rows],
+            "fpga_wins_from_batch": self.verdict.wins_from_batch,
+            "verdict": " ".join(self.verdict.sentences),
+            "notes": self.findings.notes,
+        }
+
+
+def compare(
+    model: Model,
+    device: str | None = None,
+    core: str | None = None,
+    *,
+    batches: Iterable[int] = BATCHES,
+    bitstream: Path | None = None,
+    seconds: float = Stopwatch.seconds,
+) -> Comparison:
+    """The CPU against "sim" or "pynq", by default pynq on a board; or, with "cpu", on its own."""
+    sizes = sorted(set(batches))
+    most = min(MAX_BATCH, _MAX_VALUES // len(model.features))
+    if not sizes or sizes[0] < 1 or sizes[-1] > most:
+        raise InputError(f"for this model, each batch must have 1 to {most:,} kernels")
+    features, stopwatch = synthetic_kernels(model, sizes[-1]), Stopwatch(sizes, seconds)
+    # The FPGA goes first, because it is what may turn out to be missing.
+    match device or ("pynq" if bitstream or on_board() else "sim"):
+        case "pynq":
+            fpga = board_findings(model, features, stopwatch, bitstream)
+        case "sim":
+            from grainsort.bench.simulated import simulated_findings  # needs Amaranth
+
+            fpga = simulated_findings(model, features, sizes, core)
+        case "cpu":
+            fpga = Findings()
+        case _:
+            raise InputError(f"cannot bench the device {device!r}; choose cpu, sim or pynq")
+    findings = cpu_findings(model, features, stopwatch)
+    findings.add(fpga)
+    return Comparison(model, f"{platform.machine()}, {best_form().name}", findings, judge(findings))
+
+
+def synthetic_kernels(model: Model, count: int) -> Floats:
+    """At least `count` rows, drawn from the means and deviations of the training classes."""
+    rng, record = np.random.default_rng(0), model.training
+    classes = rng.integers(len(model.classes), size=max(count, _FEWEST_KERNELS), dtype=np.intp)
+    return rng.normal(record.class_means[classes], np.abs(record.class_deviations[classes]))

@@ -1,0 +1,127 @@
+"""The CPU's contenders, each on one thread."""
+
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from grainsort.arrays import Floats
+from grainsort.bench.rows import CLASSIFIER, Findings
+from grainsort.bench.timing import Contender, Stopwatch
+from grainsort.errors import ToolError
+from grainsort.program.floats import Mlp, Som
+from grainsort.progress import track
+from grainsort.runtime import Model
+from grainsort.runtime.devices import NumpyDevice
+from grainsort.runtime.native import CpuDevice
+
+_ROWS_AT_ONCE = 10_000  # bounds the memory of a float model's intermediate values
+_QUIET_SHARE = 0.8
+_METHOD = (
+    "CPU rows are calls from Python on one thread, with synthetic kernels. scikit-learn, "
+    "onnxruntime and numpy float run the float model and give only the class; numpy integer and "
+    "native C give the FPGA's whole record, bit for bit."
+)
+
+
+def cpu_findings(model: Model, features: Floats, stopwatch: Stopwatch) -> Findings:
+    found = Findings(notes=[_METHOD])
+    entrants = {
+        "scikit-learn": _scikit_learn,
+        "numpy": _numpy,
+        "onnxruntime": _onnxruntime,
+        "native C": _native,
+    }
+    contenders = []
+    for name, enter in entrants.items():
+        try:
+            contenders += enter(model, features)
+        except ImportError as error:
+            found.notes.append(f"No {name} rows: {error.name or name} is not installed.")
+        except ToolError as error:
+            found.notes.append(f"No {name} rows: {error}.")
+    started, worked = time.perf_counter(), time.process_time()
+    with _one_thread():
+        for contender in track(contenders, "Timing the CPU", len(contenders)):
+            found.add(stopwatch.measure(contender))
+    if (share := (time.process_time() - worked) / (time.perf_counter() - started)) < _QUIET_SHARE:
+        found.notes.append(
+            f"This computer was busy: the timing had {share:.0%} of a core, so long batches and "
+            "percentiles look worse than they are."
+        )
+    return found
+
+
+def _one_thread() -> AbstractContextManager[Any]:
+    try:
+        from threadpoolctl import threadpool_limits
+    except ImportError:  # as on the board
+        return nullcontext()
+    return threadpool_limits(1)
+
+
+def _from_raw(model: Model, classify: Callable[[Any], Any], dtype: type, features: Floats) -> Any:
+    """Scales and saturates as the float device does."""
+    if len(features) > _ROWS_AT_ONCE:
+        parts = np.array_split(features, -(-len(features) // _ROWS_AT_ONCE))
+        return np.concatenate([_from_raw(model, classify, dtype, part) for part in parts])
+    units: Any = (features - model.scaling.centre).astype(dtype, copy=False)
+    units /= model.scaling.reach.astype(dtype)
+    return classify(np.clip(units, -1, 1, out=units))
+
+
+def _numpy(model: Model, features: Floats) -> list[Contender]:
+    def classify(units: Floats) -> Any:
+        return model.float_model.scores(units).argmax(axis=1)
+
+    return [
+        Contender("numpy float", partial(_from_raw, model, classify, np.float64), features),
+        Contender("numpy integer", NumpyDevice(model).run, features),
+    ]
+
+
+def _onnxruntime(model: Model, features: Floats) -> list[Contender]:
+    from grainsort.bench.onnx_graph import onnx_classifier
+
+    classify = onnx_classifier(model.float_model, len(model.features))
+    return [Contender("onnxruntime", partial(_from_raw, model, classify, np.float32), features)]
+
+
+def _native(model: Model, features: Floats) -> list[Contender]:
+    device, codes = CpuDevice(model), model.scaling.codes(features).astype(np.int16)
+    library = device.compile()
+    return [
+        Contender("native C", device.run, features),
+        Contender("native C alone", library.best, codes, CLASSIFIER),
+    ]
+
+
+def _scikit_learn(model: Model, features: Floats) -> list[Contender]:
+    predict = scikit_learn_twin(model).predict
+    return [Contender("scikit-learn", partial(_from_raw, model, predict, np.float64), features)]
+
+
+def scikit_learn_twin(model: Model) -> Any:
+    """An estimator that holds the float model's parameters."""
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.neural_network import MLPClassifier
+
+    match model.float_model:
+        case Som(nodes, node_classes):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # that few nodes share a class
+                return KNeighborsClassifier(1, algorithm="brute").fit(nodes, node_classes)
+        case Mlp(weights, biases, activation):
+            twin = MLPClassifier([len(bias) for bias in biases[:-1]], activation)
+            classes = np.arange(len(model.classes))
+            # One step of training sets up its layers.
+            twin.partial_fit(np.zeros((1, len(model.features))), [0], classes=classes)
+            twin.coefs_, twin.intercepts_ = list(weights), list(biases)
+            if len(classes) == 2:  # it keeps one score for two classes
+                twin.coefs_[-1], twin.intercepts_[-1] = np.diff(weights[-1]), np.diff(biases[-1])
+            return twin
+    raise ToolError("it has no ANFIS")

@@ -1,0 +1,89 @@
+"""Pixels to verdicts: the line beside OpenCV and native C, on one strip."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from grainsort.arrays import Bytes
+from grainsort.bench.line_rivals import Measure, in_c, in_opencv
+from grainsort.bench.rows import Findings, Row
+from grainsort.bench.timing import Contender, Stopwatch
+from grainsort.errors import InputError, ToolError
+from grainsort.runtime import Model
+from grainsort.runtime.line import check_model
+from grainsort.runtime.line.devices import TwinLine
+from grainsort.runtime.line.driver import FabricLine
+from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.settings import OTHERS, Options, Settings, settings_for
+from grainsort.runtime.native import CpuDevice
+from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.vision.stream.detection import MAX_WIDTH, Detection
+from grainsort.vision.synthetic import render_belt
+
+PIXELS = "pixels to verdict"
+_KERNELS, _COVERAGE = 200, 0.25
+
+
+def line_findings(model: Model, device: str, core: str | None, seconds: float) -> Findings:
+    """The fabric's row is there only with the device "sim"."""
+    try:
+        check_model(model)
+    except InputError as error:
+        return Findings(notes=[f"No {PIXELS} rows: {error}."])
+    belt = render_belt(_KERNELS, width=MAX_WIDTH, coverage=_COVERAGE, lines=16)
+    rgb = np.vstack([chunk.rgb for chunk in belt])
+    # The synthetic kernels are judged whatever their size, and none waits for its pulse.
+    settings = replace(settings_for(model, MAX_WIDTH, Options(keep=OTHERS)), detection=Detection())
+    twin = TwinLine(settings)
+    expected = Records.joined([twin.push(rgb), twin.finish()])
+    found = _on_cpu(settings, rgb, len(expected), seconds)
+    if device == "sim":
+        found.add(_simulated(settings, rgb, expected, core))
+    rates = (f"{row.name} {rgb[..., 0].size / row.latency_us:,.0f}" for row in found.rows)
+    found.notes.append(
+        f"{PIXELS.capitalize()} is a synthetic strip of {MAX_WIDTH:,} by {len(rgb)} pixels. "
+        "The CPU gets it whole, corrects no flat field and times no valve. "
+        f"Million pixels a second: {'; '.join(rates)}."
+    )
+    return found
+
+
+def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Findings:
+    found, device, columns = Findings(), CpuDevice(settings.model), settings.scales.features
+    try:
+        device.compile()
+        rivals: dict[str, Measure] = {"OpenCV, then C": in_opencv, "native C, one pass": in_c()}
+    except ToolError as error:
+        return Findings(notes=[f"No {PIXELS} rows for the CPU: {error}."])
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    for name, measure in rivals.items():
+
+        def sort(_: object, measure: Measure = measure) -> object:
+            return device.run(measure(rgb, settings.detection)[:, columns])
+
+        found.add(Stopwatch([kernels], seconds).measure(Contender(name, sort, rgb, PIXELS)))
+    cv2.setNumThreads(threads)
+    return found
+
+
+def _simulated(settings: Settings, rgb: Bytes, expected: Records, core: str | None) -> Findings:
+    from grainsort.sim.line.board import line_board  # needs Amaranth
+    from grainsort.sim.line.trace import LINE_START, VERDICT
+
+    board = line_board(settings, core)
+    with closing(FabricLine(settings, board)) as line:
+        board.watch(settings.width)
+        records = Records.joined([line.push(rgb), line.finish()])
+        trace = board.trace()
+    if len(records) != len(expected) or records.differs_from(expected).any():
+        raise ToolError("the simulated line and its twin disagree; please report this")
+    starts, verdicts = trace.rises(LINE_START), trace.rises(VERDICT)
+    whole = max(verdicts[-1], starts[-1] + settings.width) - starts[0]
+    wait = (verdicts - starts[records.last_line] - settings.width).max() / CLOCK_MHZ
+    name = f"line, {line.description.rpartition(', ')[2].removesuffix(' core')}"
+    row = Row(name, "fpga", PIXELS, "simulated", len(records), float(whole) / CLOCK_MHZ)
+    note = f"On the line, each verdict is ready within {wait:.1f} us of its kernel's last line."
+    return Findings([row], [note])

@@ -1,0 +1,139 @@
+# amaranth: UnusedElaboratable=no
+"""FPGA rows without a board: simulated cycles, and estimates of what the board's CPU adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from grainsort.arrays import Floats
+from grainsort.bench.board import busy_cycles
+from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Findings, Row
+from grainsort.errors import InputError, ToolError
+from grainsort.hdl.cores import choose_core
+from grainsort.hdl.unrolled import UnrolledCore
+from grainsort.program import Datapath
+from grainsort.progress import track
+from grainsort.runtime import Model
+from grainsort.runtime.driver import Accelerator
+from grainsort.runtime.engine import image_of
+from grainsort.runtime.links import DmaLink
+from grainsort.runtime.registers import CLOCK_MHZ, Core
+from grainsort.runtime.words import kernel_words, record_words
+from grainsort.sim.board import VirtualBoard, library_for
+
+# Python and numpy on the 650 MHz Cortex-A9, in microseconds. docs/speed.md gives the grounds.
+ACCESS_US = 30  # a register, through pynq's MMIO
+TRANSFER_US = 100  # flushing one buffer and invalidating the other
+CALL_US = 400  # the numpy calls of one `run`
+VALUE_US = 0.1  # scaling and packing a feature, or unpacking a word of a record
+
+SAMPLE = 32  # kernels after which the streams are in their steady state
+_TRANSFER_CYCLES = 1_000_000  # ample for one kernel
+_METHOD = (
+    f"No board was used. FPGA cycles are simulated at {CLOCK_MHZ} MHz, with a memory that never "
+    "stalls. '+ driver' adds estimates for Python on the board's ARM: "
+    f"{CALL_US} us a call, {TRANSFER_US} us of cache work a transfer, {ACCESS_US} us a register "
+    f"access, and {VALUE_US} us for each feature and result word. "
+    "That ARM is far slower than a PC: to race the FPGA against it, run bench on the board."
+)
+
+
+class _CountingBoard(VirtualBoard):
+    """Counts accesses. A transfer ends before the first poll, so that waiting counts only once."""
+
+    accesses = 0
+
+    def read(self, address: int) -> int:
+        self.accesses += 1
+        return super().read(address)
+
+    def write(self, address: int, value: int) -> None:
+        self.accesses += 1
+        super().write(address, value)
+        self.pause(_TRANSFER_CYCLES)
+
+
+@dataclass(frozen=True)
+class Transfers:
+    """How a batch goes through the driver, as the virtual board showed."""
+
+    first_cycles: int  # of a transfer with one kernel
+    interval: float  # cycles for each further one
+    accesses: int  # for each transfer
+    capacity: int  # kernels in the largest transfer
+
+    @classmethod
+    def observe(cls, model: Model, features: Floats, core: Core) -> "Transfers":
+        board = _CountingBoard(library_for(model.datapath, core.name.lower()))
+        with Accelerator(model, board) as device:
+            one, some, more = (busy_cycles(device, features[:n]) for n in (1, SAMPLE, 2 * SAMPLE))
+            board.accesses = 0
+            device.run(features[:1])
+            accesses = board.accesses
+        words = max(kernel_words(len(model.features)), record_words(len(model.classes)))
+        return cls(one, (more - some) / SAMPLE, accesses, DmaLink.batch_words // words)
+
+    def count(self, batch: int) -> int:
+        return -(-batch // self.capacity)
+
+    def cycles(self, batch: int) -> float:
+        return self.count(batch) * self.first_cycles + (batch - self.count(batch)) * self.interval
+
+
+def simulated_findings(
+    model: Model, features: Floats, batches: Sequence[int], core: str | None
+) -> Findings:
+    """Rows for the core named, or for each one that can hold the model."""
+    found, cores = Findings(notes=[_METHOD]), []
+    for name in [core] if core else [each.name.lower() for each in Core]:
+        try:
+            cores.append(choose_core(model.datapath, name))
+        except InputError as error:
+            if core:
+                raise
+            found.notes.append(f"No {name} rows: {str(error).partition(';')[0]}.")
+    for each in track(cores, "Simulating the FPGA", len(cores)):
+        found.add(_alone(model.datapath, each, batches))
+        try:
+            found.add(
+                _through_driver(model, each, Transfers.observe(model, features, each), batches)
+            )
+        except ToolError as error:
+            found.notes.append(f"No virtual board for the {each.name.lower()} core: {error}.")
+    return found
+
+
+def _alone(datapath: Datapath, core: Core, batches: Sequence[int]) -> Findings:
+    if core == Core.ENGINE:
+        cycles = image_of(datapath).cycles
+        latency, interval = cycles.latency, cycles.interval
+    else:
+        latency, interval = UnrolledCore(datapath.program).latency, 1
+    name = f"{core.name.lower()} alone"
+    rows = [_exact(name, CLASSIFIER, n, latency + (n - 1) * interval) for n in batches]
+    return Findings(rows, [f"{name}: {latency} cycles a kernel, and a new one every {interval}."])
+
+
+def _through_driver(
+    model: Model, core: Core, transfers: Transfers, batches: Sequence[int]
+) -> Findings:
+    name, values = core.name.lower(), len(model.features) + record_words(len(model.classes))
+    streams = [_exact(f"{name} + DMA", STREAM, n, transfers.cycles(n)) for n in batches]
+    a_transfer = TRANSFER_US + transfers.accesses * ACCESS_US
+    rows = list(streams)
+    for stream in streams:
+        n = stream.batch
+        host = CALL_US + transfers.count(n) * a_transfer + n * values * VALUE_US
+        rows.append(
+            Row(f"{name} + driver", "fpga", WHOLE, "estimated", n, stream.latency_us + host)
+        )
+    note = (
+        f"{name} + DMA: {transfers.first_cycles} cycles for the first kernel and "
+        f"{transfers.interval:g} for each further one; the driver makes {transfers.accesses} "
+        f"register accesses for a transfer of up to {transfers.capacity:,} kernels."
+    )
+    return Findings(rows, [note])
+
+
+def _exact(name: str, span: str, batch: int, cycles: float) -> Row:
+    """Simulated cycles do not vary, so the 99th percentile is the median."""
+    return Row(name, "fpga", span, "simulated", batch, cycles / CLOCK_MHZ, cycles / CLOCK_MHZ)
