@@ -130,7 +130,7 @@ def test_anfis_descends_and_prints_its_rules():
 
 def test_anfis_refuses_a_grid_that_would_explode():
     with pytest.raises(InputError, match=r"3\^12 rules.*fewer features"):
-        AnfisClassifier().fit(*make_blobs(50, n_features=12))
+        AnfisClassifier(3).fit(*make_blobs(50, n_features=12))
 
 
 def test_cfs_keeps_what_tells_and_drops_copies_and_noise_in_a_grid_search():

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -84,9 +86,7 @@ def test_a_class_without_a_node_never_wins(bits):
 )
 def test_any_network_lowers_within_its_word_length(bits, sizes, weight, bias, activation):
     rng = np.random.default_rng(bits)
-    weights = tuple(
-        weight * rng.normal(size=shape) for shape in zip(sizes, sizes[1:], strict=False)
-    )
+    weights = tuple(weight * rng.normal(size=shape) for shape in pairwise(sizes))
     model = Mlp(weights, tuple(bias * rng.normal(size=n) for n in sizes[1:]), activation)
     program, step = lower(model, rng.uniform(-1, 1, (50, sizes[0])), WordLengths.of(bits))
     layers = [operation for operation in program.operations if isinstance(operation, Dense)]

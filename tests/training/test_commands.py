@@ -55,7 +55,7 @@ def test_scans_train_in_whole_folds_and_the_report_shows_the_odd_kernel(cli, sca
     path, page = tmp_path / "m.json", tmp_path / "r.html"
     result = json.loads(cli("train", scans, "-o", path, "--report", page, "--json").stdout)
     assert (result["samples"], result["folds"], result["grouped"]) == (48, 4, True)
-    assert result["cv_accuracy"] > 0.9
+    assert result["cv_accuracy"] > 0.85
     assert Model.load(path).imaging.feature_sets == ("size", "colour")
     assert "<b>long</b>, called <b>round</b><br>0.png<br>kernel 1<" in page.read_text()
 

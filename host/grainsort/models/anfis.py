@@ -53,11 +53,14 @@ class AnfisClassifier(Classifier[Anfis]):
     `step` deviations, halved whenever that fails to help, and solves for the consequents by least
     squares. The ridge term `alpha` draws each rule towards the mean of all rules, which keeps
     seldom-fired rules sensible and small enough for fixed point.
+
+    A grid of more than `max_rules` rules is refused. By default there are 3 memberships, or as
+    many as fit: with over eight inputs that is 1, a single linear rule, so select features first.
     """
 
     def __init__(
         self,
-        memberships: int = 3,
+        memberships: int | None = None,
         *,
         alpha: float = 0.1,
         epochs: int = 10,
@@ -71,14 +74,14 @@ class AnfisClassifier(Classifier[Anfis]):
         self.max_rules = max_rules
 
     def _learn(self, features: Floats, targets: Ints) -> Anfis:
-        self._check(features.shape[1])
+        each = self._memberships(features.shape[1])
         low, high = _bulk(features, targets)
         held = np.clip(features, low, high)
         mean, scale = held.mean(axis=0), standard_scale(held)
         rows, wanted = (held - mean) / scale, np.eye(len(self.classes_))[targets]
-        clusters = np.array([fuzzy_c_means(column, self.memberships) for column in rows.T])
+        clusters = np.array([fuzzy_c_means(column, each) for column in rows.T])
         centres, widths = clusters[:, 0], np.maximum(clusters[:, 1], _NARROWEST)
-        blank = np.zeros((self.memberships ** len(low), len(low) + 1, wanted.shape[1]))
+        blank = np.zeros((each ** len(low), len(low) + 1, wanted.shape[1]))
         start = Anfis((low - mean) / scale, (high - mean) / scale, centres, widths, blank)
         model, loss = self._solved(start, rows, wanted)
         self.loss_curve_, step = [loss], self.step
@@ -97,7 +100,9 @@ class AnfisClassifier(Classifier[Anfis]):
             self.loss_curve_.append(loss)
         return in_raw_units(model, mean, scale)
 
-    def _check(self, n_inputs: int) -> None:
+    def _memberships(self, n_inputs: int) -> int:
+        if self.memberships is None:
+            return next((each for each in (3, 2) if each**n_inputs <= self.max_rules), 1)
         require(self.memberships > 0 < self.alpha, "memberships and alpha must be positive")
         require(
             self.memberships**n_inputs <= self.max_rules,
@@ -105,6 +110,7 @@ class AnfisClassifier(Classifier[Anfis]):
             f"{self.memberships}^{n_inputs} rules, and at most {self.max_rules} are allowed; "
             "select fewer features (such as haralick-mean, which has 4) or use fewer memberships",
         )
+        return self.memberships
 
     def _solved(self, model: Anfis, rows: Floats, wanted: Floats) -> tuple[Anfis, float]:
         """The best consequents for the model's memberships, and their mean loss."""

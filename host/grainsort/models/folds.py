@@ -12,7 +12,7 @@ _FEWEST_KEPT = 500
 def splits(targets: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
     """Up to `count` splits. Each class's groups are dealt to the folds in turn, largest first.
 
-    A class that lies wholly in one fold is trained on there, and so never tested.
+    The groups of a class that lies wholly in one fold are trained on, and never tested.
     (scikit-learn's StratifiedGroupKFold takes minutes once groups are single rows of a big table.)
     """
     groups = np.unique(groups, return_inverse=True)[1]
@@ -27,7 +27,7 @@ def splits(targets: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
     found = []
     for fold in range(count):
         test = fold_of[groups] == fold
-        test &= np.isin(targets, targets[~test])
+        test &= ~np.isin(groups, groups[~np.isin(targets, targets[~test])])
         if test.any():
             found.append((np.flatnonzero(~test), np.flatnonzero(test)))
     return found

@@ -69,4 +69,4 @@ def _covering(needed: Floats) -> float:
     if rank:
         return float(ranked[rank - 1])
     enough = np.log(_DOUBT) / np.log1p(-_LIMIT)
-    return float(ranked[0] * (enough / n) ** 0.3 * max(1, 20 / n))
+    return float(ranked[0] * (enough / n) ** 0.3 * max(1, 30 / n))

@@ -86,16 +86,15 @@ class Plan:
             return Ladder(_ALPHAS[:7], start=4)
         return Ladder(_ALPHAS, start=3)
 
-    def learn(self, candidate: Candidate, rows: Rows) -> Learnt:
-        """Selection, scaling and the estimator, all from `rows` alone."""
-        columns = self._selected(np.array(candidate.columns), rows)
+    def learn(self, candidate: Candidate, columns: Ints, rows: Rows) -> Learnt:
+        """Scaling and the estimator, from the `selected` columns of `rows` alone."""
         features = rows.features[:, columns]
         scaling = fit_scaling(features, rows.targets)
         estimator = self._estimator(candidate).fit(clipped_units(scaling, features), rows.targets)
         return Learnt(candidate, columns, scaling, estimator)
 
-    def _selected(self, columns: Ints, rows: Rows) -> Ints:
-        options = self.options
+    def selected(self, candidate: Candidate, rows: Rows) -> Ints:
+        options, columns = self.options, np.array(candidate.columns)
         if options.select == "cfs":
             columns = columns[CfsSelector().fit(rows.features[:, columns], rows.targets).support_]
         if options.model == "anfis" and options.select != "none":

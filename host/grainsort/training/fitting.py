@@ -32,7 +32,8 @@ def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
     """Choose a candidate unless one is given, train it, quantise it and fit its gate."""
     seed = plan.options.seed
     with threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
-        learnt = plan.learn(candidate or choose(plan, rows), rows)
+        candidate = candidate or choose(plan, rows)
+        learnt = plan.learn(candidate, plan.selected(candidate, rows), rows)
         units, codes = learnt.units(rows.features), learnt.codes(rows.features)
         quantised = quantise(learnt.estimator.model_, units, plan.options.bits, seed)
         program = quantised.program

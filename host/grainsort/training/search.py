@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grainsort.arrays import Floats
+from grainsort.arrays import Floats, Ints
 from grainsort.models.folds import splits, thinned
 from grainsort.training.candidates import Candidate, Ladder, Plan
 from grainsort.training.dataset import Rows
@@ -26,12 +26,20 @@ class _Judge:
         tested = np.cumsum([len(test) for _, test in folds])
         self.folds = folds[: np.searchsorted(tested, _ENOUGH_TESTED) + 1]
         self._losses: dict[Candidate, Floats] = {}
+        self._selections: dict[tuple[int, ...], list[Ints]] = {}
+
+    def _selected(self, candidate: Candidate) -> list[Ints]:
+        if candidate.columns not in self._selections:
+            self._selections[candidate.columns] = [
+                self.plan.selected(candidate, self.rows.take(train)) for train, _ in self.folds
+            ]
+        return self._selections[candidate.columns]
 
     def losses(self, candidate: Candidate) -> Floats:
         if candidate not in self._losses:
             parts = []
-            for train, test in self.folds:
-                learnt = self.plan.learn(candidate, self.rows.take(train))
+            for (train, test), columns in zip(self.folds, self._selected(candidate), strict=True):
+                learnt = self.plan.learn(candidate, columns, self.rows.take(train))
                 outputs = learnt.estimator.outputs(learnt.units(self.rows.features[test]))
                 wanted = self.rows.targets[test, None] == np.arange(outputs.shape[1])
                 parts.append(((outputs.clip(0, 1) - wanted) ** 2).sum(axis=1))
