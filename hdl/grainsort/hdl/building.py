@@ -1,16 +1,19 @@
 """Everything that `build` writes for a model."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from grainsort.errors import InputError
 from grainsort.files import staged_folder
 from grainsort.hdl import vivado
-from grainsort.hdl.cores import processor_for
+from grainsort.hdl.cores import choose_core
+from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.flow.bitstream import implement
 from grainsort.hdl.project import Hardware, manifest_of, write_sources
 from grainsort.hdl.ps7 import ps7_design
 from grainsort.hdl.shell import Shell
+from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledProcessor
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import BITSTREAM, MODEL
 from grainsort.runtime.registers import Core, Transport
@@ -23,6 +26,7 @@ def build(
     core: str | None = None,
     board: str = vivado.DEFAULT_BOARD,
     toolchain: str | None = None,
+    target: Target = DEFAULT_TARGET,
 ) -> dict[str, Any]:
     """Write the Verilog and the Vivado project, run `toolchain` if any, and return the manifest.
 
@@ -30,14 +34,21 @@ def build(
     """
     if toolchain not in (None, "vivado", "open"):
         raise InputError(f"there is no toolchain {toolchain!r}; choose vivado or open")
+    unrolled = choose_core(model.datapath, core) == Core.UNROLLED
+    if not unrolled and target != DEFAULT_TARGET:
+        raise InputError(
+            "--clock and --dsps shape the unrolled core, not the engine; leave them out"
+        )
     with staged_folder(output) as folder:
         vivado.write_project(folder, board)
-        hardware = Hardware.of(model.datapath, core)
+        hardware = Hardware.of(model.datapath, core, target)
         manifest = {**manifest_of(model, hardware), "board": board.lower()}
+        if unrolled:
+            manifest["target"] = asdict(target)
         if toolchain == "open":
-            processor = processor_for(model.datapath, manifest["core"])
+            processor = UnrolledProcessor(model.datapath, target) if unrolled else EngineProcessor()
             top = ps7_design(Shell(processor, Transport.REGISTERS))
-            manifest |= implement(top.verilog(), folder, logic_only=hardware.core == Core.UNROLLED)
+            manifest |= implement(top.verilog(), folder, logic_only=unrolled)
         write_sources(folder, hardware, manifest)
         model.save(folder / MODEL)
     made = [BITSTREAM] if "bitstream" in manifest else []

@@ -14,7 +14,7 @@ from grainsort.hdl.cores import choose_core
 from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE, Design, axi_design, core_design
 from grainsort.hdl.shell import Shell
-from grainsort.hdl.unrolled import UnrolledCore, UnrolledProcessor
+from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledCore, UnrolledProcessor
 from grainsort.program import Datapath
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MANIFEST
@@ -34,13 +34,16 @@ class Hardware:
     writes: tuple[tuple[int, int], ...] = ()  # register writes that load the model
 
     @classmethod
-    def of(cls, datapath: Datapath, core: str | None = None) -> "Hardware":
+    def of(
+        cls, datapath: Datapath, core: str | None = None, target: Target = DEFAULT_TARGET
+    ) -> "Hardware":
+        """`target` shapes the unrolled core only."""
         if choose_core(datapath, core) == Core.ENGINE:
             image = image_of(datapath)
             cycles = image.cycles.latency, image.cycles.interval
             return cls(datapath, Core.ENGINE, dict(_engine_verilog()), *cycles, tuple(image.writes))
-        bare = UnrolledCore(datapath.program)
-        designs = core_design(bare), axi_design(Shell(UnrolledProcessor(datapath)))
+        bare = UnrolledCore(datapath.program, target)
+        designs = core_design(bare), axi_design(Shell(UnrolledProcessor(datapath, target)))
         verilog = {design.top: design.verilog() for design in designs}
         return cls(datapath, Core.UNROLLED, verilog, bare.latency, 1)
 

@@ -33,7 +33,7 @@ def ps7_design(shell: wiring.Component) -> Design:
     m.submodules.release = FFSynchronizer(resets_n[0], running)
     m.d.comb += sync.rst.eq(~running)
 
-    # An input left open reads high, which would assert interrupts and the SD card's write lock.
+    # Unused inputs are low, as under Vivado: they include interrupts and the SD card's write lock.
     pins = {f"i_{n}": Const(0, bits) for n, bits in ps7_ports("input").items() if "CLK" not in n}
     pins |= {"o_FCLKCLK": clocks, "o_FCLKRESETN": resets_n, "i_MAXIGP0ACLK": sync.clk}
     pins["i_FCLKCLKTRIGN"] = Const(0, 4)

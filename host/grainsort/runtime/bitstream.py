@@ -41,7 +41,7 @@ def find_bitstream(given: Path | str | None, *fallbacks: Path) -> Path:
                 return path.absolute()
     raise DeviceError(
         f"{' or '.join(map(str, candidates))}: no such bitstream; make one with "
-        f"`grainsort build --toolchain`, and name it with --bitstream or {BITSTREAM_VARIABLE}"
+        f"`grainsort build --toolchain`, and name its folder in {BITSTREAM_VARIABLE}"
     )
 
 

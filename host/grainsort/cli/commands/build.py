@@ -21,6 +21,22 @@ from grainsort.files import refuse_overwrite
     type=click.Choice(["vivado", "open"], case_sensitive=False),
     help="Go on to a bitstream, which takes minutes.  [default: only write the files]",
 )
+@click.option(
+    "--clock",
+    metavar="MHZ",
+    type=click.IntRange(1, 500),
+    default=100,
+    show_default=True,
+    help="Unrolled core: place its pipeline registers for this clock.",
+)
+@click.option(
+    "--dsps",
+    metavar="N",
+    type=click.IntRange(0, 220),
+    default=0,
+    show_default=True,
+    help="Unrolled core: how many weights may take a DSP.",
+)
 @options.as_json
 def command(
     model_path: Path,
@@ -28,6 +44,8 @@ def command(
     core: str | None,
     board: str,
     toolchain: str | None,
+    clock: int,
+    dsps: int,
     as_json: bool,
 ) -> None:
     """Generate a model's Verilog, its manifest and the Vivado project.
@@ -36,13 +54,15 @@ def command(
     unrolled core. No bitstream of either toolchain has yet been run on a board.
     """
     from grainsort.hdl.building import build
+    from grainsort.hdl.unrolled import Target
     from grainsort.hdl.vivado import COMMAND_LINE
     from grainsort.runtime import Model
     from grainsort.runtime.bitstream import BITSTREAM, MANIFEST
 
     model = Model.load(model_path)
     refuse_overwrite(output / MANIFEST, model_path)
-    result = build(model, output, core=core, board=board, toolchain=toolchain)
+    target = Target(clock, dsps)
+    result = build(model, output, core=core, board=board, toolchain=toolchain, target=target)
     if as_json:
         print_json(result)
     else:

@@ -1,0 +1,180 @@
+"""The Vivado script, run by tclsh against stand-ins and held against the Verilog."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from grainsort.errors import ToolError
+from grainsort.hdl.axi import AxiLite, AxiStream
+from grainsort.hdl.building import build
+from grainsort.hdl.vivado import Pins, run_vivado, write_project
+from grainsort.runtime.registers import CLOCK_MHZ, DMA_BASE, SHELL_BASE
+from programs import model_of, random_mlp, with_gate
+
+STAND_IN = Path(__file__).with_name("vivado_stand_in.tcl")
+# The vendor's cells, as the script configures them: their interfaces, clocks and resets.
+VENDOR = {
+    "processing_system7": ("M_AXI_GP0 S_AXI_HP0", "M_AXI_GP0_ACLK S_AXI_HP0_ACLK", ""),
+    "axi_dma": (
+        "S_AXI_LITE M_AXI_MM2S M_AXI_S2MM M_AXIS_MM2S S_AXIS_S2MM",
+        "s_axi_lite_aclk m_axi_mm2s_aclk m_axi_s2mm_aclk",
+        "axi_resetn",
+    ),
+    "proc_sys_reset": ("", "slowest_sync_clk", "ext_reset_in"),
+}
+
+
+@pytest.fixture
+def vivado(tmp_path, monkeypatch):
+    program = tmp_path / "bin" / "vivado"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\nexec tclsh "{STAND_IN}" "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    for name, value in {"PROGRESS": "100%", "WNS": "0.4", "WHS": "0.02"}.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def project(built, tmp_path, vivado):
+    return Path(shutil.copytree(built, tmp_path / built.name))
+
+
+def calls(folder, command):
+    rows = [line.split("\t") for line in (folder / "calls.tsv").read_text().splitlines()]
+    return [row[1:] for row in rows if row[0] == command]
+
+
+def settings(folder, cell):
+    (words,) = [row[1].split() for row in calls(folder, "set_property") if row[-1] == cell]
+    return {key.removeprefix("CONFIG."): v for key, v in zip(words[::2], words[1::2], strict=True)}
+
+
+def verilog_ports(folder):
+    (top,) = [row[3] for row in calls(folder, "create_bd_cell") if row[1] == "module"]
+    assert ["-norecurse", f"{top}.v"] in calls(folder, "add_files")
+    text = (folder / f"{top}.v").read_text()
+    assert re.findall(r"^module (\w+)", text, re.MULTILINE) == [top]
+    found = re.findall(r"^  (input|output) (?:\[(\d+):0\] )?(\w+);", text, re.MULTILINE)
+    return {name: (direction, int(top or 0) + 1) for direction, top, name in found}
+
+
+def ends_of_cells(folder):
+    """Every interface, clock input and reset input in the block design."""
+    ends = set(), set(), set()
+    for _, form, _, kind, cell in calls(folder, "create_bd_cell"):
+        if form == "module":
+            buses = {name.rpartition("_")[0] for name in verilog_ports(folder) if "_" in name}
+            names = buses, ["aclk"], ["aresetn"]
+        elif "axi_interconnect" in kind:
+            count = settings(folder, cell)
+            sides = [f"{s}{k:02}_" for s in "SM" for k in range(int(count[f"NUM_{s}I"]))]
+            inputs = [[side + pin for side in ["", *sides]] for pin in ("ACLK", "ARESETN")]
+            names = [f"{side}AXI" for side in sides], *inputs
+        else:
+            names = [text.split() for text in VENDOR[kind.split(":")[2]]]
+        for found, group in zip(ends, names, strict=True):
+            found.update(f"{cell}/{name}" for name in group)
+    return ends
+
+
+def test_every_interface_clock_and_reset_is_connected_once(project):
+    run_vivado(project)
+    interfaces, clocks, resets = ends_of_cells(project)
+    links, nets = calls(project, "connect_bd_intf_net"), calls(project, "connect_bd_net")
+    assert sorted(end for link in links for end in link) == sorted(interfaces)
+    for master, slave in links:
+        assert "/m" in master.lower() and "/s" in slave.lower()
+        assert ("axis" in master.lower()) == ("axis" in slave.lower())
+    assert ["dma/M_AXIS_MM2S", "sorter/s_axis"] in links
+    assert sorted(sink for _, sink in nets) == sorted(clocks | resets)
+    assert {source for source, sink in nets if sink in clocks} == {"ps/FCLK_CLK0"}
+    assert all(re.search("(resetn|RESET0_N)$", source) for source, sink in nets if sink in resets)
+
+
+def test_ports_addresses_and_settings_match_the_verilog_and_the_driver(project):
+    run_vivado(project)
+    expected = {"aclk": ("input", 1), "aresetn": ("input", 1)}
+    for bus, signature in {"s_axi": AxiLite, "s_axis": AxiStream, "m_axis": AxiStream}.items():
+        for name, member in signature.members.items():
+            inward = (member.flow.name == "Out") == bus.startswith("s")
+            expected[f"{bus}_{name}"] = ("input" if inward else "output", member.shape)
+    ports = verilog_ports(project)
+    assert ports == expected
+    windows = {
+        (row[5], row[6]): (int(row[1], 16), int(row[3], 16))
+        for row in calls(project, "assign_bd_address")
+    }
+    memory = "ps/S_AXI_HP0/HP0_DDR_LOWOCM"
+    assert windows == {
+        ("ps/Data", "sorter/s_axi/reg0"): (SHELL_BASE, 1 << ports["s_axi_araddr"][1]),
+        ("ps/Data", "dma/S_AXI_LITE/Reg"): (DMA_BASE, 1 << 16),
+        ("dma/Data_MM2S", memory): (0, 512 << 20),
+        ("dma/Data_S2MM", memory): (0, 512 << 20),
+    }
+    dma = settings(project, "dma")
+    assert (dma["c_include_sg"], dma["c_sg_length_width"]) == ("0", "26")
+    assert int(dma["c_m_axis_mm2s_tdata_width"]) == ports["s_axis_tdata"][1]
+    assert int(settings(project, "ps")["PCW_FPGA0_PERIPHERAL_FREQMHZ"]) == CLOCK_MHZ
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("WNS", "-0.01", "setup slack"),
+        ("WHS", "-0.2", "hold slack"),
+        ("WNS", "none", "setup slack"),
+        ("PROGRESS", "40%", "implementation failed"),
+    ],
+)
+def test_a_failed_run_leaves_no_bitstream(project, monkeypatch, name, value, message):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ToolError, match=message):
+        run_vivado(project)
+    assert not list(project.glob("grainsort.bit"))
+
+
+def test_pins_become_ports_and_constraints(tmp_path, vivado):
+    pins = [Pins("valves", "O", ("W14", "Y14")), Pins("trigger", "I", ("V12",))]
+    write_project(tmp_path, top="grainsort_other", pins=pins)
+    run_vivado(tmp_path)
+    assert calls(tmp_path, "create_bd_port") == [
+        ["-dir", "O", "-from", "1", "-to", "0", "valves"],
+        ["-dir", "I", "trigger"],
+    ]
+    assert ["valves", "sorter/valves"] in calls(tmp_path, "connect_bd_net")
+    placed = re.findall(r"PIN (\w+) IOS.*\{(.*)\}\]", (tmp_path / "constraints.xdc").read_text())
+    assert placed == [("W14", "valves[0]"), ("Y14", "valves[1]"), ("V12", "trigger")]
+
+
+def test_build_runs_vivado_where_it_is_found(cli, model_path, tmp_path, vivado):
+    result = cli("build", model_path, "-o", tmp_path / "out", "--toolchain", "vivado")
+    assert "not yet run on a board" in result.stdout
+    assert {"grainsort.bit", "grainsort.hwh"} <= {p.name for p in (tmp_path / "out").iterdir()}
+
+
+def test_a_faster_clock_deepens_the_pipeline(cli, built, model_path, tmp_path):
+    fast = json.loads(cli("build", model_path, "-o", tmp_path, "--clock", 250, "--json").stdout)
+    usual = json.loads((built / "manifest.json").read_text())
+    assert fast["latency_cycles"] > usual["latency_cycles"]
+
+
+def test_another_board_is_refused_and_nothing_is_written(cli, model_path, tmp_path):
+    result = cli("build", model_path, "-o", tmp_path / "out", "--board", "zed", fails=True)
+    assert "choose pynq-z2" in result.output and not (tmp_path / "out").exists()
+
+
+def test_the_engine_is_the_same_for_every_model(cli, model, tmp_path):
+    model_of(with_gate(random_mlp(100, 51, 3))).save(tmp_path / "large.json")
+    small, large = tmp_path / "small", tmp_path / "large"
+    build(model, small, core="engine")
+    assert "engine core, which suits" in cli("build", tmp_path / "large.json", "-o", large).stdout
+    for name in ("grainsort_core.v", "grainsort_axi.v"):
+        assert (small / name).read_text() == (large / name).read_text()
+    assert re.search(r"module grainsort_core\(clk, rst,", (small / "grainsort_core.v").read_text())
+    first, second = (json.loads((f / "manifest.json").read_text()) for f in (small, large))
+    assert first["latency_cycles"] < second["latency_cycles"]

@@ -1,0 +1,194 @@
+"""Run by test_real_pynq.py, under the board's Python, numpy and OpenCV with the real pynq package.
+
+Only pynq's lowest layer, the Device, is replaced: it leads to the virtual board.
+"""
+
+import ctypes
+import json
+import os
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pynq
+import pynqmetadata
+import pytest
+from click.testing import CliRunner
+from pynq.buffer import PynqBuffer
+from pynq.lib.dma import DMA
+from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
+from pynq.pl_server.embedded_device import bit2bin
+from pynqmetadata.frontends import Metadata
+
+from grainsort.cli.main import main
+from grainsort.errors import DeviceError
+from grainsort.runtime import Model, open_device, pynq_board
+from grainsort.runtime.registers import DMA_BASE, SHELL_BASE
+from grainsort.runtime.words import pack_kernels, pack_records
+from grainsort.sim.board import VirtualBoard
+
+JOB = json.loads(Path("job.json").read_text())
+EXAMPLE = Path(JOB["example"])
+MODEL = Model.load(EXAMPLE / "grainsort.model.json")
+ROWS = np.random.default_rng(0).uniform(MODEL.training.low, MODEL.training.high, (300, 15))
+SLCR, IO_PLL, FCLK0 = 0xF800_0000, 0x108 // 4, 0x170 // 4
+DMA_SETTINGS = {
+    **{"c_include_sg": "0", "c_sg_length_width": "26"},
+    **{"c_include_mm2s": "1", "c_m_axi_mm2s_data_width": "32"},
+    **{"c_include_s2mm": "1", "c_m_axi_s2mm_data_width": "32"},
+}
+
+
+class Mapped:
+    """What /dev/mem would give. Time passes on every access, as it does for a Python loop."""
+
+    def __init__(self, device, base):
+        self.device, self.base = device, base
+
+    def __getitem__(self, index):
+        self.device.fabric.pause(50)
+        return np.uint32(self.device.fabric.read(self.base + 4 * index))
+
+    def __setitem__(self, index, value):
+        self.device.fabric.write(self.base + 4 * index, int(value))
+
+
+class Zynq(pynq.Device):
+    arch = "armv7l"
+    fabric = None
+
+    def __init__(self):
+        super().__init__("virtual")
+        self.capabilities = {"MEMORY_MAPPED": True}
+        self.slcr = np.zeros(128, dtype=np.uint32)
+        self.slcr[IO_PLL] = 20 << 12  # 1,000 MHz
+        self.slcr[FCLK0] = 4 << 8 | 1 << 20  # 250 MHz, left by another overlay
+
+    def mmap(self, base, length):
+        return self.slcr if base == SLCR else Mapped(self, base)
+
+    def get_bitfile_metadata(self, name):
+        """pynq parses a real .hwh. For ours, which only Vivado can write, this stands in."""
+        if (handoff := Path(name).with_suffix(".hwh")).stat().st_size:
+            return RuntimeMetadataParser(Metadata(input=handoff))
+        kinds = {SHELL_BASE: "module_ref:grainsort_axi:1.0", DMA_BASE: "ip:axi_dma:7.1"}
+        cells = {
+            f"cell{base}": {"phys_addr": base, "addr_range": 1 << 16, "type": f"xilinx.com:{kind}"}
+            for base, kind in kinds.items()
+        }
+        empty = [
+            "gpio_dict",
+            "interrupt_controllers",
+            "interrupt_pins",
+            "hierarchy_dict",
+            "mem_dict",
+        ]
+        clocks = {0: {"enable": 1, "divisor0": 4, "divisor1": 4}}  # right for another PLL
+        return SimpleNamespace(
+            ip_dict=cells, clock_dict=clocks, systemgraph=None, **{name: {} for name in empty}
+        )
+
+    def download(self, bitstream, parser=None):
+        content = Path(bitstream.bitfile_name).read_bytes()
+        if parser is None:
+            assert bytes.fromhex("665599aa") in bit2bin(content)[:256], "no sync word"
+        self.fabric = VirtualBoard(JOB[content.decode() if parser else "open"])
+
+    def allocate(self, shape, dtype):
+        address = self.fabric.call("allocate", int(np.prod(shape)))
+        return PynqBuffer(shape, dtype, device=self, device_address=address, bo=address)
+
+    def flush(self, address, offset, cached, size):
+        ctypes.memmove(self.fabric.call("memory", address + offset), cached, size)
+
+    def invalidate(self, address, offset, cached, size):
+        ctypes.memmove(cached, self.fabric.call("memory", address + offset), size)
+
+
+ZYNQ = Zynq()
+type(pynq.Device)._devices = [ZYNQ]
+pynq_board.time = SimpleNamespace(monotonic=lambda: ZYNQ.fabric.now())  # deadlines in fabric time
+
+
+@pytest.fixture
+def overlay(tmp_path):
+    """A stand-in for Vivado's two files. The .bit names the virtual board's fabric."""
+
+    def make(core):
+        (tmp_path / "grainsort.bit").write_text(core)
+        (tmp_path / "grainsort.hwh").touch()
+        return tmp_path
+
+    return make
+
+
+def test_installing_left_the_boards_versions():
+    assert (np.__version__, cv2.__version__, pynq.__version__) == ("1.21.5", "4.5.4", "3.1.2")
+
+
+@pytest.mark.parametrize("form", ["open", "unrolled", "engine"])
+def test_the_pynq_device_equals_the_cpu(form, overlay):
+    ZYNQ.slcr[FCLK0] = 4 << 8 | 1 << 20
+    with open_device(
+        MODEL, "pynq", bitstream=EXAMPLE if form == "open" else overlay(form)
+    ) as board:
+        assert not board.run(ROWS).differs_from(open_device(MODEL, "cpu").run(ROWS)).any()
+        assert not board.recoveries
+    assert pynq.Clocks.fclk0_mhz == 100
+
+
+def test_another_design_is_not_loaded(overlay):
+    folder, before = overlay("unrolled"), ZYNQ.fabric
+    foreign = Path(pynqmetadata.__file__).parent / "tests" / "hwhs" / "resizer.hwh"
+    shutil.copy(foreign, folder / "grainsort.hwh")
+    with pytest.raises(DeviceError, match="has no grainsort at 0x43C00000"):
+        open_device(MODEL, "pynq", bitstream=folder)
+    assert ZYNQ.fabric is before
+
+
+def test_selftest_passes(monkeypatch):
+    monkeypatch.setattr(pynq_board, "on_board", lambda: True)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setenv("XILINX_XRT", "/usr")
+    result = CliRunner().invoke(main, ["selftest", "--bitstream", str(EXAMPLE)])
+    print(result.output)
+    assert result.exit_code == 0 and "All 11 checks passed" in result.output
+
+
+@pytest.fixture
+def dma():
+    ZYNQ.fabric = VirtualBoard(JOB["unrolled"])
+    place = {"device": ZYNQ, "fullpath": "dma", "phys_addr": DMA_BASE, "addr_range": 1 << 16}
+    return DMA({**place, "interrupts": {}, "gpio": {}, "parameters": DMA_SETTINGS})
+
+
+def start(dma, spare_words):
+    codes = MODEL.scaling.codes(ROWS)
+    kernels, records = pack_kernels(codes).ravel(), pack_records(MODEL.datapath.run(codes)).ravel()
+    outgoing, incoming = pynq.allocate(len(kernels)), pynq.allocate(len(records) + spare_words)
+    outgoing[:] = kernels
+    dma.recvchannel.transfer(incoming)
+    dma.sendchannel.transfer(outgoing)
+    return incoming, records
+
+
+@pytest.mark.parametrize("spare_words", [0, 10])
+def test_pynqs_dma_class_agrees_with_the_dma_model(dma, spare_words):
+    for _ in range(2):
+        incoming, records = start(dma, spare_words)
+        with pytest.raises(RuntimeError, match="not idle"):
+            dma.recvchannel.transfer(incoming)
+        dma.sendchannel.wait()
+        dma.recvchannel.wait()
+        assert dma.recvchannel.transferred == records.nbytes
+        assert incoming[: len(records)].tolist() == records.tolist()
+    dma.sendchannel.stop()
+    assert not dma.sendchannel.running
+
+
+def test_pynqs_dma_class_sees_a_packet_longer_than_its_buffer(dma):
+    start(dma, -1)
+    with pytest.raises(RuntimeError, match="DMA Internal Error"):
+        dma.recvchannel.wait()
