@@ -4,45 +4,29 @@ import tempfile
 import threading
 from pathlib import Path
 
-from flask import Blueprint, abort, current_app, request, send_file
+from flask import Blueprint, abort, request, send_file
 from werkzeug import Response
 from werkzeug.utils import secure_filename
 
 from grainsort.errors import InputError
 from grainsort.runtime import Model
 from grainsort.runtime.model import MAX_FILE_BYTES as MAX_MODEL_BYTES
+from grainsort.runtime.pynq_board import on_board
 from grainsort.ui import corrections, scans, uploads
-from grainsort.ui.form import Form
+from grainsort.ui.context import form, jobs, station, uploader, workspace
 from grainsort.ui.guard import REPORT_POLICY
-from grainsort.ui.jobs import Jobs
 from grainsort.ui.shelving import shelve
 from grainsort.ui.tasks import TASKS
-from grainsort.ui.workspace import Item, Json, Workspace
+from grainsort.ui.workspace import Item, Json
 
 _ITEM = "/<any(data, models, lots, runs):shelf>/<key>"
 _UPLOADED = "/<any(data, lots):shelf>"
-_RECORDS = ("preview", "train", "grade", "project", "resources", "verify", "bench")
-_DOWNLOADS = "any('model.json', 'kernels.csv', 'project.zip', 'results.xml', 'report.html')"
-_MAX_FORM_BYTES = 1 << 20
+_RECORDS = ("preview", "train", "grade", "project", "resources", "verify", "bench", "run")
+_DOWNLOADS = "any(model.json, kernels.csv, project.zip, results.xml, report.html, record.jsonl)"
 
 api = Blueprint("api", __name__, url_prefix="/api")
 _correcting = threading.Lock()
 _decoding = threading.Lock()  # a large scan takes much of a board's memory
-
-
-def workspace() -> Workspace:
-    return current_app.extensions["workspace"]
-
-
-def jobs() -> Jobs:
-    return current_app.extensions["jobs"]
-
-
-def form() -> Form:
-    request.max_content_length = _MAX_FORM_BYTES
-    if not isinstance(fields := request.get_json(), dict):
-        abort(400, "send a JSON object")
-    return Form(fields)
 
 
 @api.get("/workspace")
@@ -71,7 +55,7 @@ def create(shelf: str) -> Json:
 def upload(shelf: str, key: str) -> Json:
     item, name = _open_for_work(shelf, key), request.args.get("name", "")
     jobs().refuse_if_busy(item)
-    current_app.extensions["uploads"].store(item, name, request.stream, request.content_length or 0)
+    uploader().store(item, name, request.stream, request.content_length or 0)
     item.forget("preview")
     return {}
 
@@ -105,9 +89,11 @@ def show(shelf: str, key: str) -> Json:
     return shown
 
 
-@api.delete("/<any(data, models, lots, corrections):shelf>/<key>")
+@api.delete("/<any(data, models, lots, corrections, runs):shelf>/<key>")
 def delete(shelf: str, key: str) -> Json:
     item = workspace().item(shelf, key)
+    if (shift := station().shift) and shift.item == item and station().running:
+        raise InputError("this run is not over; stop the line first")
     jobs().cancel(item)
     item.delete()
     return {}
@@ -119,6 +105,8 @@ def start_job(shelf: str, key: str, task: str) -> Json:
         abort(404)
     if lacking := TASKS[task].lacking():
         raise InputError(lacking)
+    if task == "bench" and on_board() and (station().running or station().starting):
+        raise InputError("the line is using the FPGA; stop it first")
     return jobs().start(_open_for_work(shelf, key), task, form().fields)
 
 

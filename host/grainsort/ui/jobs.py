@@ -100,6 +100,9 @@ class Jobs:
     def busy(self) -> list[Item]:
         return [item for item, job in list(self._jobs.items()) if job.running]
 
+    def is_running(self, task: str) -> bool:
+        return any(self._jobs[item].status()["task"] == task for item in self.busy())
+
     def refuse_if_busy(self, item: Item) -> None:
         if item in self.busy():
             raise InputError(f"{item.about['name']}: has a job running; wait for it, or cancel it")

@@ -4,7 +4,7 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from grainsort.errors import GrainsortError, InputError
 from grainsort.ui.api import api
 from grainsort.ui.guard import Guard, is_loopback
 from grainsort.ui.jobs import Jobs
+from grainsort.ui.line_api import line_api
+from grainsort.ui.station import Station
 from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
 from grainsort.ui.workspace import MissingError, Workspace
 
@@ -30,11 +32,15 @@ _THREADS = 8  # more than a browser's connections, so that Stop never queues beh
 def application(folder: Path, guard: Guard) -> Iterator[Flask]:
     """Leaving the block stops the line and every job."""
     workspace = Workspace(folder)
-    with workspace.claimed(), closing(Jobs(workspace)) as jobs:
+    jobs, station, uploads = Jobs(workspace), Station(workspace), Uploads(workspace.scratch)
+    with workspace.claimed(), ExitStack() as ending:
+        ending.callback(jobs.close)
+        ending.callback(station.stop)
         app = Flask(__name__)
-        app.extensions.update(workspace=workspace, jobs=jobs, uploads=Uploads(workspace.scratch))
+        app.extensions.update(workspace=workspace, jobs=jobs, station=station, uploads=uploads)
         guard.protect(app)
         app.register_blueprint(api)
+        app.register_blueprint(line_api)
         app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
         app.register_error_handler(GrainsortError, _refusal)
         app.register_error_handler(HTTPException, _refusal)

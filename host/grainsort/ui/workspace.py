@@ -105,9 +105,8 @@ class Workspace:
             yield
 
     def new(self, shelf: str) -> Item:
-        item = self.place(shelf, secrets.token_hex(6))
-        item.folder.mkdir(parents=True)
-        return item
+        """Its folder comes with its first file."""
+        return self.place(shelf, secrets.token_hex(6))
 
     def place(self, shelf: str, key: str) -> Item:
         """Where an item is or would be."""

@@ -1,7 +1,7 @@
 // Shows the view that the address names: #train/KEY, #model/KEY, #grade/KEY, #line, #hardware/KEY.
 
 import { get } from "./api.js";
-import { fill, h, showError, warnings } from "./dom.js";
+import { fill, h, warnings } from "./dom.js";
 import { grade } from "./views/grade.js";
 import { hardware } from "./views/hardware.js";
 import { line, watchLine } from "./views/line.js";
@@ -46,4 +46,4 @@ addEventListener("hashchange", () => {
 // A file dropped beside a drop zone would replace the page.
 for (const kind of ["dragover", "drop"]) addEventListener(kind, (event) => event.preventDefault());
 show();
-watchLine().catch(showError);
+watchLine();

@@ -9,13 +9,14 @@ export class Scans {
   constructor(page, path, names, colours, onPick = () => {}) {
     Object.assign(this, { page, path, colours, onPick, index: 0 });
     this.viewer = new Viewer(colours, onPick);
-    this.legend = h(".legend");
+    this.legend = h(".legend.grow");
     this.list = h("select.grow", { ariaLabel: "Picture", onchange: () => this.open(this.list.selectedIndex) },
       names.map((name) => h("option", name)));
     const step = (label, ariaLabel, by) => Object.assign(
       button("", label, () => this.open((this.list.selectedIndex + by + names.length) % names.length)), { ariaLabel });
     const chooser = h(".row", step("‹", "Previous picture", -1), this.list, step("›", "Next picture", 1));
-    this.element = h(".stack", names.length > 1 && chooser, this.viewer.element, this.legend);
+    this.element = h(".stack", names.length > 1 && chooser, this.viewer.canvas,
+      h(".row", this.legend, this.viewer.controls));
     this.open(0);
   }
 

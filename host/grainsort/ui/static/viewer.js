@@ -15,10 +15,10 @@ export class Viewer {
     this.onPick = onPick;
     this.canvas = h("canvas.viewer", { role: "img", ariaLabel: "The picture, with each object outlined" });
     const zoom = (label, ariaLabel, action) => Object.assign(button("", label, action), { ariaLabel });
-    this.element = h(".stage", this.canvas, h(".zoom",
+    this.controls = h(".zoom",
       zoom("−", "Zoom out", () => this.zoom(1 / 1.6)),
       zoom("+", "Zoom in", () => this.zoom(1.6)),
-      zoom("Fit", "Fit the picture", () => this.fit())));
+      zoom("Fit", "Fit the picture", () => this.fit()));
     this.listen();
     new ResizeObserver(() => this.fit()).observe(this.canvas);
   }

@@ -22,7 +22,7 @@ from grainsort.vision.pictures import is_picture
 from grainsort.vision.synthetic import write_training_folder
 
 _SHOWN_PER_CLASS = 3
-_LINE_RECIPE = "line"  # the page's name for `--features stream`
+_LINE_RECIPE, _LINE_FEATURES = "line", ("stream", "histogram")  # a recipe of the page alone
 
 
 def draw_durum(workspace: Workspace, data: Item, form: Form) -> None:
@@ -87,7 +87,7 @@ def _options(form: Form) -> training.Options:
         seed=form.count("seed") or 0,
     )
     if recipe == _LINE_RECIPE:
-        return replace(options, recipe=None, features=options.features or parse_sets("stream"))
+        return replace(options, recipe=None, features=options.features or _LINE_FEATURES)
     return options
 
 

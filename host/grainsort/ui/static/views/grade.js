@@ -96,7 +96,7 @@ function figures(graded) {
     const share = shares.get(name);
     const label = named(name, colours.get(name));
     if (!share) return count > 0 && tile(label, whole(count));
-    return tile(label, percent(share.estimate), `${percent(share.low)} to ${percent(share.high)}; ${whole(count)}\u00a0counted`);
+    return tile(label, percent(share.estimate), [`${percent(share.low)} to ${percent(share.high)}`, h("br"), `${whole(count)} counted`]);
   };
   const weight = graded.thousand_kernel_weight;
   return h(".tiles",

@@ -27,11 +27,10 @@ export function inspector(page, path, graded) {
   }
 
   function scores(object) {
-    const [least, most] = [Math.min(0, ...object.scores), Math.max(0, ...object.scores)];
-    const rows = graded.classes.map((name, index) => {
-      const score = object.scores[index];
-      return [h("bdi", name), bar((score - least) / (most - least || 1), colours.get(name)), rounded(score)];
-    });
+    const odds = object.scores.map((score) => Math.exp(score - Math.max(...object.scores)));
+    const sum = odds.reduce((a, b) => a + b);
+    const rows = graded.classes.map((name, index) =>
+      [h("bdi", name), bar(odds[index] / sum, colours.get(name)), rounded(object.scores[index])]);
     return [table(["Class", "", "Score"], rows),
       object.outcome === "unknown" && h("small", "It is unlike the training kernels, whatever its scores.")];
   }

@@ -1,0 +1,97 @@
+"""The page's requests about the line."""
+
+from collections import Counter
+
+import cv2
+import numpy as np
+from flask import Blueprint, abort, request
+from werkzeug import Response
+
+from grainsort.errors import InputError
+from grainsort.runtime.line import Snapshot
+from grainsort.runtime.line.settings import model_warnings
+from grainsort.runtime.pynq_board import on_board
+from grainsort.ui.context import form, jobs, station
+from grainsort.ui.station import finding_of
+from grainsort.ui.workspace import Json
+
+_BELT_PIXELS = 512  # across, as sent
+_DRIFTS_SHOWN = 6
+
+line_api = Blueprint("line", __name__, url_prefix="/api/line")
+
+
+@line_api.get("/state")
+def state() -> Json:
+    shift = station().shift
+    return {
+        "starting": station().starting,
+        "running": station().running,
+        "armed": shift is not None and shift.run.snapshot().state.armed,
+        "key": shift and shift.item.key,
+    }
+
+
+@line_api.get("")
+def watch() -> Json:
+    if (shift := station().shift) is None or not station().running:
+        return state()
+    now = shift.run.snapshot()
+    finding, rules = finding_of(now), shift.run.line.settings.rules
+    drifted = [f"the latest kernels are unlike the training data: {finding}"] if finding else []
+    outcomes = now.recent.outcomes(now.model.classes)
+    return {
+        **now.as_json(),
+        **state(),
+        "counts": list(now.named_counts.items()),
+        "recent": list(Counter(outcomes[outcomes != "border"].tolist()).items()),
+        "drift": sorted(now.drift().items(), key=lambda pair: -abs(pair[1]))[:_DRIFTS_SHOWN],
+        "warnings": [*now.warnings, *drifted],
+        "notes": model_warnings(now.model),
+        "hindrance": shift.run.hindrance,
+        "width": shift.run.source.width,
+        "spans": rules.spans,
+        "objects": _objects(now, outcomes),
+    }
+
+
+def _objects(now: Snapshot, outcomes: np.ndarray) -> list[Json]:
+    """Those in the snapshot's view, as boxes of first line, first column, lines and columns."""
+    seen = now.recent
+    corner = seen.last_line - seen.height + 1, seen.left
+    boxes = np.column_stack([*corner, seen.height, seen.right - seen.left + 1])
+    return [
+        {"box": boxes[row].tolist(), "outcome": outcomes[row], "eject": bool(seen.eject[row])}
+        for row in np.flatnonzero(seen.last_line >= now.view_line).tolist()
+    ]
+
+
+@line_api.get("/belt")
+def belt() -> Response:
+    """The latest lines from `?from=` on, laid left to right."""
+    shift = station().shift or abort(404, "the line has not run")
+    now = shift.run.snapshot()
+    first = max(now.view_line, request.args.get("from", 0, type=int))
+    if not len(lines := now.view[first - now.view_line :]):
+        return Response(status=204)
+    scale = min(1.0, _BELT_PIXELS / lines.shape[1])
+    size = round(lines.shape[1] * scale), max(1, round(len(lines) * scale))
+    small = cv2.resize(lines, size, interpolation=cv2.INTER_AREA)
+    jpeg = cv2.imencode(".jpg", cv2.cvtColor(cv2.transpose(small), cv2.COLOR_RGB2BGR))[1]
+    place = {"X-First-Line": str(first), "X-Lines": str(len(lines))}
+    return Response(jpeg.tobytes(), mimetype="image/jpeg", headers=place)
+
+
+@line_api.post("/<any(start, arm, disarm, stop):order>")
+def obey(order: str) -> Json:
+    if order == "start":
+        if on_board() and jobs().is_running("bench"):
+            raise InputError("the comparison with the CPU is using the FPGA; wait, or cancel it")
+        station().start(form())
+    elif order == "arm":
+        station().arm(form().text("key"))
+    elif order == "disarm":
+        station().disarm()
+    else:
+        station().stop()
+    return state()
