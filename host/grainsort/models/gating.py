@@ -16,6 +16,7 @@ _FAVOUR = 0.12
 _LEAST_FACTOR = 3.0
 _NARROWEST = 0.005 * ONE
 _FARTHEST = 3 * ONE  # one whole range beyond the model's own
+_FEW_ROWS = 50  # these understate the range itself, so their boxes may reach twice as far
 
 
 def fit_gate(codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 0) -> Gate:
@@ -24,16 +25,17 @@ def fit_gate(codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 
     The factor is set on rows held out from the boxes, group by group, so it allows for few rows,
     many features and differences between scans. The tolerance is 0: one wild value is enough.
     """
+    farthest = _FARTHEST if len(codes) >= _FEW_ROWS else 2 * _FARTHEST
     needed = [np.full(1, _LEAST_FACTOR)]
     for train, test in splits(best, groups, 10, seed):
         middle, below, above = _shapes(codes[train], best[train], n_classes)[:, best[test]]
         offsets = codes[test] - middle
         growth = np.maximum(-offsets / below, offsets / above).max(axis=1)
-        needed.append(growth[np.abs(codes[test]).max(axis=1) <= _FARTHEST])
+        needed.append(growth[np.abs(codes[test]).max(axis=1) <= farthest])
     factor = _covering(np.concatenate(needed))
     middle, below, above = _shapes(codes, best, n_classes)
-    low = np.clip(np.floor(middle - factor * below), -_FARTHEST, _FARTHEST)
-    high = np.clip(np.ceil(middle + factor * above), -_FARTHEST, _FARTHEST)
+    low = np.clip(np.floor(middle - factor * below), -farthest, farthest)
+    high = np.clip(np.ceil(middle + factor * above), -farthest, farthest)
     return Gate(low.astype(np.int64), high.astype(np.int64))
 
 
