@@ -1,6 +1,8 @@
 """A comparison of FPGA and CPU as a picture: latency and throughput against batch size."""
 
 import io
+import math
+from collections.abc import Callable
 from itertools import cycle
 from textwrap import fill
 
@@ -9,29 +11,35 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from grainsort.bench.comparison import Comparison
-from grainsort.bench.rows import Row
+from grainsort.bench.rows import CLASSIFIER, Row
 from grainsort.report.page import COLOURS
 
 _STYLES = {"measured": "-", "simulated": "--", "estimated": ":"}
 _MARKERS = {"cpu": "o", "fpga": "s"}
 _LINE_COLOURS = [colour for colour in COLOURS if colour != "#f0e442"]  # yellow is too faint
+_PANELS: list[tuple[str, str, Callable[[Row], float]]] = [
+    ("Latency of a batch, median", "s", lambda row: row.latency_us / 1e6),
+    ("Latency, 99th percentile, where known", "s", lambda row: (row.p99_us or math.nan) / 1e6),
+    ("Kernels a second", "", lambda row: row.kernels_per_s),
+]
 
 
 def bench_plot(comparison: Comparison, kind: str = "png") -> bytes:
     """`kind` is png, svg or pdf."""
-    figure = Figure(figsize=(12.5, 6.5), dpi=110)
-    latency, throughput = figure.subplots(1, 2)
-    figure.subplots_adjust(left=0.07, right=0.77, top=0.87, bottom=0.29, wspace=0.24)
-    colours = {platform: cycle(_LINE_COLOURS) for platform in _MARKERS}
-    for rows in comparison.findings.by_name().values():
-        _draw(latency, throughput, rows, next(colours[rows[0].platform]))
-    _label(latency, "Latency of a batch: median, with a bar to the 99th percentile", "s")
-    _label(throughput, "Kernels a second", "")
-    throughput.legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, handlelength=3)
+    figure = Figure(figsize=(14, 6.5), dpi=110)
+    panels = figure.subplots(1, len(_PANELS))
+    figure.subplots_adjust(left=0.06, right=0.81, top=0.88, bottom=0.29, wspace=0.27)
+    panels[1].sharey(panels[0])
+    for axes, (heading, unit, value) in zip(panels, _PANELS, strict=True):
+        colours = {platform: cycle(_LINE_COLOURS) for platform in _MARKERS}
+        for rows in comparison.findings.by_name().values():
+            _draw(axes, rows, value, next(colours[rows[0].platform]))
+        _label(axes, heading, unit)
+    panels[-1].legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, handlelength=3)
     title = f"{comparison.model.training.description}: FPGA (squares) and CPU (circles)"
     figure.suptitle(_plain(f"{title}; {comparison.cpu}"))
-    verdict = "\n".join(fill(sentence, 175) for sentence in comparison.verdict.sentences)
-    figure.text(0.07, 0.19, _plain(verdict), fontsize=9, va="top", linespacing=1.5)
+    verdict = "\n".join(fill(sentence, 190) for sentence in comparison.verdict.sentences)
+    figure.text(0.06, 0.19, _plain(verdict), fontsize=9, va="top", linespacing=1.5)
     picture = io.BytesIO()
     figure.savefig(picture, format=kind)
     return picture.getvalue()
@@ -41,15 +49,18 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def _draw(latency: Axes, throughput: Axes, rows: list[Row], colour: str) -> None:
-    first, batches = rows[0], [row.batch for row in rows]
-    line = f"{_MARKERS[first.platform]}{_STYLES[first.basis]}"
-    medians = [row.latency_us / 1e6 for row in rows]
-    latency.loglog(batches, medians, line, color=colour, markersize=4)
-    tails = [(row.p99_us or row.latency_us) / 1e6 for row in rows]
-    latency.vlines(batches, medians, tails, color=colour, alpha=0.4, linewidth=3)
-    rates, label = [row.kernels_per_s for row in rows], f"{first.name} ({first.basis})"
-    throughput.loglog(batches, rates, line, color=colour, markersize=4, label=label)
+def _draw(axes: Axes, rows: list[Row], value: Callable[[Row], float], colour: str) -> None:
+    first = rows[0]
+    alone = first.span == CLASSIFIER  # hollow, so that it shows behind an equal line
+    axes.loglog(
+        [row.batch for row in rows],
+        [value(row) for row in rows],
+        f"{_MARKERS[first.platform]}{_STYLES[first.basis]}",
+        color=colour,
+        markersize=8 if alone else 4,
+        fillstyle="none" if alone else "full",
+        label=f"{first.name} ({first.basis})",
+    )
 
 
 def _label(axes: Axes, title: str, unit: str) -> None:

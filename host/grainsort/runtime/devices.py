@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from types import TracebackType
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from grainsort.program import Results
 from grainsort.runtime.model import Model
 
 UNKNOWN = "unknown"
+_Opened = TypeVar("_Opened", bound="Device")
 
 
 class Device(ABC):
@@ -38,7 +40,7 @@ class Device(ABC):
     def close(self) -> None:  # noqa: B027 (only boards hold anything)
         """Release what the device holds."""
 
-    def __enter__(self) -> "Device":
+    def __enter__(self: _Opened) -> _Opened:
         return self
 
     def __exit__(

@@ -1,5 +1,5 @@
 /* The library's entry. It takes `count` rows of raw features or, if they are null, of codes.
- * `records` gets `count` classes, then, if `whole`, as many margins, flags and scores of each class. */
+ * `records` gets `count` classes; if `whole`, as many margins, flags and scores of each class. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -11,7 +11,7 @@ sum_tile(int outputs, size_t pairs, __m256i (*paired)[2], const int16_t *weights
   for (size_t pair = 0; pair < pairs; pair++)
     for (int k = 0; k < outputs; k++) {
       const float *both = (const float *)(weights + 2 * (k * pairs + pair));
-      __m256i weight = (__m256i)_mm256_broadcast_ss(both); /* a plain load, unlike the integer form */
+      __m256i weight = (__m256i)_mm256_broadcast_ss(both); /* needs no shuffle unit */
       low[k] = _mm256_add_epi32(low[k], _mm256_madd_epi16(paired[pair][0], weight));
       high[k] = _mm256_add_epi32(high[k], _mm256_madd_epi16(paired[pair][1], weight));
       __asm__("" : "+x"(low[k]), "+x"(high[k])); /* or GCC regroups the sums and spills them */

@@ -39,6 +39,9 @@ static inline int scale_quickly(const double *features, size_t k, int16_t *codes
 static inline int scale(const double *restrict features, size_t kernels, int16_t *restrict codes) {
   size_t left = kernels * FEATURES, k = 0;
   for (; left >= 16; left -= 16, features += 16, codes += 16) {
+    /* A large batch comes from memory, so fetch ahead. */
+    __builtin_prefetch((const void *)((uintptr_t)features + 2048));
+    __builtin_prefetch((const void *)((uintptr_t)features + 2048 + 64));
     if (!scale_quickly(features, k, codes) && !scale_exactly(features, k, codes)) return 0;
     k += 16 % FEATURES;
     if (k >= FEATURES) k -= FEATURES;
@@ -108,13 +111,17 @@ static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[
         __m256i high = _mm256_shuffle_epi8(LOAD_TWICE(box_high + box), picks);
         __m256i code = LOAD(rows[k] + lane);
         offsets |= _mm256_add_epi16(code, _mm256_set1_epi16(ONE));
-        count = _mm256_sub_epi16(count, _mm256_cmpgt_epi16(low, code) | _mm256_cmpgt_epi16(code, high));
+        __m256i beyond = _mm256_cmpgt_epi16(low, code) | _mm256_cmpgt_epi16(code, high);
+        count = _mm256_sub_epi16(count, beyond);
       }
-      outside |= count & _mm256_cmpeq_epi16(_mm256_srli_epi16(classes, 3), _mm256_set1_epi16(group));
+      __m256i groups = _mm256_srli_epi16(classes, 3);
+      outside |= count & _mm256_cmpeq_epi16(groups, _mm256_set1_epi16(group));
     }
     __m256i unknown = _mm256_cmpgt_epi16(outside, _mm256_set1_epi16(TOLERANCE));
-    __m256i within = _mm256_cmpeq_epi16(offsets & _mm256_set1_epi16(-2 * ONE), _mm256_setzero_si256());
-    STORE(flags + lane, (unknown & _mm256_set1_epi16(UNKNOWN)) | (~within & _mm256_set1_epi16(SATURATED)));
+    __m256i excess = offsets & _mm256_set1_epi16(-2 * ONE);
+    __m256i saturated = ~_mm256_cmpeq_epi16(excess, _mm256_setzero_si256());
+    STORE(flags + lane,
+          (unknown & _mm256_set1_epi16(UNKNOWN)) | (saturated & _mm256_set1_epi16(SATURATED)));
   }
 }
 typedef char counts_fit[FEATURES <= INT16_MAX ? 1 : -1];
