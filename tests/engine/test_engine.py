@@ -195,6 +195,7 @@ def misreading(board, offset, change):
     ("offset", "change", "error", "message"),
     [
         (EngineRegister.MAX_ENTRIES, lambda _: 128, InputError, "table entries where it has 128"),
+        (EngineRegister.MAX_BITS, lambda _: 0, DeviceError, "holds no engine"),
         (EngineRegister.FORMAT, lambda _: 99, DeviceError, "format 99"),
         (EngineRegister.WINDOW + 8, lambda word: word ^ 4, DeviceError, "did not keep the model"),
     ],

@@ -75,11 +75,13 @@ class Accelerator(Device):
         return unpack_records(records)
 
     def close(self) -> None:
-        if not self._closed:
-            self._ready = False
+        if self._closed:
+            return
+        self._ready = False
+        if self.shell[Register.TRANSPORT] == self.transport.value:  # or the DMA may be gone
             self._link.stop()  # if this fails the buffers stay, since the DMA may still write
-            self._closed = True
-            self.board.close()
+        self._closed = True
+        self.board.close()
 
     def _batch_or_retry(self, kernels: Words) -> Words:
         try:

@@ -12,13 +12,18 @@ from grainsort.runtime.engine.registers import EngineRegister
 
 def check_engine(shell: Window, datapath: Datapath) -> None:
     """Raises, and changes nothing, unless the engine behind `shell` can hold the model."""
-    if (found := shell[EngineRegister.FORMAT]) != FORMAT:
+    needs = image_of(datapath).needs
+    found, has = shell[EngineRegister.FORMAT], {register: shell[register] for register in needs}
+    if not all([found, *has.values()]):
+        raise DeviceError(
+            "the fabric holds no engine; load a bitstream from `grainsort build --core engine`"
+        )
+    if found != FORMAT:
         raise DeviceError(
             f"the engine takes models in format {found}, and this driver writes format {FORMAT}; "
             "build the bitstream again with `grainsort build --core engine`"
         )
-    needs = image_of(datapath).needs
-    check_capacity(needs, {register: shell[register] for register in needs})
+    check_capacity(needs, has)
 
 
 def load_model(shell: Window, datapath: Datapath) -> None:
