@@ -30,7 +30,7 @@ def of_scan(workspace: Workspace, lot: Item, index: int) -> Item:
 def correct(workspace: Workspace, lot: Item, index: int, number: int, label: str | None) -> None:
     """Give kernel `number` of a lot's scan a class; None, or the model's own, takes that back."""
     scan, classes = read_scan(lot, index), (lot.read("grade") or {}).get("classes", [])
-    kernel = next((found for found in scan["objects"] if found["item"] == number), {})
+    kernel: Json = next((found for found in scan["objects"] if found["item"] == number), {})
     if "scores" not in kernel:
         raise InputError(f"{scan['name']}: item {number} is no whole kernel; choose one that is")
     if label is not None and label not in classes:
@@ -43,7 +43,7 @@ def correct(workspace: Workspace, lot: Item, index: int, number: int, label: str
         del kernels[str(number)]
     if kernels:
         if not before:
-            _link(lot.files / scan["name"], kept.folder / "scan")
+            _link(lot.files / scan["name"], kept.files / Path(scan["name"]).name)
         kept.describe(scan["name"], dpi=scan["dpi"], classes=classes, kernels=kernels)
     elif before:
         kept.delete()
@@ -70,7 +70,7 @@ def with_corrections(workspace: Workspace, samples: Samples) -> tuple[Samples, i
     scans = suiting(workspace, set(samples.labels))
     rows, lost = [], 0
     for kept in track(scans[::-1], "Measuring corrections", len(scans)):
-        path = workspace.item("corrections", kept["key"]).folder / "scan"
+        (path,) = workspace.item("corrections", kept["key"]).files.iterdir()
         measured = measure_picture(read_picture(path, kept["dpi"]), samples.imaging)
         for kernel in kept["kernels"].values():
             if (row := _row_at(measured, *kernel["centre"])) is None:

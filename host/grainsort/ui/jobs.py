@@ -56,9 +56,12 @@ class Job:
         self._cancelled = True
         for number in signal.SIGTERM, signal.SIGKILL:
             if self._process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(self._process.pid, number)
+                self._signal(number)
             self._follower.join(_GRACE_SECONDS)
+
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, number)
 
     def _follow(self, order: Json) -> None:
         ending = {"state": "failed", "error": _DIED}
@@ -74,6 +77,7 @@ class Job:
                     self._curves.append(event["curve"])
                 else:
                     self._status = {**self._status, **event}
+            self._signal(signal.SIGTERM)  # whatever a worker that crashed left running
         if self._cancelled and ending["state"] != "done":
             ending = {"state": "cancelled"}
         self._status = {**self._status, **ending}

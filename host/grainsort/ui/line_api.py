@@ -12,7 +12,7 @@ from grainsort.runtime.line import Snapshot
 from grainsort.runtime.line.settings import model_warnings
 from grainsort.runtime.pynq_board import on_board
 from grainsort.ui.context import form, jobs, station
-from grainsort.ui.station import finding_of
+from grainsort.ui.station import finding_of, warnings_of
 from grainsort.ui.workspace import Json
 
 _BELT_PIXELS = 512  # across, as sent
@@ -46,7 +46,7 @@ def watch() -> Json:
         "counts": list(now.named_counts.items()),
         "recent": list(Counter(outcomes[outcomes != "border"].tolist()).items()),
         "drift": sorted(now.drift().items(), key=lambda pair: -abs(pair[1]))[:_DRIFTS_SHOWN],
-        "warnings": [*now.warnings, *drifted],
+        "warnings": [*warnings_of(now), *drifted],
         "notes": model_warnings(now.model),
         "hindrance": shift.run.hindrance,
         "width": shift.run.source.width,

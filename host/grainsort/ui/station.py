@@ -19,6 +19,7 @@ from grainsort.ui.workspace import Item, Workspace
 
 REFERENCES = "references.json"
 _SYNTHETIC_LINE_RATE = 300.0  # slow enough for the eye to follow
+_MANY_SPECKS = 20
 _STOP_SECONDS = 15.0
 
 
@@ -125,6 +126,13 @@ class Station:
         )
 
 
+def warnings_of(snapshot: Snapshot) -> list[str]:
+    if snapshot.state.specks < _MANY_SPECKS or snapshot.total:
+        return snapshot.warnings
+    tiny = "every object was too small for this model; check the scale and the model"
+    return [*snapshot.warnings, tiny]
+
+
 def finding_of(snapshot: Snapshot) -> str | None:
     """How the latest kernels differ from the training data, if they do."""
     return shifted(snapshot.model, *snapshot.recent_kernels())
@@ -133,7 +141,7 @@ def finding_of(snapshot: Snapshot) -> str | None:
 def _lot(last: Snapshot) -> Lot:
     unknown, clump, border = last.counts[-3:].tolist()
     tally = Tally(last.counts[:-3], unknown, clump, border, last.saturated)
-    warnings = [*model_warnings(last.model), *last.warnings]
+    warnings = [*model_warnings(last.model), *warnings_of(last)]
     return assess(last.model, tally, finding=finding_of(last), warnings=warnings)
 
 

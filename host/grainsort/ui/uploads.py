@@ -46,6 +46,7 @@ class Uploads:
             raise InputError(f"{name}: cannot be kept ({error.strerror}); rename it") from error
 
     def _keep(self, item: Item, name: str, arrived: Path, target: Path) -> None:
+        item.require()
         if target.exists():
             if filecmp.cmp(arrived, target, shallow=False):
                 return

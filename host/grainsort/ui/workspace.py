@@ -54,6 +54,10 @@ class Item:
             raise MissingError(_GONE)
         return about
 
+    def require(self) -> None:
+        if not (self.folder / "about.json").is_file():
+            raise MissingError(_GONE)
+
     def describe(self, name: str, **facts: Any) -> None:
         made = datetime.now(timezone.utc).isoformat()
         self.write("about", {"key": self.key, "name": name[:_LONGEST_NAME], "made": made, **facts})
@@ -116,8 +120,7 @@ class Workspace:
 
     def item(self, shelf: str, key: str) -> Item:
         item = self.place(shelf, key)
-        if not (item.folder / "about.json").is_file():
-            raise MissingError(_GONE)
+        item.require()
         return item
 
     def listed(self, shelf: str) -> list[Json]:

@@ -57,7 +57,7 @@ export const tile = (label, value, note, bad) =>
 export function named(name, colour) {
   const swatch = h("span.swatch");
   swatch.style.background = colour;
-  return h("span", swatch, h("bdi", name));
+  return h("span.named", swatch, h("bdi", name));
 }
 
 export function bar(share, colour) {

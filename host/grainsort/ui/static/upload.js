@@ -6,14 +6,19 @@ import { button, counted, fill, h, showError, whole } from "./dom.js";
 const AT_ONCE = 3;
 const CLUTTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
 
-/** `target(name)` gives the path of the item that takes the files; `done(path)` follows. */
-export function dropZone(page, { title, hint, target, done }) {
+/** The files go to the item at `path`, or to one that `create(name)` makes; `done(path)` follows. */
+export function dropZone(page, { title, hint, path, create, done }) {
   const zone = h(".drop");
   const take = async (finding) => {
     try {
       const files = checked(await finding, page.workspace.limits);
-      const path = await target(nameFor(files));
-      if (await upload(files, path, zone)) await done(path);
+      const target = path ?? (await create(nameFor(files)));
+      await upload(files, target, zone).catch(async (error) => {
+        // Part of a lot must not pass for the whole of it.
+        await (path ? page.refresh() : call("DELETE", target));
+        throw error;
+      });
+      await done(target);
     } catch (error) {
       showError(error);
     }
@@ -78,7 +83,6 @@ function nameFor(files) {
   return tops.slice(0, 2).join(", ") + (tops.length > 2 ? ` and ${whole(tops.length - 2)} more` : "");
 }
 
-/** Whether all arrived: false if the person cancelled. */
 async function upload(files, path, zone) {
   const stopping = new AbortController();
   const progress = h("progress", { max: files.length, value: 0 });
@@ -91,15 +95,7 @@ async function upload(files, path, zone) {
       progress.value += 1;
     }
   };
-  try {
-    await Promise.all(Array.from({ length: AT_ONCE }, sender));
-  } catch (error) {
-    if (!stopping.signal.aborted) throw error;
-    return false;
-  } finally {
-    stopping.abort();
-  }
-  return true;
+  await Promise.all(Array.from({ length: AT_ONCE }, sender)).finally(() => stopping.abort());
 }
 
 export function modelImporter(page, route) {

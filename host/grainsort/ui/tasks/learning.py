@@ -95,7 +95,7 @@ def _load(data: Item, options: training.Options, form: Form) -> Samples:
     if not data.files.is_dir():
         raise InputError(f"{data.about['name']}: holds no files; add a table or class folders")
     os.chdir(data.files)
-    source, groups = _source(), form.text("groups")
+    source, groups = source_in(Path()), form.text("groups")
     if groups and source.is_dir():
         groups = str(source / groups if (source / groups).is_file() else groups)
     if groups and not Path(groups).resolve().is_relative_to(data.files):
@@ -106,9 +106,8 @@ def _load(data: Item, options: training.Options, form: Form) -> Samples:
     )
 
 
-def _source() -> Path:
+def source_in(folder: Path) -> Path:
     """The table, or the folder of class folders, however many folders were dropped around it."""
-    folder = Path()
     while True:
         entries = sorted(folder.iterdir())
         folders = [entry for entry in entries if entry.is_dir()]

@@ -33,7 +33,7 @@ function start(page) {
   const zone = dropZone(page, {
     title: "Drop scans here",
     hint: "Pictures of one lot, or a table of measurements. Grading starts at once.",
-    target: create,
+    create,
     done: (path) => begin(path, "grade"),
   });
   const tray = button("", "Grade a synthetic tray", async () => begin(await create("Synthetic tray", true), "tray"));

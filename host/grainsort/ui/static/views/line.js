@@ -93,8 +93,8 @@ async function pastRun(page) {
   const path = `runs/${page.key}`;
   const shown = await get(path, page.signal);
   const { run } = shown;
-  const figures = run && h(".tiles", tile("Objects", whole(run.total), `in ${whole(run.seconds)} s`),
-    tile(run.was_armed ? "Ejected" : "To eject; never armed", whole(run.ejected)),
+  const figures = run && h(".tiles", tile("Objects", whole(run.total + run.border), `in ${whole(run.seconds)} s`),
+    tile("Rejected", whole(run.ejected), !run.was_armed && "but the valves were never armed"),
     tile("Late", whole(run.late), null, run.late > 0), tile("Dropped", whole(run.dropped), null, run.dropped > 0));
   return [
     heading(shown, `Run on ${shown.source}, ${when(shown.made)}; ${shown.device}`, deleteButton(page, path, shown, "line")),

@@ -2,10 +2,11 @@
 
 import { call, get, pause } from "../api.js";
 import { Belt } from "../belt.js";
-import { badge, bar, button, card, fill, h, named, percent, rounded, table, tile, warnings, whole } from "../dom.js";
+import { badge, bar, button, card, counted, fill, h, named, percent, rounded, table, tile, warnings, whole } from "../dom.js";
 
 const EVERY_MS = 400;
 const FULL_DRIFT = 4; // standard deviations that fill a bar
+const STALL_MS = 10000;
 const ACTIVITY_POLLS = 10;
 
 export function live(page, run) {
@@ -18,17 +19,20 @@ export function live(page, run) {
   const disarm = button("", "Disarm", () => call("POST", "line/disarm"));
   const stop = button(".danger", "Stop", () => call("POST", "line/stop"));
   const history = [];
+  let moved = {};
 
   function show(now) {
     fill(title, now.armed ? "Running, armed" : "Running, valves shut").classList.toggle("armed", now.armed);
     arm.disabled = Boolean(now.hindrance) || (now.armed && now.healthy);
-    const texts = [...now.warnings, now.hindrance && `It cannot be armed: ${now.hindrance}`];
+    if (now.lines !== moved.lines) moved = { lines: now.lines, at: Date.now() };
+    const stalled = Date.now() - moved.at > STALL_MS && "no pixels are arriving, so these figures are old; check the camera";
+    const texts = [stalled, ...now.warnings, now.hindrance && `It cannot be armed: ${now.hindrance}`];
     if (alarms.dataset.shown !== String(texts)) fill(alarms, warnings(texts)).dataset.shown = texts;
     fill(notes, now.notes.map((text) => h("small", `Note: ${text}.`)));
     fill(rates,
-      tile(["Kernels a second ", badge("measured")], whole(now.kernels_per_s), `${rounded(now.pixels_per_s / 1e6, 2)} million pixels`),
-      tile("Objects", whole(now.total), `in ${duration(now.seconds)}`),
-      tile(now.armed ? "Ejected" : "To eject", whole(now.ejected), percent(now.ejected / (now.total + now.border || 1))),
+      tile(["Rate ", badge("measured")], `${whole(now.kernels_per_s)}/s`, `${rounded(now.pixels_per_s / 1e6, 2)} Mpixel/s`),
+      tile("Objects", whole(now.total + now.border), `in ${duration(now.seconds)}; ${counted(now.specks, "speck")}`),
+      tile("Rejected", whole(now.ejected), now.armed ? percent(now.ejected / (now.total + now.border || 1)) : "passing while the valves are shut"),
       tile("Late", whole(now.late), "missed their pulse", now.late > 0),
       tile("Dropped", whole(now.dropped), now.unreported ? `and ${whole(now.unreported)} unreported` : "never judged", now.dropped + now.unreported > 0));
     history.push(now);
@@ -57,9 +61,9 @@ export function live(page, run) {
   follow();
   const about = h("p.muted", h("bdi", run.name), ` on ${run.source}; ${run.device} `, run.synthetic && badge("synthetic"));
   return [
-    h(".row", h(".grow", title, about), arm, disarm, stop),
+    h(".row", h(".grow", title, about), h(".row", arm, disarm, stop)),
     Object.assign(alarms, { role: "alert" }),
-    card(null, belt.canvas, h("small", "Struck-through boxes are to be ejected. The numbers are the valves' lanes."), rates, notes),
+    card(null, belt.canvas, h("small", "Struck-through boxes are rejected. The numbers are the valves' lanes."), rates, notes),
     h(".pair", card("Shares, as counted", shares),
       card(["Valves ", !run.real && badge("simulated")], valves),
       card("Drift", h("p.muted", "How far the latest kernels lie from their class in training, in standard deviations."), drift)),
@@ -77,7 +81,7 @@ function shareTable(now, colours) {
 
 function valveTable(now, before) {
   const rates = now.pulses.map((count, valve) => (count - before.pulses[valve]) / (now.seconds - before.seconds || 1));
-  return table(["Valve", "", "A second", now.armed ? "Pulses" : "Pulses asked for"], rates.map((rate, valve) =>
+  return table(["Valve", "", "A second", "Pulses due"], rates.map((rate, valve) =>
     [String(valve + 1), bar(rate / (Math.max(...rates) || 1), now.armed ? "#e0a63c" : "#b9bdb0"), rate.toFixed(1), whole(now.pulses[valve])]));
 }
 

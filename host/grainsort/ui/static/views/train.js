@@ -41,7 +41,7 @@ function start(page) {
   const zone = dropZone(page, {
     title: "Drop class folders or a table here",
     hint: "One folder of pictures for each class, or a CSV, Excel or ARFF table with a class column.",
-    target: (name) => create({ name }),
+    create: (name) => create({ name }),
     done: (path) => begin(path, "preview"),
   });
   const durum = button(".primary", "Load synthetic durum", async () =>
@@ -61,7 +61,7 @@ async function dataSet(page) {
   const training = data.job?.task === "train";
   const more = dropZone(page, {
     title: "Drop more files here", hint: "Folders join those of the same name.",
-    target: () => path, done: () => run("preview"),
+    path, done: () => run("preview"),
   });
   const actions = h(".row", button(".primary", "Train", () => run("train")),
     button("", "Check the data again", () => run("preview")),
@@ -97,7 +97,7 @@ function settings(data, saved) {
     h("details", h("summary", "More settings"), h(".fields",
       entry("Scale, in dpi", "dpi", { placeholder: "The scanner's tag" }),
       entry("Class column", "label", { placeholder: "Found by itself", hint: "For tables: a name or number." }),
-      entry("Groups", "groups", { placeholder: "Each picture is a group", hint: "A column, or an uploaded table, of plates or lots." }),
+      entry("Groups", "groups", { placeholder: "Each picture is a group", hint: "Plates or lots: a column, or an uploaded table such as groups.tsv." }),
       entry("Feature sets", "features", { placeholder: "The recipe's", hint: "Such as size, colour, texture." }),
       entry("Kind of model", "model", { choices: MODELS }),
       entry("Hidden units", "hidden", { placeholder: "Chosen from the data" }),
