@@ -28,7 +28,7 @@ def bench_plot(comparison: Comparison, kind: str = "png") -> bytes:
     """`kind` is png, svg or pdf."""
     figure = Figure(figsize=(14, 6.5), dpi=110)
     panels = figure.subplots(1, len(_PANELS))
-    figure.subplots_adjust(left=0.06, right=0.81, top=0.88, bottom=0.29, wspace=0.27)
+    figure.subplots_adjust(left=0.06, right=0.79, top=0.88, bottom=0.29, wspace=0.27)
     panels[1].sharey(panels[0])
     for axes, (heading, unit, value) in zip(panels, _PANELS, strict=True):
         colours = {platform: cycle(_LINE_COLOURS) for platform in _MARKERS}

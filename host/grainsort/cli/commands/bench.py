@@ -49,7 +49,10 @@ def command(
     plot: Path | None,
     as_json: bool,
 ) -> None:
-    """Compare latency and throughput on the FPGA and on this CPU, and say when the FPGA wins."""
+    """Compare latency and throughput on the FPGA and on this CPU, and say when the FPGA wins.
+
+    The first simulation of a core compiles it, which takes minutes for a large one.
+    """
     from grainsort.bench.comparison import BATCHES, compare
     from grainsort.report.bench_text import bench_text
     from grainsort.runtime import Model
