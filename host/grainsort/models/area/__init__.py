@@ -1,0 +1,6 @@
+"""Searches for the cheapest Program that is nearly as accurate as a float model."""
+
+from grainsort.models.area.cost import estimate_luts
+from grainsort.models.area.search import Design, Frontier, search
+
+__all__ = ["Design", "Frontier", "estimate_luts", "search"]

@@ -1,0 +1,97 @@
+"""The LUTs of a Program's unrolled core, estimated without building it."""
+
+import heapq
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from grainsort.arrays import Ints
+from grainsort.program import Dense, Intervals, Lookup, Narrow, Operation, Program
+from grainsort.program.intervals import signed_bits
+
+_HANDSHAKE = 3
+_HEAT = 4  # scores that the core compares all with all
+_TABLE_PAGE = 64
+# Fitted to Yosys: the share of adders left once recurring pairs of digits are added only once.
+_UNSHARED_DIGITS, _SHARING = 3.0, 0.17
+
+
+class _Sum(NamedTuple):
+    """A partial sum, in the order in which the core adds them."""
+
+    depth: int
+    span: int
+    shift: int
+
+    @property
+    def end(self) -> int:
+        return self.span.bit_length()
+
+
+def estimate_luts(program: Program) -> int:
+    """For the bare core of an MLP, or of any Program of dense layers, narrowing and tables."""
+    layers = sum(map(_luts, program.operations, program.bounds, program.bounds[1:]))
+    return round(_HANDSHAKE + layers + _ranking(program.bounds[-1]))
+
+
+def _luts(operation: Operation, operand: Intervals, result: Intervals) -> float:
+    match operation:
+        case Dense(weights):
+            return _dense(weights, _spans(operand))
+        case Narrow(shifts, low, high):
+            saturates = (operand.low >> shifts < low) | (operand.high >> shifts > high)
+            return float(saturates @ np.array([span.bit_length() for span in _spans(result)]))
+        case Lookup(sources=sources):
+            entries = np.array(_spans(operand))[sources] + 1
+            widths = [span.bit_length() for span in _spans(result)]
+            return float(np.maximum(0.8 * entries / _TABLE_PAGE, 1) @ widths)
+    raise ValueError(f"there is no estimate for {type(operation).__name__}")
+
+
+def _spans(bounds: Intervals) -> list[int]:
+    return [high - low for low, high in zip(bounds.low, bounds.high, strict=True)]
+
+
+def _digit_places(weight: int) -> list[int]:
+    """Where the shortest form of `weight` in digits of 1 and -1 has them."""
+    marks = (3 * abs(weight) ^ abs(weight)) >> 1
+    return [place for place in range(marks.bit_length()) if marks >> place & 1]
+
+
+def _dense(weights: Ints, spans: list[int]) -> float:
+    columns = [
+        [
+            _Sum(0, span << place, place)
+            for span, weight in zip(spans, column, strict=True)
+            for place in _digit_places(weight if span else 0)
+        ]
+        for column in weights.T.tolist()
+    ]
+    digits_an_input = sum(map(len, columns)) / max(1, weights.any(axis=1).sum())
+    return sum(map(_adders, columns)) / max(1, digits_an_input / _UNSHARED_DIGITS) ** _SHARING
+
+
+def _adders(terms: list[_Sum]) -> int:
+    """An adder costs a LUT at each position where both its operands have a wire."""
+    queue, luts = sorted(terms), 0
+    while len(queue) > 1:
+        a, b = heapq.heappop(queue), heapq.heappop(queue)
+        luts += max(0, min(a.end, b.end) - max(a.shift, b.shift))
+        total = _Sum(max(a.depth, b.depth) + 1, a.span + b.span, min(a.shift, b.shift))
+        heapq.heappush(queue, total)
+    return luts
+
+
+def _ranking(scores: Intervals) -> float:
+    ends = zip(scores.low, scores.high, strict=True)
+    widths, luts = [signed_bits(low, high) * (low < high) for low, high in ends], 0.0
+    while len(widths) > 1:
+        heats = [widths[k : k + _HEAT] for k in range(0, len(widths), _HEAT)]
+        for heat in heats:
+            for pair in combinations(heat, 2):
+                luts += max(pair) * (0.7 if min(pair) else 0.3)
+            luts += len(heat) - 1
+            luts += max(heat) * (len(heats) > 1 and len(heat) > 1)  # passing the winner on
+        widths = [max(heat) for heat in heats]
+    return luts

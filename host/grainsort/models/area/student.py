@@ -1,0 +1,150 @@
+"""A sparse network that imitates the float model: linear, or with one layer of ReLUs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from grainsort.arrays import Bools, Floats, Ints
+from grainsort.models.network import Array
+
+RIDGE = 2e-7
+_CURVATURE_TERMS = 2500
+
+
+@dataclass(frozen=True, eq=False)
+class Student:
+    """`inputs` and `wanted` have a column for each kernel, in single precision."""
+
+    sizes: tuple[int, ...]
+    parameters: Floats
+    inputs: Array
+    wanted: Array
+
+    def having(self, parameters: Floats) -> "Student":
+        return replace(self, parameters=parameters)
+
+    def layers(self, vector: Array) -> list[Array]:
+        """Views of a value for each parameter: (inputs + 1, units) a layer, the biases last."""
+        shapes = [(n_in + 1, n_out) for n_in, n_out in pairwise(self.sizes)]
+        cut = shapes[0][0] * shapes[0][1]
+        return [p.reshape(s) for p, s in zip((vector[:cut], vector[cut:]), shapes, strict=False)]
+
+    @cached_property
+    def is_bias(self) -> Bools:
+        marks = np.zeros(len(self.parameters), dtype=bool)
+        for layer in self.layers(marks):
+            layer[-1] = True
+        return marks
+
+    @property
+    def is_weight(self) -> Bools:
+        """Those that have not been pruned."""
+        return (self.parameters != 0) & ~self.is_bias
+
+    @cached_property
+    def _matrices(self) -> list[Array]:
+        return self.layers(self.parameters.astype(np.float32))
+
+    @cached_property
+    def values(self) -> list[Array]:
+        """What enters each layer."""
+        hidden = (np.maximum(_through(layer, self.inputs), 0) for layer in self._matrices[:-1])
+        return [self.inputs, *hidden]
+
+    @cached_property
+    def _softmax(self) -> tuple[Array, float]:
+        scores = _through(self._matrices[-1], self.values[-1])
+        scores -= scores.max(axis=0)
+        powers = np.exp(np.maximum(scores, -25))
+        totals = powers.sum(axis=0)
+        losses = np.log(totals) - (scores * self.wanted).sum(axis=0)
+        return powers / totals, float(losses.mean(dtype=np.float64))
+
+    @property
+    def loss(self) -> float:
+        """Cross-entropy, in nats a kernel."""
+        return self._softmax[1]
+
+    def _backward(self, delta: Array, values: list[Array]) -> list[Array]:
+        """`delta` at the scores, carried back to every layer's sums."""
+        if len(values) == 1:
+            return [delta]
+        return [(self._matrices[1][:-1] @ delta) * (values[1] > 0), delta]
+
+    def gradient(self) -> Floats:
+        deltas = self._backward(self._softmax[0] - self.wanted, self.values)
+        parts = []
+        for value, delta in zip(self.values, deltas, strict=True):
+            parts += [(value @ delta.T).ravel(), delta.sum(axis=1)]
+        return np.concatenate(parts, dtype=np.float64) / self.inputs.shape[1]
+
+    @cached_property
+    def _curvature_terms(self) -> tuple[list[Array], list[Array]]:
+        """Gauss-Newton has a term for each kernel and class. Most are tiny, so they are sampled."""
+        chances = self._softmax[0]
+        importance = np.sqrt(chances * (1 - chances) ** 2).ravel().astype(np.float64) + 1e-9
+        expected = np.minimum(1, importance * _CURVATURE_TERMS / importance.sum())
+        taken = np.flatnonzero(np.diff(np.cumsum(expected).astype(np.int64), prepend=0))
+        classes, kernels = np.divmod(taken, chances.shape[1])
+        delta = -chances.take(kernels, axis=1)
+        delta[classes, np.arange(len(taken))] += 1
+        delta *= np.sqrt(chances.ravel()[taken] / expected[taken] / chances.shape[1])
+        values = [value.take(kernels, axis=1) for value in self.values]
+        return values, self._backward(delta, values)
+
+    def curvature(self, chosen: Ints) -> Floats:
+        """The loss's Hessian in the `chosen` parameters, which are in rising order."""
+        values, deltas = self._curvature_terms
+        parts, start = [], 0
+        for value, delta in zip(values, deltas, strict=True):
+            size = (len(value) + 1) * len(delta)
+            own = chosen[(chosen >= start) & (chosen < start + size)] - start
+            rows, units = np.divmod(own, len(delta))
+            parts.append(np.vstack([value, np.ones_like(value[:1])])[rows] * delta[units])
+            start += size
+        jacobian = np.concatenate(parts)
+        hessian = (jacobian @ jacobian.T).astype(np.float64)
+        rounding = 1e-5 * hessian.diagonal()  # single precision must not make it indefinite
+        return hessian + np.diag(rounding + RIDGE)
+
+    def noise_costs(self) -> Iterator[Floats]:
+        """For each layer, the loss that noise of unit variance on each of its inputs adds."""
+        for layer, delta in zip(self._matrices, self._curvature_terms[1], strict=True):
+            yield 0.5 * np.square(layer[:-1] @ delta).sum(axis=1, dtype=np.float64)
+
+    def score_noise_cost(self) -> float:
+        """The loss that noise of unit variance on every score adds."""
+        return 0.5 * float(np.square(self._curvature_terms[1][-1]).sum())
+
+    def stepped(self, free: Bools, decay: Floats | float = 0.0) -> "Student":
+        """After a damped Newton step in `free`. Each parameter p adds `decay * p^2 / 2`."""
+        chosen, decays = np.flatnonzero(free), (decay + RIDGE) * ~self.is_bias
+
+        def objective(student: Student) -> float:
+            return student.loss + 0.5 * float(decays @ student.parameters**2)
+
+        hessian = self.curvature(chosen) + np.diag(decays[chosen])
+        gradient = (self.gradient() + decays * self.parameters)[chosen]
+        for damping, length in ((0, 1), (0, 0.4), (1e-4, 0.4), (1e-2, 0.4), (0.3, 0.4)):
+            factor = cho_factor(hessian + damping * np.eye(len(chosen)), check_finite=False)
+            parameters = self.parameters.copy()
+            parameters[chosen] -= length * cho_solve(factor, gradient, check_finite=False)
+            if objective(trial := self.having(parameters)) < objective(self):
+                return trial
+        return self
+
+    def refitted(self, free: Bools, most_steps: int) -> "Student":
+        student = self
+        for _ in range(most_steps):
+            student, before = student.stepped(free), student.loss
+            if before - student.loss < 2e-4:
+                break
+        return student
+
+
+def _through(layer: Array, values: Array) -> Array:
+    return layer[:-1].T @ values + layer[-1][:, None]
