@@ -1,17 +1,20 @@
 """A model and strips for the line's tests, made without training."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from grainsort.program import Datapath, Dense, Gate, Program, Scaling
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import Options, settings_for
+from grainsort.sim.line.patterns import scipy_objects
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.stream.features import NAMES
 from programs import ints, model_of
 
 
+@cache
 def line_model():
     """Takes every feature, out of order and so finely scaled that one wrong bit shows."""
     rng = np.random.default_rng(0)
@@ -29,11 +32,20 @@ def line_model():
     )
 
 
-def settings_of(width, detection=None, **options):
-    settings = settings_for(line_model(), width, Options(**options))
+def settings_of(width, detection=None, flat=None, **options):
+    settings = settings_for(line_model(), width, Options(**options), flat)
     return replace(settings, detection=detection or settings.detection)
 
 
 def run_strip(line, rgb, lines=64):
     parts = [line.push(rgb[top : top + lines]) for top in range(0, len(rgb), lines)]
     return Records.joined([*parts, line.finish()])
+
+
+def places_of(records):
+    columns = records.last_line, records.left, records.right, records.height, records.area
+    return np.column_stack(columns).tolist()
+
+
+def scipy_places(mask):
+    return [[y.max(), x.min(), x.max(), np.ptp(y) + 1, len(x)] for y, x in scipy_objects(mask)]

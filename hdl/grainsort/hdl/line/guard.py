@@ -18,6 +18,7 @@ class Guard(wiring.Component):
     """
 
     def __init__(self, valves: int) -> None:
+        self.cycles_left = [Signal(OPEN_BITS, name=f"left{k}") for k in range(valves)]
         super().__init__(
             {
                 "wanted": In(valves),
@@ -42,9 +43,9 @@ class Guard(wiring.Component):
         stays_armed = self.armed & alive & ~self.disarm
         m.d.sync += self.armed.eq((self.armed | self.arm) & alive & ~self.disarm)
 
-        opened, capped = zip(
-            *(self._valve(m, wanted & stays_armed) for wanted in self.wanted), strict=True
-        )
+        valves = zip(self.wanted, self.cycles_left, strict=True)
+        pins = [self._valve(m, wanted & stays_armed, left) for wanted, left in valves]
+        opened, capped = zip(*pins, strict=True)
         m.d.sync += self.capped.eq(Cat(capped).any())
         trouble = Cat(self.trouble, self.capped, self.armed & ~alive)
         m.d.sync += self.faults.eq(trouble | (self.faults & ~self.arm.replicate(FAULT_BITS)))
@@ -54,8 +55,8 @@ class Guard(wiring.Component):
             m.d.comb += [self.valves.eq(Cat(opened)), self.healthy.eq(well)]
         return m
 
-    def _valve(self, m: Module, wanted: Signal) -> tuple[Signal, Signal]:
-        is_open, resting, capped, left = Signal(), Signal(), Signal(), Signal(OPEN_BITS)
+    def _valve(self, m: Module, wanted: Signal, left: Signal) -> tuple[Signal, Signal]:
+        is_open, resting, capped = Signal(), Signal(), Signal()
         runs_out = ~left[1:].any()
         m.d.sync += left.eq(left - 1)
         with m.If(resting):

@@ -16,7 +16,7 @@ _MEAN_BITS = 17 + MOMENT_FRACTION
 
 
 class ShapeFeatures(wiring.Component):
-    """An object every 30 cycles, each in 121."""
+    """An object every 30 cycles."""
 
     def __init__(self) -> None:
         super().__init__({"i": In(stream.Signature(Moments)), "o": Out(stream.Signature(Shape))})
@@ -63,10 +63,12 @@ class ShapeFeatures(wiring.Component):
         spread, variance, stretch = stage.held(spread), stage.held(variance), stage.root(squares)
 
         stage = stage.then(16)
+        axes = (stage.root(twice.shift_left(7)) for twice in (spread + stretch, spread - stretch))
+        shape = Cat(*axes, stage.held(variance))
+
+        stage = stage.then(1)  # holds the results while they are read, and frees the roots
         m.d.comb += [
-            self.o.payload.length.eq(stage.root((spread + stretch).shift_left(7))),
-            self.o.payload.width.eq(stage.root((spread - stretch).shift_left(7))),
-            self.o.payload.variance.eq(stage.held(variance)),
+            self.o.payload.eq(stage.held(shape)),
             self.o.valid.eq(stage.done),
             stage.taken.eq(fires(self.o)),
         ]

@@ -42,7 +42,7 @@ class Run:
     ) -> None:
         self.line, self.source, self.hindrance = line, source, hindrance
         self.error: Exception | None = None
-        self._kernels, self._paced, self._watchers = kernels, paced, watchers
+        self._kernels, self._paced, self.watchers = kernels, paced, list(watchers)
         self._totals = Totals(line.settings)
         self._snapshot = self._totals.snapshot(State(), running=True)
         self._requests: list[bool] = []
@@ -119,5 +119,5 @@ class Run:
             records = records[earlier < self._kernels]
         self._totals.add(chunk, records)
         self._snapshot = self._totals.snapshot(self.line.state(), running=chunk is not None)
-        for watcher in self._watchers:
+        for watcher in self.watchers:
             watcher(chunk, records, self._snapshot)

@@ -10,6 +10,8 @@ from grainsort.errors import InputError
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.features import chords, colour, haralick, histogram, leaf, size, texture
 from grainsort.vision.imaging import Subject
+from grainsort.vision.stream.features import STREAM_NAMES
+from grainsort.vision.stream.measuring import line_features
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ FEATURE_SETS: dict[str, FeatureSet] = {
     "haralick": FeatureSet(haralick.NAMES, haralick.measure, "leaf"),
     "haralick-mean": FeatureSet(haralick.MEAN_NAMES, haralick.measure_mean, "leaf"),
     "leaf": FeatureSet(leaf.NAMES, leaf.measure, "leaf"),
+    "stream": FeatureSet(STREAM_NAMES, lambda cutout: line_features(cutout)["stream"]),
 }
 
 
@@ -50,8 +53,10 @@ def feature_names(sets: Sequence[str]) -> tuple[str, ...]:
 
 
 def measure_cutout(cutout: Cutout, sets: Sequence[str]) -> Floats:
-    """The features of `sets`, end to end."""
-    return np.concatenate([FEATURE_SETS[name].measure(cutout) for name in sets])
+    """The features of `sets`, end to end. Beside `stream`, the histogram is the line's too."""
+    own = line_features(cutout) if "stream" in sets else {}
+    parts = [own[name] if name in own else FEATURE_SETS[name].measure(cutout) for name in sets]
+    return np.concatenate(parts)
 
 
 def subject_of(sets: Sequence[str]) -> Subject:

@@ -2,6 +2,7 @@
 
 import shutil
 from ctypes import c_bool, c_uint32, c_void_p
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -55,6 +56,7 @@ class LineBoard(VirtualBoard):
         return Trace(*np.concatenate(self._events).reshape(-1, 2).T)
 
 
+@lru_cache(maxsize=8)
 def line_library(datapath: Datapath, core: str | None, valves: int) -> Path:
     """Built by Verilator if that is installed, for it runs the line several times as fast."""
     compiled = verilate if shutil.which("verilator") else compile_design

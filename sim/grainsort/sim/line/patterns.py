@@ -4,6 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from grainsort.arrays import Bools, Bytes
+from grainsort.vision.stream.detection import Detection
+
+THRESHOLD = Detection().threshold
 
 
 def hard_masks(rows: int, columns: int, seed: int = 0) -> dict[str, Bools]:
@@ -44,9 +47,9 @@ def stacked(masks: list[Bools]) -> Bools:
 
 
 def painted(mask: Bools, seed: int = 0) -> Bytes:
-    """Random colours, with a grey level over 48 on the mask alone."""
+    """Random colours, with a grey level over THRESHOLD on the mask alone."""
     rng, shape = np.random.default_rng(seed), (*mask.shape, 3)
-    bright, dark = rng.integers(49, 256, shape), rng.integers(0, 49, shape)
+    bright, dark = rng.integers(THRESHOLD + 1, 256, shape), rng.integers(0, THRESHOLD + 1, shape)
     return np.where(mask[..., None], bright, dark).astype(np.uint8)
 
 

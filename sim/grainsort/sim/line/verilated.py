@@ -26,10 +26,10 @@ def verilate(design: Design, harness: str, defines: Sequence[str]) -> Path:
         return library
     compiler = find_compiler("CXX", "g++", "clang++", "c++")
     with tempfile.TemporaryDirectory(dir=boards) as scratch:
-        folder, verilog = Path(scratch), design.verilog()
-        (folder / "design.v").write_text(verilog)
+        folder = Path(scratch)
+        (folder / "design.v").write_text(design.verilog())
         run_tool(["verilator", *_VERILATOR, "design.v"], folder)
-        ports = re.findall(r"^ *(?:input|output) (?:\[\d+:0\] )?(\w+);", verilog, re.MULTILINE)
+        ports = re.findall(r"VL_(?:IN|OUT)\d*\(&(\w+),", (folder / "Vtop.h").read_text())
         members = " ".join(f"PORT(p_{port.replace('_', '__')}, {port})" for port in ports)
         parts = [*(path.name for path in sorted(folder.glob("Vtop*.cpp"))), *_RUNTIME]
         lines = [f"#define PORTS {members}", *(f'#include "{part}"' for part in parts)]

@@ -1,0 +1,95 @@
+"""Everything that `build --line` writes."""
+
+import re
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from grainsort.errors import InputError
+from grainsort.files import staged_folder
+from grainsort.hdl import vivado
+from grainsort.hdl.flow.estimate import core_clock
+from grainsort.hdl.flow.synthesis import Resources, synthesise
+from grainsort.hdl.line.export import LINE_MODULE, line_design
+from grainsort.hdl.project import Hardware, manifest_of, write_sources
+from grainsort.runtime import Model
+from grainsort.runtime.bitstream import BITSTREAM, MODEL
+from grainsort.runtime.line import check_model
+from grainsort.runtime.line.registers import MAX_VALVES
+from grainsort.runtime.registers import Core
+
+# The stock overlay pulls Pmod B's other four pins up, which would open a valve after every boot.
+VALVE_PINS = ("W14", "Y14", "V16", "W16")  # Pmod B 1, 2, 7, 8
+HEALTHY_PIN, TRIGGER_PIN = "Y18", "Y19"  # Pmod A 1, 2
+_PIN = re.compile(r"[A-Y]([1-9]|1[0-9]|20)")
+_FALSE_PATHS = (
+    "# The trigger is synchronised inside, and valves take milliseconds.",
+    "set_false_path -from [get_ports trigger]",
+    "set_false_path -to [get_ports {valves* healthy}]",
+)
+
+
+def build_line(
+    model: Model,
+    output: Path,
+    *,
+    core: str | None = None,
+    board: str = vivado.DEFAULT_BOARD,
+    toolchain: str | None = None,
+    valve_pins: tuple[str, ...] = VALVE_PINS,
+) -> dict[str, Any]:
+    """As `building.build`, with a valve on each of `valve_pins`. The open tools only estimate."""
+    check_model(model)
+    with staged_folder(output) as folder:
+        pins = _pins(valve_pins)
+        vivado.write_project(folder, board, top=LINE_MODULE, pins=pins, constraints=_FALSE_PATHS)
+        hardware = Hardware.of(model.datapath, core)
+        manifest = {**manifest_of(model, hardware), "board": board.lower()}
+        verilog = line_design(model.datapath, manifest["core"], len(valve_pins)).verilog()
+        (folder / f"{LINE_MODULE}.v").write_text(verilog)
+        manifest["line"] = {"module": LINE_MODULE, **{pin.port: pin.places for pin in pins}}
+        if toolchain == "open":
+            manifest |= estimate(verilog, hardware.core)
+        write_sources(folder, hardware, manifest)
+        model.save(folder / MODEL)
+    if toolchain == "vivado" and vivado.has_vivado():
+        vivado.run_vivado(output)
+        return {**manifest, "made": [BITSTREAM, "grainsort.hwh"]}
+    return {**manifest, "made": []}
+
+
+def line_area(folder: Path, verilog: str, core: Core) -> Resources:
+    """The unrolled core gets no DSPs, whose paths the open tools do not time."""
+    (folder / "line.v").write_text(re.sub(r"\baclk\b", "clk", verilog))  # as `core_clock` wants
+    options = "-noiopad -noclkbuf" + " -nodsp" * (core == Core.UNROLLED)
+    return synthesise(folder, ["line.v"], LINE_MODULE, options)
+
+
+def estimate(verilog: str, core: Core) -> dict[str, Any]:
+    """The manifest's entries for the line with a register on every port, and without the DMA."""
+    with tempfile.TemporaryDirectory() as scratch:
+        resources = line_area(Path(scratch), verilog, core)
+        fmax = core_clock(Path(scratch), LINE_MODULE)
+    return {
+        "toolchain": "open",
+        "resources": asdict(resources),
+        "fmax_mhz": round(fmax, 1),
+        "fmax_basis": "estimated" + "; paths through DSPs are not timed" * (resources.dsps > 0),
+    }
+
+
+def _pins(valves: tuple[str, ...]) -> list[vivado.Pins]:
+    places = [*valves, HEALTHY_PIN, TRIGGER_PIN]
+    if wrong := [pin for pin in places if places.count(pin) > 1 or not _PIN.fullmatch(pin)]:
+        raise InputError(
+            f"--valve-pin {wrong[0]}: give package pins such as W14, each once, "
+            f"and not {HEALTHY_PIN} or {TRIGGER_PIN}"
+        )
+    if len(valves) > MAX_VALVES:
+        raise InputError(f"a line has up to {MAX_VALVES} valves; give fewer --valve-pin")
+    return [
+        vivado.Pins("valves", "O", valves),
+        vivado.Pins("healthy", "O", (HEALTHY_PIN,)),
+        vivado.Pins("trigger", "I", (TRIGGER_PIN,)),
+    ]

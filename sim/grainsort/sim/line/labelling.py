@@ -1,0 +1,105 @@
+"""A cocotb test of the pixel port, threshold and labeller against `scipy.ndimage.label`."""
+
+import random
+from pathlib import Path
+from typing import Any
+
+import cocotb
+import numpy as np
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, RisingEdge
+
+from grainsort.arrays import Bools, Bytes
+from grainsort.hdl.axi import AxiStream
+from grainsort.hdl.export import axi_design
+from grainsort.hdl.line.export import without_contents
+from grainsort.hdl.line.labeller import SUMS, Finished, Labeller
+from grainsort.hdl.line.port import PixelPort
+from grainsort.hdl.line.threshold import Threshold
+from grainsort.runtime.line.registers import BLANKING
+from grainsort.sim.cocotb_run import failures, run_cocotb
+from grainsort.sim.line.patterns import THRESHOLD, painted, scipy_objects
+from grainsort.vision.stream.objects import BINS
+from grainsort.vision.stream.pixels import grey_of
+
+_TOP, _MASK = "pixels_to_objects", "mask.npy"
+_DRAIN_CYCLES = 40
+
+
+class PixelsToObjects(wiring.Component):
+    def __init__(self) -> None:
+        super().__init__({"video": In(AxiStream), "width": In(12), "o": Out(Finished)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.port = port = PixelPort()
+        m.submodules.threshold = threshold = Threshold()
+        m.submodules.labeller = labeller = Labeller()
+        wiring.connect(m, wiring.flipped(self.video), port.video)
+        wiring.connect(m, labeller.o, wiring.flipped(self.o))
+        m.d.comb += [port.width.eq(self.width), threshold.level.eq(THRESHOLD)]
+        m.d.comb += [threshold.i.eq(port.o), labeller.i.eq(threshold.o)]
+        return m
+
+
+def check_labeller(mask: Bools, folder: Path, simulator: str = "icarus") -> list[str]:
+    """The failures on a strip that ends in an empty line."""
+    source = folder / f"{_TOP}.v"
+    source.write_text(without_contents(axi_design(PixelsToObjects(), _TOP)).verilog())
+    np.save(folder / _MASK, mask)
+    return failures(run_cocotb([source], _TOP, __name__, folder, simulator=simulator))
+
+
+def _expected(mask: Bools, rgb: Bytes) -> list[dict[str, int]]:
+    objects = []
+    for y, x in scipy_objects(mask):
+        d, grey = y.max() + 1 - y, grey_of(rgb[y, x]).astype(np.int64)
+        terms = {"area": x**0, "x": x, "xx": x * x, "d": d, "pairs": d * (d - 1) // 2, "xd": x * d}
+        terms |= {"grey": grey, "grey2": grey * grey}
+        terms |= dict(zip(("red", "green", "blue"), rgb[y, x].T, strict=True))
+        terms |= {f"bin{k}": BINS * grey // 256 == k for k in range(BINS)}
+        box = {
+            "not_left": 2047 - x.min(),
+            "right": x.max(),
+            "height": d.max(),
+            "last_line": y.max(),
+        }
+        objects.append({name: int(term.sum(dtype=np.int64)) for name, term in terms.items()} | box)
+    return objects
+
+
+async def _collect(dut: Any, found: list[dict[str, int]]) -> None:
+    while True:
+        await RisingEdge(dut.aclk)
+        if dut.o_valid.value:
+            names = (*SUMS, "last_line")
+            found.append({name: int(getattr(dut, f"o_{name}").value) for name in names})
+
+
+@cocotb.test()
+@cocotb.parametrize(gaps=[0.0, 0.15])
+async def every_sum_of_every_object(dut: Any, gaps: float) -> None:
+    """The second run follows a reset, with the first one's leavings in every memory."""
+    mask = np.load(_MASK)
+    rgb = painted(mask)
+    dut.aresetn.value, dut.video_tvalid.value, dut.width.value = 0, 0, mask.shape[1]
+    Clock(dut.aclk, 10, unit="ns").start(start_high=False)
+    await ClockCycles(dut.aclk, 3)
+    dut.aresetn.value = 1
+    found: list[dict[str, int]] = []
+    cocotb.start_soon(_collect(dut, found))
+    for line in rgb.tolist():
+        await ClockCycles(dut.aclk, BLANKING)
+        for x, (red, green, blue) in enumerate(line):
+            while random.random() < gaps:
+                await RisingEdge(dut.aclk)
+            dut.video_tdata.value = red << 16 | blue << 8 | green
+            dut.video_tlast.value, dut.video_tvalid.value = int(x == len(line) - 1), 1
+            await RisingEdge(dut.aclk)
+            assert dut.video_tready.value, "the port stalled the camera"
+            dut.video_tvalid.value = 0
+    await ClockCycles(dut.aclk, _DRAIN_CYCLES)
+    assert found == _expected(mask, rgb)
