@@ -1,0 +1,147 @@
+"""Importing from end to end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from grainsort.arrays import Floats, Ints
+from grainsort.data.samples import Samples
+from grainsort.errors import InputError
+from grainsort.models.base import in_batches
+from grainsort.models.gating import fit_gate
+from grainsort.models.quantisation import AGREEMENT, Quantised
+from grainsort.program import Datapath
+from grainsort.program.floats import Mlp
+from grainsort.runtime import Model
+from grainsort.runtime.record import TrainingRecord
+from grainsort.training.dataset import prepare
+from grainsort.training.importing.calibration import calibrate
+from grainsort.training.importing.naming import name_outputs
+from grainsort.training.importing.network import Source
+
+_MOST_CHECKED = 20_000
+_NEAR_TIE = 1e-3  # of the largest score: single precision may decide these either way
+_NOT_HELD_OUT = (
+    "the network was trained elsewhere, perhaps on the very kernels that it was scored on here, so "
+    "its accuracy, and the correction of a lot's shares, come from no held-out test and may be "
+    "optimistic; import it with kernels that it has never seen"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Imported:
+    model: Model
+    quantised: Quantised
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values, as `import --json` prints them."""
+        model, record = self.model, self.model.training
+        return {
+            "samples": int(record.confusion.sum()),
+            "classes": list(model.classes),
+            "features": list(model.features),
+            "model": record.description,
+            "identity": model.identity,
+            "parameters": model.float_model.n_parameters,
+            "bits": self.quantised.bits,
+            "agreement": self.quantised.agreement,
+            "accuracy": record.accuracy,
+            "accuracy_float": record.float_accuracy,
+            "unknown": float(record.unknown.sum() / record.confusion.sum()),
+            "confusion": record.confusion.tolist(),
+            "warnings": list(record.warnings),
+        }
+
+
+@threadpool_limits.wrap(1)  # sums in a fixed order, whatever the number of cores
+def import_source(
+    source: Source,
+    samples: Samples,
+    *,
+    classes: Sequence[str] | None = None,
+    bits: int | None = None,
+    seed: int = 0,
+) -> Imported:
+    """Quantise `source` and fit its gate on `samples`, whose columns are its inputs in order."""
+    data, features = prepare(samples), samples.features
+    answers = _checked_answers(source, features)
+    names, targets, warnings = name_outputs(source, data, answers, classes)
+    made = calibrate(source.network, features, targets, answers, bits, seed)
+    program, codes = made.quantised.program, made.scaling.codes(features)
+    best = program.scores(program.inputs_of(codes)).argmax(axis=1)
+    if bits is None and np.count_nonzero(best != answers) > max(1, (1 - AGREEMENT) * len(best)):
+        raise InputError(
+            f"{source.name}: in fixed point it keeps its answer for only "
+            f"{100 * made.quantised.agreement:.1f} % of the rows; train it with scaled features "
+            "and more weight decay, or accept that with --bits 16"
+        )
+    datapath = Datapath(program, fit_gate(codes, best, len(names), data.rows.groups, seed))
+    confusion, unknown = np.zeros((2, len(names), len(names)), np.int64)
+    np.add.at(confusion, (targets, best), 1)
+    np.add.at(unknown, (targets, best), datapath.gate.unknown(codes, best))
+    by_class = [features[targets == index] for index in range(len(names))]
+    cautions = _cautions(confusion, made.quantised)
+    record = TrainingRecord(
+        description=_describe(made.float_model),
+        seed=seed,
+        low=features.min(axis=0),
+        high=features.max(axis=0),
+        class_means=np.stack([rows.mean(axis=0) for rows in by_class]),
+        class_deviations=np.stack([rows.std(axis=0) for rows in by_class]),
+        confusion=confusion,
+        unknown=unknown,
+        float_accuracy=float(np.mean(answers == targets)),
+        warnings=(*data.warnings, *warnings, *cautions, _NOT_HELD_OUT),
+    )
+    model = Model(
+        classes=names,
+        features=samples.names,
+        imaging=samples.imaging,
+        scaling=made.scaling,
+        float_model=made.float_model,
+        datapath=datapath,
+        score_step=made.quantised.score_step,
+        training=record,
+    )
+    return Imported(model, made.quantised)
+
+
+def _checked_answers(source: Source, features: Floats) -> Ints:
+    """The class of each row, once the network as it was read is seen to answer as the original."""
+    scores = in_batches(source.network.scores, features)
+    checked = slice(None, None, len(features) // _MOST_CHECKED + 1)
+    theirs, ours = source.answers(features[checked]), scores[checked]
+    shortfall = ours.max(axis=1) - ours[np.arange(len(ours)), theirs]
+    differing = (theirs >= 0) & (shortfall > _NEAR_TIE * np.abs(ours).max(axis=1))
+    if differing.mean() > (1 - AGREEMENT) / 2 or (theirs < 0).all():
+        raise InputError(
+            f"{source.name}: does not answer as its dense layers do; check that it scores each "
+            "row alone, with any Softmax or ArgMax taken across two classes or more"
+        )
+    answers = scores.argmax(axis=1)
+    answers[checked] = np.where(theirs < 0, answers[checked], theirs)
+    return answers
+
+
+def _describe(model: Mlp) -> str:
+    sizes = "-".join(map(str, [len(model.weights[0]), *map(len, model.biases)]))
+    if len(model.weights) == 1:
+        return f"imported linear model {sizes}"
+    return f"imported MLP {sizes}, {model.activation}"
+
+
+def _cautions(confusion: Ints, quantised: Quantised) -> Iterator[str]:
+    recall = float(np.mean(confusion.diagonal() / confusion.sum(axis=1)))
+    if recall < (1 + 1 / len(confusion)) / 2:  # nearer to guessing than to knowing
+        yield (
+            f"the network gets only {100 * recall:.1f} % of each class right, on average; check "
+            "that the columns are in its order and units, and that its scaler is part of it"
+        )
+    if quantised.agreement < AGREEMENT:
+        yield (
+            f"in {quantised.bits} bits the network keeps its answer for only "
+            f"{100 * quantised.agreement:.1f} % of the rows"
+        )

@@ -1,0 +1,132 @@
+"""scikit-learn's networks, through skl2onnx and directly."""
+
+import json
+
+import numpy as np
+import pytest
+from skl2onnx import to_onnx
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+from grainsort import training
+from grainsort.errors import InputError
+from grainsort.runtime import Model, open_device
+from grainsort.runtime.devices import NumpyDevice
+from grainsort.training.importing import from_sklearn
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def mlp(activation, hidden=(6,)):
+    return MLPClassifier(
+        hidden, activation=activation, solver="lbfgs", alpha=0.05, max_iter=80, random_state=0
+    )
+
+
+def agreement(device, pipeline, rows):
+    called = np.array(device.model.classes)[device.run(rows).best]
+    return np.mean(called == pipeline.predict(rows).astype(str))
+
+
+def around(rows):
+    copies = np.repeat(rows, 10, axis=0)
+    return copies + np.random.default_rng(1).normal(size=copies.shape) * 0.3 * rows.std(axis=0)
+
+
+def export(pipeline, rows, path):
+    path.write_bytes(to_onnx(pipeline, rows[:1].astype(np.float32)).SerializeToString())
+    return path
+
+
+def write_table(path, rows, labels):
+    lines = [",".join([*map(str, row), str(y)]) for row, y in zip(rows, labels, strict=True)]
+    path.write_text("\n".join(["a,b,c,d,e,f,g,class", *lines]))
+    return path
+
+
+PIPELINES = {
+    "relu": lambda: make_pipeline(StandardScaler(), mlp("relu", (8, 5))),
+    "tanh": lambda: make_pipeline(MinMaxScaler(), mlp("tanh")),
+    "logistic": lambda: make_pipeline(RobustScaler(), mlp("logistic")),
+    "identity": lambda: make_pipeline(StandardScaler(with_mean=False), mlp("identity")),
+    "regression": lambda: make_pipeline(MaxAbsScaler(), LogisticRegression(C=100)),
+    "unscaled": LogisticRegression,
+}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("kind", PIPELINES)
+def test_both_ways_agree_with_the_pipeline(cli, seeds, tmp_path, kind, n_classes):
+    rows, labels = seeds.features[: 70 * n_classes], seeds.labels[: 70 * n_classes]
+    pipeline = PIPELINES[kind]().fit(rows, labels)
+    network = export(pipeline, rows, tmp_path / "net.onnx")
+    table = write_table(tmp_path / "rows.csv", rows, labels)
+    result = json.loads(cli("import", network, table, "-o", tmp_path / "m.json", "--json").stdout)
+    assert result["classes"] == list(pipeline.classes_)
+    assert result["accuracy_float"] == pytest.approx(pipeline.score(rows, labels))
+    for model in (Model.load(tmp_path / "m.json"), from_sklearn(pipeline, rows, labels)):
+        assert agreement(NumpyDevice(model), pipeline, rows) >= 0.995
+        assert agreement(NumpyDevice(model), pipeline, around(rows)) >= 0.995
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_dry_beans_agree_on_the_virtual_board_beyond_a_small_sample(data, activation):
+    beans = training.load(data / "sorting-tables" / "Dry_Bean_decimal_commas.csv")
+    rows, labels = beans.features, beans.labels
+    pipeline = make_pipeline(StandardScaler(), mlp(activation, (10,))).fit(rows[::9], labels[::9])
+    sample = np.concatenate(
+        [np.flatnonzero(labels == name)[10::7][:4] for name in sorted({*labels})]
+    )
+    model = from_sklearn(pipeline, rows[sample], labels[sample])
+    assert (rows > model.training.high).any(axis=1).mean() > 0.05
+    assert agreement(NumpyDevice(model), pipeline, rows) >= 0.995
+    with open_device(model, "sim", "engine") as board:
+        assert agreement(board, pipeline, rows[::10]) >= 0.995
+
+
+@pytest.mark.parametrize("activation", ["relu", "logistic"])
+def test_dead_and_huge_units(seeds, activation):
+    rows, labels = seeds.features, seeds.labels
+    pipeline = make_pipeline(StandardScaler(), mlp(activation, (8,))).fit(rows, labels)
+    (first, second), (bias, _) = pipeline[-1].coefs_, pipeline[-1].intercepts_
+    bias[0], second[0] = -1e9, second[0] * 1e6
+    first[:, 1], bias[1] = 1e-300, 0.5
+    first[:, 2], bias[2] = first[:, 2] * 1e5, bias[2] * 1e5
+    second[2] /= 1e5 if activation == "relu" else 1
+    model = from_sklearn(pipeline, rows, labels)
+    assert len(model.float_model.biases[0]) <= 6
+    assert agreement(NumpyDevice(model), pipeline, around(rows)) >= 0.995
+
+
+def test_encoded_labels_take_the_tables_names(cli, seeds, seeds_table, tmp_path):
+    numbers = np.unique(seeds.labels, return_inverse=True)[1]
+    pipeline = PIPELINES["tanh"]().fit(seeds.features, numbers)
+    network = export(pipeline, seeds.features, tmp_path / "net.onnx")
+    result = cli("import", network, seeds_table, "-o", tmp_path / "m.json")
+    model = Model.load(tmp_path / "m.json")
+    assert list(model.classes) == sorted({*seeds.labels})
+    assert model.training.accuracy > 0.9
+    assert "cross-valid" not in result.output.lower()
+    cli("classify", tmp_path / "m.json", seeds_table, "--report", tmp_path / "lot.html")
+    assert "no held-out test" in (tmp_path / "lot.html").read_text()
+
+
+def test_other_steps_are_refused_by_name(cli, seeds, seeds_table, tmp_path):
+    rows, labels = seeds.features, seeds.labels
+    forest = RandomForestClassifier(2).fit(rows, labels)
+    network = export(forest, rows, tmp_path / "forest.onnx")
+    result = cli("import", network, seeds_table, "-o", tmp_path / "m.json", fails=True)
+    assert "TreeEnsembleClassifier" in result.stderr
+    for pipeline, cause in [
+        (forest, "RandomForestClassifier"),
+        (make_pipeline(PCA(2), LogisticRegression()).fit(rows, labels), "PCA"),
+        (make_pipeline(MinMaxScaler(clip=True), LogisticRegression()).fit(rows, labels), "clip"),
+        (LogisticRegression(), "not fitted"),
+        (LogisticRegression().fit(rows[:, :3], labels), "takes 3 features"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            from_sklearn(pipeline, rows, labels)
