@@ -17,6 +17,9 @@ from grainsort.vision.features.size import area_length_width
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import Picture, check_dpi, read_header, read_picture
 from grainsort.vision.segment import StepSink, segment
+from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.measuring import find_objects
+from grainsort.vision.stream.pixels import at_scale
 
 # Work is counted in pixels; a small picture costs about this many besides its own.
 _PIXELS_PER_FILE = 150_000
@@ -46,6 +49,8 @@ class Measured:
 
 def measure_picture(picture: Picture, imaging: Imaging, show: StepSink | None = None) -> Measured:
     """Find and measure the objects. `show` is given the picture of each step."""
+    if "stream" in imaging.feature_sets:
+        return _as_on_the_line(picture, imaging)
     found = segment(picture.rgb, imaging.subject, show)
     zoom = imaging.dpi / picture.dpi if imaging.dpi and picture.dpi else 1.0
     names = feature_names(imaging.feature_sets)
@@ -74,6 +79,32 @@ def measure_picture(picture: Picture, imaging: Imaging, show: StepSink | None = 
         boxes=np.array(boxes, np.int64).reshape(-1, 4),
         outlines=tuple(blob.outline.reshape(-1, 2) for blob in blobs),
         features=features[order],
+    )
+
+
+def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
+    """The whole picture is brought to scale first, as `sort` does with it."""
+    rgb = at_scale(picture.rgb, picture.dpi, imaging.dpi)
+    found = find_objects(rgb, imaging.detection or Detection())
+    zoom = rgb.shape[1] / picture.rgb.shape[1]
+    geometry = np.reshape([(*f.centre, *area_length_width(f.cutout.mask)) for f in found], (-1, 5))
+    geometry /= (zoom, zoom, zoom**2, zoom, zoom)
+    order = _reading_order(geometry[:, 0], geometry[:, 1], geometry[:, 3])
+    found, (x, y, area, length, width) = [found[row] for row in order], geometry[order].T
+    boxes = np.reshape([(f.left, f.top, *f.cutout.mask.shape[::-1]) for f in found], (-1, 4))
+    features = [measure_cutout(f.cutout, imaging.feature_sets) for f in found]
+    return Measured(
+        source=picture.source,
+        dpi=picture.dpi,
+        statuses=np.array([f.status for f in found], dtype=object),
+        x=x,
+        y=y,
+        area=area,
+        length=length,
+        width=width,
+        boxes=np.rint(boxes / zoom).astype(np.int64),
+        outlines=tuple(np.rint(f.outline / zoom).astype(np.int32) for f in found),
+        features=np.reshape(features, (-1, len(feature_names(imaging.feature_sets)))),
     )
 
 

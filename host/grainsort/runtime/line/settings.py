@@ -101,7 +101,7 @@ def check_model(model: Model) -> None:
 
 def detection_of(model: Model) -> Detection:
     """What training learnt of threshold and sizes; failing that, what its record shows."""
-    if model.imaging and getattr(model.imaging, "detection", None):
+    if model.imaging and model.imaging.detection:
         return model.imaging.detection
     if not {"stream_area", "stream_length"} <= {*model.features}:
         return Detection()

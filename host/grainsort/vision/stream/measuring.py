@@ -26,6 +26,18 @@ class Found:
     top: int
     status: str
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        moments = cv2.moments(self.cutout.mask, binaryImage=True)
+        area = moments["m00"]
+        return self.left + moments["m10"] / area, self.top + moments["m01"] / area
+
+    @property
+    def outline(self) -> np.ndarray:
+        """A polygon of (x, y) rows."""
+        edges = cv2.findContours(self.cutout.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return edges[0].reshape(-1, 2) + np.array([self.left, self.top])
+
 
 def find_objects(rgb: Bytes, detection: Detection) -> list[Found]:
     """Every object but the specks, with the line's own mask: not split, smoothed or filled."""
