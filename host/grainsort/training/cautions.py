@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grainsort.training.options import Options
 from grainsort.training.validation import Validation
 
 _WIDE_GAP = 0.10
@@ -16,7 +17,7 @@ def _percent(share: float) -> str:
 
 
 def cautions(
-    classes: tuple[str, ...], found: Validation, ungrouped: Validation | None
+    classes: tuple[str, ...], found: Validation, ungrouped: Validation | None, options: Options
 ) -> Iterator[str]:
     """`ungrouped` is the same model in random folds, where the kernels have groups."""
     counts = found.confusion.sum(axis=1)
@@ -36,10 +37,14 @@ def cautions(
             "scan more than the class, so expect the lower figure; keep light and scale the same, "
             "and add scans of each class"
         )
-    if found.float_accuracy - found.accuracy > max(_COSTLY_ROUNDING, 2.5 / len(found.rows)):
+    allowed = options.margin_share if options.optimise else 0.0
+    if found.float_accuracy - found.accuracy > allowed + max(
+        _COSTLY_ROUNDING, 2.5 / len(found.rows)
+    ):
+        cure = "give a smaller --margin" if options.optimise else "give more --bits"
         yield (
             f"fixed point scores {_percent(found.accuracy)} where float scores "
-            f"{_percent(found.float_accuracy)}; give more --bits"
+            f"{_percent(found.float_accuracy)}; {cure}"
         )
     if found.unknown.mean() > max(_MANY_UNKNOWN, 3.5 / len(found.rows)):
         yield (

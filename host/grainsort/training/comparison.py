@@ -81,7 +81,9 @@ def compare(
     models = _ranked([_entry(name, *result) for name, result in tried.items()])
 
     fitted, found = tried[winner := models[0].name]
-    warnings = cautions(data.classes, found, in_random_folds(plans[winner], data, fitted))
+    warnings = cautions(
+        data.classes, found, in_random_folds(plans[winner], data, fitted), plans[winner].options
+    )
     if ceiling:
         models = _ranked([*models, _ceiling_entry(ceiling, data, folds)])
     groups = [

@@ -7,11 +7,13 @@ import joblib
 from threadpoolctl import threadpool_limits
 
 from grainsort.arrays import Ints
+from grainsort.models.area import Frontier
 from grainsort.models.folds import thinned
 from grainsort.models.gating import fit_gate
 from grainsort.models.quantisation import Quantised, quantise
 from grainsort.program import Datapath
 from grainsort.progress import track
+from grainsort.training.area import linear_if_as_good, shrink
 from grainsort.training.candidates import Candidate, Learnt, Plan
 from grainsort.training.dataset import Rows
 from grainsort.training.search import choose
@@ -26,20 +28,30 @@ class Fitted:
     learnt: Learnt
     quantised: Quantised
     datapath: Datapath
+    frontier: Frontier | None = None  # where the area was optimised
+
+    def describe(self) -> str:
+        whole = self.learnt.estimator.describe()
+        return f"{whole}; cut to {self.frontier.chosen.describe()}" if self.frontier else whole
 
 
 def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
     """Choose a candidate unless one is given, train it, quantise it and fit its gate."""
-    seed = plan.options.seed
+    seed, frontier = plan.options.seed, None
     with threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
-        candidate = candidate or choose(plan, rows)
+        if not candidate:
+            candidate = choose(plan, rows)
+            if plan.options.optimise:
+                candidate = linear_if_as_good(plan, rows, candidate)
         learnt = plan.learn(candidate, plan.selected(candidate, rows), rows)
         units, codes = learnt.units(rows.features), learnt.codes(rows.features)
         quantised = quantise(learnt.estimator.model_, units, plan.options.bits, seed)
+        if plan.options.optimise:
+            quantised, frontier = shrink(plan, rows, learnt, quantised)
         program = quantised.program
         best = program.scores(program.inputs_of(codes)).argmax(axis=1)
         gate = fit_gate(codes, best, program.n_classes, rows.groups, seed)
-    return Fitted(learnt, quantised, Datapath(program, gate))
+    return Fitted(learnt, quantised, Datapath(program, gate), frontier)
 
 
 def fit_each(

@@ -7,6 +7,7 @@ from grainsort.errors import InputError
 from grainsort.models.quantisation import MAX_BITS, MIN_BITS
 
 MAX_LAYERS, MAX_UNITS, MAX_NODES = 4, 256, 1024
+DEFAULT_MARGIN, MAX_MARGIN = 1.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,13 @@ class Options:
     grid: tuple[int, int] | None = None
     memberships: int | None = None
     bits: int | None = None
+    optimise: str | None = None  # "area"
+    margin: float | None = None  # points of accuracy that `optimise` may give up
     seed: int = 0
+
+    @property
+    def margin_share(self) -> float:
+        return (DEFAULT_MARGIN if self.margin is None else self.margin) / 100
 
     def resolved(self) -> "Options":
         """Checked, with the recipe's choices in the gaps and the model named."""
@@ -57,6 +64,13 @@ class Options:
             raise InputError("--memberships must be from 2 to 9")
         if self.bits is not None and not MIN_BITS <= self.bits <= MAX_BITS:
             raise InputError(f"--bits must be from {MIN_BITS} to {MAX_BITS}")
+        _check_choice("goal", self.optimise, ("area",))
+        if self.optimise and self.bits is not None:
+            raise InputError("--optimise area chooses every word length itself; leave out --bits")
+        if self.margin is not None and not self.optimise:
+            raise InputError("--margin is for --optimise area; add that, or leave it out")
+        if self.margin is not None and not 0 <= self.margin <= MAX_MARGIN:
+            raise InputError(f"--margin must be from 0 to {MAX_MARGIN:g} points of accuracy")
 
 
 def _check_choice(what: str, value: str | None, choices: tuple[str, ...]) -> None:
@@ -65,7 +79,7 @@ def _check_choice(what: str, value: str | None, choices: tuple[str, ...]) -> Non
 
 
 _MODEL_OF_OPTION = {
-    **dict.fromkeys(("hidden", "activation", "output", "trainer"), "mlp"),
+    **dict.fromkeys(("hidden", "activation", "output", "trainer", "optimise"), "mlp"),
     "grid": "som",
     "memberships": "anfis",
 }

@@ -39,6 +39,7 @@ class Outcome:
             "parameters": model.float_model.n_parameters,
             "bits": quantised.bits,
             "agreement": quantised.agreement,
+            "luts_estimate": self.fitted.frontier and self.fitted.frontier.chosen.luts,
             "folds": found.folds,
             "grouped": self.data.grouped,
             "cv_accuracy": found.accuracy,

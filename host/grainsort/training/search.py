@@ -16,7 +16,7 @@ _WORTH_LOGIC = 0.002
 _WORTH_FEATURES = 0.012  # they also cost measuring time, and each one loosens the gate
 
 
-class _Judge:
+class Judge:
     """Compares candidates by their held-out Brier scores, which follow accuracy with less noise."""
 
     def __init__(self, plan: Plan, rows: Rows) -> None:
@@ -61,7 +61,7 @@ def choose(plan: Plan, rows: Rows) -> Candidate:
     """Improves one setting at a time, and only on clear evidence. On a tie, smaller wins."""
     sizes, alphas = plan.sizes(int(rows.targets.max()) + 1), plan.alphas()
     best = Candidate(plan.columns, sizes.rungs[sizes.start], alphas.rungs[alphas.start])
-    judge = _Judge(plan, rows)
+    judge = Judge(plan, rows)
     if not judge.folds:
         return best
     weaker = _climb(judge, best, "alpha", alphas.above)
@@ -74,7 +74,7 @@ def choose(plan: Plan, rows: Rows) -> Candidate:
 
 
 def _climb(
-    judge: _Judge, best: Candidate, setting: str, values: tuple[object, ...], price: float = 0.0
+    judge: Judge, best: Candidate, setting: str, values: tuple[object, ...], price: float = 0.0
 ) -> Candidate:
     """Follows `values` while each is better than the last; keeps those that are clearly so."""
     last = best
@@ -86,7 +86,7 @@ def _climb(
     return best
 
 
-def _shrink(judge: _Judge, start: Candidate, sizes: Ladder) -> Candidate:
+def _shrink(judge: Judge, start: Candidate, sizes: Ladder) -> Candidate:
     best = start
     for size in sizes.below:
         smaller = replace(start, size=size)

@@ -50,7 +50,7 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     folds = splits(rows.targets, rows.groups, FOLDS, options.seed)
     fitted, validation = fit_and_validate(plan, rows, folds, "Training")
     ungrouped = in_random_folds(plan, data, fitted)
-    warnings = (*data.warnings, *cautions(data.classes, validation, ungrouped))
+    warnings = (*data.warnings, *cautions(data.classes, validation, ungrouped, plan.options))
     model = assemble(data, fitted, validation, options.seed, warnings)
     return Outcome(model, data, fitted, validation, ungrouped)
 
@@ -87,7 +87,7 @@ def assemble(
     features = data.rows.features[:, learnt.columns]
     by_class = [features[data.rows.targets == index] for index in range(len(data.classes))]
     record = TrainingRecord(
-        description=learnt.estimator.describe(),
+        description=fitted.describe(),
         seed=seed,
         low=features.min(axis=0),
         high=features.max(axis=0),

@@ -83,6 +83,15 @@ def data_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.option("--grid", metavar="RxC", type=_grid, help="SOM: rows and columns of nodes.")
 @click.option("--memberships", type=int, help="ANFIS: Gaussians on each feature.  [default: 3]")
 @click.option("--bits", type=int, help="Word length.  [default: enough to agree with float]")
+@click.option(
+    "--optimise", type=_choice("area"), help="Search for the fewest LUTs within the margin."
+)
+@click.option(
+    "--margin",
+    metavar="POINTS",
+    type=float,
+    help="Accuracy that --optimise may give up against float.  [default: 1]",
+)
 @click.option("--report", metavar="HTML", type=options.PATH, help="Write a page of charts here.")
 @options.seed
 @options.as_json

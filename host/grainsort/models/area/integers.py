@@ -3,6 +3,7 @@
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
+from grainsort.models.area.biases import without_low_bits
 from grainsort.models.area.cost import estimate_luts
 from grainsort.models.area.rounding import Rounded, best_bits
 from grainsort.program import Dense, Narrow, Operation, Program
@@ -74,14 +75,12 @@ def _coarsened(
     program: Program, step: float, found: Rounded, price: float
 ) -> tuple[Program, float]:
     """Without the scores' lowest bits, where comparing them costs more than they save."""
-    scores, best, least = program.bounds[-1], (program, step), price * estimate_luts(program)
-    for shift in range(1, scores.bits - 1):
+    best, least = (program, step), price * estimate_luts(program)
+    for shift in range(1, program.bounds[-1].bits - 1):
         loss = found.student.score_noise_cost() * step**2 * (4**shift - 1) / 12
         if loss > least:
             break
-        shifts = np.full(len(scores), shift)
-        cut = Narrow(shifts, min(scores.low) >> shift, max(scores.high) >> shift)
-        trial = Program(program.input_bits, (*program.operations, cut))
+        trial = without_low_bits(program, shift)
         if (total := loss + price * estimate_luts(trial)) < least:
             best, least = (trial, step * 2**shift), total
     return best

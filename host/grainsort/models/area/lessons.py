@@ -4,6 +4,7 @@ Small designs learn from these and are judged on them. Probabilities say how nea
 kernel lies, so they rank two designs with far less noise than a few hundred labels do.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,52 +14,79 @@ import numpy as np
 from grainsort.arrays import Floats, Ints
 from grainsort.program import Program, Scaling
 
-_WIDEST_JITTER = 0.5  # of a class's spread
-_JITTER_ON_ONE_ROW = 5.0  # it falls with the root of the number of rows
+_JITTERS = np.geomspace(0.02, 1.2, 24)  # in units of a class's spread
+_LEAST_JITTER_ON_ONE_ROW = 3.0  # it falls with the root of the number of rows
+_PROBES = 4000
+_EASY_WEIGHT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """A float model, with its training rows scaled to -1 .. 1.
+
+    `optimism` is how much lower its Brier score is on those rows than on unseen ones.
+    """
+
+    chances: Callable[[Floats], Floats]
+    units: Floats
+    targets: Ints
+    optimism: float
+
+    def lessons(self, count: int, random: np.random.Generator) -> "Lessons":
+        parents, offsets = self._offsets(count, random)
+        copies = (self.units[parents] + self.jitter * offsets).clip(-1, 1)
+        return Lessons(copies, self.chances(copies))
+
+    def _offsets(self, count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
+        """Rows to copy, and for each, another row's offset from their class's mean, either way."""
+        parents = np.resize(random.permutation(len(self.units)), count)
+        offsets = np.empty((count, self.units.shape[1]))
+        for index in np.unique(self.targets):
+            rows, own = self.units[self.targets == index], self.targets[parents] == index
+            offsets[own] = random.choice(rows, own.sum()) - rows.mean(axis=0)
+        return parents, offsets * random.choice([-1, 1], (count, 1))
+
+    @cached_property
+    def jitter(self) -> float:
+        """Enough to make copies as hard for the float model as unseen kernels are."""
+        parents, offsets = self._offsets(_PROBES, np.random.default_rng(0))
+
+        def brier(jitter: float) -> float:
+            chances = self.chances((self.units[parents] + jitter * offsets).clip(-1, 1))
+            return float(brier_scores(chances, self.targets[parents]).mean())
+
+        found = bisect_left(_JITTERS, brier(0) + self.optimism, hi=len(_JITTERS) - 1, key=brier)
+        least = min(0.25, _LEAST_JITTER_ON_ONE_ROW / np.sqrt(len(self.units)))
+        return float(max(_JITTERS[found], least))
+
+
+def brier_scores(chances: Floats, targets: Ints) -> Floats:
+    return ((chances - (targets[:, None] == np.arange(chances.shape[1]))) ** 2).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Lessons:
     units: Floats
     chances: Floats
-    parents: Ints  # the training row of which each is a copy
-
-    @classmethod
-    def draw(
-        cls,
-        teacher: Callable[[Floats], Floats],
-        units: Floats,
-        targets: Ints,
-        count: int,
-        random: np.random.Generator,
-    ) -> "Lessons":
-        """Each copy leans towards another row of its class. Means and covariances are kept."""
-        parents = np.resize(random.permutation(len(units)), count)
-        jitter = min(_WIDEST_JITTER, _JITTER_ON_ONE_ROW / np.sqrt(len(units)))
-        copies = units[parents]
-        for index in np.unique(targets):
-            rows, own = units[targets == index], targets[parents] == index
-            mean, others = rows.mean(axis=0), random.choice(rows, own.sum())
-            kept = np.sqrt(1 - jitter**2) * (copies[own] - mean)
-            copies[own] = mean + kept + jitter * (others - mean)
-        copies = copies.clip(-1, 1)
-        return cls(copies, teacher(copies), parents)
 
     @cached_property
     def _codes(self) -> Ints:
         ones = np.ones(self.units.shape[1])
         return Scaling(0 * ones, ones).codes(self.units)
 
-    @cached_property
-    def regrets(self) -> Floats:
-        """For each answer, how much less likely it is to be right than the float model's."""
-        return self.chances.max(axis=1, keepdims=True) - self.chances
+    def hardest(self, count: int, random: np.random.Generator) -> "Lessons":
+        """A sample that favours kernels near a boundary, where accuracy is won and lost."""
+        doubts = 1 - self.chances.max(axis=1)
+        weights = doubts + _EASY_WEIGHT * doubts.mean() + 1e-6
+        taken = random.choice(len(weights), count, replace=False, p=weights / weights.sum())
+        return Lessons(self.units[taken], self.chances[taken])
 
     def scores(self, program: Program) -> Ints:
         return program.scores(program.inputs_of(self._codes))
 
-    def shortfall(self, program: Program) -> tuple[float, float]:
-        """The accuracy that `program` is expected to lose, and that figure's standard error."""
-        lost = self.regrets[np.arange(len(self.units)), self.scores(program).argmax(axis=1)]
-        by_row = np.bincount(self.parents, lost - lost.mean())
-        return float(lost.mean()), float(np.linalg.norm(by_row) / len(lost))
+    def mark(self, program: Program) -> tuple[float, float]:
+        """How much less often `program` should be right than the float model, and how often
+        the two give the same class."""
+        answers = self.scores(program).argmax(axis=1)
+        lost = self.chances.max(axis=1) - self.chances[np.arange(len(answers)), answers]
+        return float(lost.mean()), float(np.mean(lost == 0))

@@ -1,23 +1,22 @@
 """Raises the price of a LUT step by step, and keeps the cheapest design within the margin."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from grainsort.arrays import Floats, Ints
+from grainsort.models.area.biases import tuned
 from grainsort.models.area.cost import estimate_luts
 from grainsort.models.area.integers import program_of
-from grainsort.models.area.lessons import Lessons
+from grainsort.models.area.lessons import Lessons, Teacher
 from grainsort.models.area.pruning import first_student, pruned
 from grainsort.models.area.rounding import rounded
 from grainsort.models.area.student import Student
-from grainsort.program import Program
+from grainsort.program import Dense, Program
 
-_PRICES = np.geomspace(3e-6, 2e-2, 23)  # nats of loss that a LUT must save
+_PRICES = np.geomspace(1e-5, 4e-2, 22)  # nats of loss that a LUT must save
 _RETRIES = (0.3, 0.45, 0.67, 1.5, 2.2)  # other prices for rounding, near the best design
 _FEWEST_LESSONS, _MOST_LESSONS = 3000, 8000
-_STANDARD_ERRORS = 0
+_SPENT = 0.9  # of the margin: the cheapest design to pass has been a little lucky
 _HOPELESS = 0.04  # this far past the margin, a higher price is not tried
 _TOO_SMALL_FOR_HIDDEN_UNITS = 50  # LUTs
 
@@ -28,10 +27,12 @@ class Design:
     score_step: float
     luts: int  # estimated
     shortfall: float  # the accuracy that it is expected to lose against the float model
-    error: float  # the standard error of that
+    agreement: float  # the share of kernels to which both give the same class
 
-    def within(self, margin: float) -> bool:
-        return self.shortfall + _STANDARD_ERRORS * self.error <= margin
+    def describe(self) -> str:
+        layers = [step.weights for step in self.program.operations if isinstance(step, Dense)]
+        sizes = [*(weights.any(axis=1).sum() for weights in layers), self.program.n_classes]
+        return f"{'-'.join(map(str, sizes))} with {sum(map(np.count_nonzero, layers)):,} weights"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,19 +44,22 @@ class Frontier:
 
 
 class _Trials:
-    def __init__(self, exam: Lessons, margin: float, plain: tuple[Program, float]) -> None:
-        self.exam, self.margin = exam, margin
+    def __init__(
+        self, lessons: Lessons, exam: Lessons, margin: float, plain: tuple[Program, float]
+    ) -> None:
+        self.lessons, self.exam, self.margin = lessons, exam, margin
         self.designs: list[Design] = []
         self.best = self.judge(*plain)
 
     def judge(self, program: Program, score_step: float) -> Design:
-        luts, shortfall = estimate_luts(program), self.exam.shortfall(program)
-        self.designs.append(Design(program, score_step, luts, *shortfall))
+        luts = estimate_luts(program)
+        self.designs.append(Design(program, score_step, luts, *self.exam.mark(program)))
         return self.designs[-1]
 
     def attempt(self, student: Student, price: float) -> Design:
-        design = self.judge(*program_of(rounded(student, price), price))
-        if design.within(self.margin) and design.luts < self.best.luts:
+        program, step = program_of(rounded(student, price), price)
+        design = self.judge(tuned(program, step, self.lessons), step)
+        if design.shortfall <= self.margin and design.luts < self.best.luts:
             self.best = design
         return design
 
@@ -84,26 +88,20 @@ class _Trials:
 
 
 def search(
-    teacher: Callable[[Floats], Floats],
-    plain: tuple[Program, float],
-    units: Floats,
-    targets: Ints,
-    margin: float,
-    seed: int = 0,
+    teacher: Teacher, plain: tuple[Program, float], margin: float, seed: int = 0
 ) -> Frontier:
-    """The cheapest Program expected to lose at most the share `margin` of accuracy.
+    """The cheapest Program that is expected to lose at most the share `margin` of accuracy.
 
-    `teacher` gives the float model's class probabilities for rows like `units`, its training rows
-    scaled to -1 .. 1. `plain` is its ordinary Program and score step, chosen if nothing else will do.
+    `plain` is the teacher's ordinary Program and score step, chosen if nothing smaller will do.
     """
     random = np.random.default_rng(seed)
-    count = int(np.clip(len(units), _FEWEST_LESSONS, _MOST_LESSONS))
-    lessons = Lessons.draw(teacher, units, targets, count, random)
-    trials = _Trials(Lessons.draw(teacher, units, targets, count * 3 // 2, random), margin, plain)
+    count = int(np.clip(len(teacher.units), _FEWEST_LESSONS, _MOST_LESSONS))
+    lessons = teacher.lessons(2 * count, random).hardest(count // 2, random)
+    trials = _Trials(lessons, teacher.lessons(2 * count, random), _SPENT * margin, plain)
     unchanged = trials.best
     trials.descend(first_student(lessons, 0, random))
     hidden = int(np.clip(2 * unchanged.program.n_classes, 6, 24))
-    if trials.best is unchanged or trials.best.luts > _TOO_SMALL_FOR_HIDDEN_UNITS:
+    if trials.best.luts > _TOO_SMALL_FOR_HIDDEN_UNITS:
         trials.descend(first_student(lessons, hidden, random))
     if trials.best is unchanged:
         trials.descend(first_student(lessons, 2 * hidden, random))

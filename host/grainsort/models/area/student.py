@@ -23,6 +23,7 @@ class Student:
     parameters: Floats
     inputs: Array
     wanted: Array
+    caution: float = 0.0  # the share of the curvature that is taken at softened scores
 
     def having(self, parameters: Floats) -> "Student":
         return replace(self, parameters=parameters)
@@ -86,6 +87,9 @@ class Student:
     def _curvature_terms(self) -> tuple[list[Array], list[Array]]:
         """Gauss-Newton has a term for each kernel and class. Most are tiny, so they are sampled."""
         chances = self._softmax[0]
+        if self.caution:
+            softened = np.sqrt(np.sqrt(chances))
+            chances = (1 - self.caution) * chances + self.caution * softened / softened.sum(axis=0)
         importance = np.sqrt(chances * (1 - chances) ** 2).ravel().astype(np.float64) + 1e-9
         expected = np.minimum(1, importance * _CURVATURE_TERMS / importance.sum())
         taken = np.flatnonzero(np.diff(np.cumsum(expected).astype(np.int64), prepend=0))

@@ -1,0 +1,50 @@
+"""Training for the least logic: the float model becomes the teacher of a far smaller Program."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from grainsort.arrays import Floats
+from grainsort.models.area import Frontier, Teacher, search
+from grainsort.models.area.lessons import brier_scores
+from grainsort.models.quantisation import Quantised
+from grainsort.training.candidates import Candidate, Learnt, Plan
+from grainsort.training.dataset import Rows
+from grainsort.training.search import Judge, choose
+
+
+def linear_if_as_good(plan: Plan, rows: Rows, candidate: Candidate) -> Candidate:
+    """Hidden units must show their worth: imitating curves that fit only noise would cost logic."""
+    judge = Judge(plan, rows)
+    if plan.options.hidden is not None or not judge.folds:
+        return candidate
+    linear = choose(Plan(replace(plan.options, hidden=()), candidate.columns), rows)
+    return candidate if judge.prefers(candidate, linear) else linear
+
+
+def shrink(plan: Plan, rows: Rows, learnt: Learnt, plain: Quantised) -> tuple[Quantised, Frontier]:
+    """The cheapest Program within the margin, and the designs that it was chosen from."""
+
+    def chances(units: Floats) -> Floats:
+        outputs = learnt.estimator.outputs(units).clip(1e-9, 1)
+        return outputs / outputs.sum(axis=1, keepdims=True)
+
+    units = learnt.units(rows.features)
+    teacher = Teacher(chances, units, rows.targets, _optimism(plan, rows, learnt))
+    margin = plan.options.margin_share
+    frontier = search(teacher, (plain.program, plain.score_step), margin, plan.options.seed)
+    chosen = frontier.chosen
+    bits = int(chosen.program.input_bits.max())
+    return Quantised(chosen.program, chosen.score_step, bits, chosen.agreement), frontier
+
+
+def _optimism(plan: Plan, rows: Rows, learnt: Learnt) -> float:
+    """How much lower the Brier score is on rows that the model has seen than on others."""
+    judge = Judge(plan, rows)
+    if not judge.folds:
+        return 0.0
+    tested = judge.rows.take(np.concatenate([test for _, test in judge.folds]))
+    outputs = learnt.estimator.outputs(learnt.units(tested.features)).clip(0, 1)
+    gap = judge.losses(learnt.candidate).mean() - brier_scores(outputs, tested.targets).mean()
+    # The folds' models learn from fewer rows, which widens their half of the gap in proportion.
+    return float(2 * gap / (1 + len(rows) / len(judge.folds[0][0])))
