@@ -11,7 +11,8 @@ from pathlib import Path
 from logic import Core, Tools, alkaid_core, grainsort_core
 from networks import NETWORKS
 
-SETTINGS = [(7, False), (5, True), (5, False), (4, False), (2, False)]
+# (latency cutoff, ternary adders). The first is its default; higher cutoffs are far from 100 MHz.
+SETTINGS = [(5, True), (5, False), (4, False), (3, False), (2, False)]
 COLUMNS = ["network", "core", "LUTs", "flip-flops", "carry cells", "inverters", "cycles", "MHz"]
 
 

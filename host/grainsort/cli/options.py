@@ -1,6 +1,10 @@
 """Arguments and options that several commands share."""
 
+import functools
+import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,8 +24,28 @@ device = click.option(
     type=click.Choice(["float", "cpu", "sim", "pynq"], case_sensitive=False),
     help="Where the model runs.  [default: pynq on a board, cpu elsewhere]",
 )
+bitstream = click.option(
+    "--bitstream", type=PATH, help="What a real board loads.  [default: GRAINSORT_BITSTREAM]"
+)
 core = click.option(
     "--core",
-    type=click.Choice(["unrolled"], case_sensitive=False),
+    type=click.Choice(["unrolled", "engine"], case_sensitive=False),
     help="The hardware core.  [default: the one that suits the model]",
 )
+
+
+def scheduler(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --scheduler, and runs `command` with its work sent there."""
+
+    @click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster.")
+    @functools.wraps(command)
+    def run(scheduler: str | None, **given: Any) -> None:
+        if scheduler is None:
+            return command(**given)
+        from grainsort.cluster import on_cluster
+
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
+        with on_cluster(scheduler):
+            return command(**given)
+
+    return run

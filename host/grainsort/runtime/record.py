@@ -1,8 +1,13 @@
 """What a model remembers of its training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from grainsort.arrays import Floats, Ints
+
+_EXAMPLES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +24,22 @@ class TrainingRecord:
     unknown: Ints  # the part of `confusion` that the gate called unknown
     float_accuracy: float
     warnings: tuple[str, ...] = ()
+    examples: Floats = field(default_factory=lambda: np.empty(0))  # real inputs for `verify`
+
+    @classmethod
+    def of(cls, features: Floats, targets: Ints, confusion: Ints, **facts: Any) -> "TrainingRecord":
+        """Takes the statistics and examples from the training rows; `facts` are the other fields."""
+        by_class = [features[targets == index] for index in range(len(confusion))]
+        spaced = np.linspace(0, len(features) - 1, min(_EXAMPLES, len(features))).astype(np.intp)
+        return cls(
+            low=features.min(axis=0),
+            high=features.max(axis=0),
+            class_means=np.stack([rows.mean(axis=0) for rows in by_class]),
+            class_deviations=np.stack([rows.std(axis=0) for rows in by_class]),
+            confusion=confusion,
+            examples=np.concatenate(by_class)[spaced],
+            **facts,
+        )
 
     @property
     def accuracy(self) -> float:
@@ -32,6 +53,8 @@ class TrainingRecord:
         ]
         if any(array.shape != shape for arrays, shape in expected for array in arrays):
             raise ValueError("the training record does not match the classes and features")
+        if self.examples.size and self.examples.shape[1:] != (n_features,):
+            raise ValueError("the examples do not match the features")
         if (self.unknown < 0).any() or (self.unknown > self.confusion).any():
             raise ValueError("the confusion matrix holds impossible counts")
         if not self.confusion.any():

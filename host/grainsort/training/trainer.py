@@ -85,14 +85,11 @@ def assemble(
         used = (name for name in imaging.feature_sets if {*feature_names([name])} & {*names})
         imaging = replace(imaging, feature_sets=tuple(used))
     features = data.rows.features[:, learnt.columns]
-    by_class = [features[data.rows.targets == index] for index in range(len(data.classes))]
-    record = TrainingRecord(
+    record = TrainingRecord.of(
+        features,
+        data.rows.targets,
         description=fitted.describe(),
         seed=seed,
-        low=features.min(axis=0),
-        high=features.max(axis=0),
-        class_means=np.stack([rows.mean(axis=0) for rows in by_class]),
-        class_deviations=np.stack([rows.std(axis=0) for rows in by_class]),
         confusion=validation.confusion,
         unknown=validation.unknown_confusion,
         float_accuracy=validation.float_accuracy,

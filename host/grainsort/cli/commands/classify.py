@@ -14,6 +14,7 @@ from grainsort.files import refuse_overwrite, write_whole
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=options.PATH)
 @options.device
 @options.core
+@options.bitstream
 @click.option("--dpi", type=float, help="The pictures' scale.  [default: a scanner's own tag]")
 @click.option("-o", "--output", metavar="CSV", type=options.PATH, help="Write the rows here.")
 @click.option("--report", metavar="HTML", type=options.PATH, help="Write the lot report here.")
@@ -38,11 +39,13 @@ from grainsort.files import refuse_overwrite, write_whole
     help="Grade limits to add to the built-in ones.",
 )
 @options.as_json
+@options.scheduler
 def command(
     model_path: Path,
     inputs: tuple[Path, ...],
     device: str | None,
     core: str | None,
+    bitstream: Path | None,
     dpi: float | None,
     output: Path | None,
     report: Path | None,
@@ -62,7 +65,7 @@ def command(
         raise click.UsageError(f"{output} is both the CSV and the report; give each its own name")
     model = Model.load(model_path)
     terms = terms_for(model, grades=grades, mass=mass, prices=prices)
-    with open_device(model, device, core) as opened:
+    with open_device(model, device, core, bitstream=bitstream) as opened:
         classified = classify(opened, inputs, dpi)
     lot = classified.lot(terms)
 

@@ -16,6 +16,7 @@ from grainsort.cli.console import print_json, warn
 @click.option("--label", metavar="COLUMN", help="The class column, by name or number from 1.")
 @click.option("--dpi", type=float, help="The pictures' scale.  [default: a scanner's own tag]")
 @options.as_json
+@options.scheduler
 def command(
     model_path: Path,
     data: Path,

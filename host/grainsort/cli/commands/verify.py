@@ -61,7 +61,7 @@ def command(
     from grainsort.sim.verification import verify
 
     model = Model.load(model_path)
-    real = model.training.class_means
+    real = model.training.examples.reshape(-1, len(model.features))
     if data:
         real = load_for_model([data], model.features, model.imaging).features
     codes = stimulus(model.datapath, model.scaling.codes(real), vectors, seed)

@@ -82,15 +82,12 @@ def import_source(
     confusion, unknown = np.zeros((2, len(names), len(names)), np.int64)
     np.add.at(confusion, (targets, best), 1)
     np.add.at(unknown, (targets, best), datapath.gate.unknown(codes, best))
-    by_class = [features[targets == index] for index in range(len(names))]
     cautions = _cautions(confusion, made.quantised)
-    record = TrainingRecord(
+    record = TrainingRecord.of(
+        features,
+        targets,
         description=_describe(made.float_model),
         seed=seed,
-        low=features.min(axis=0),
-        high=features.max(axis=0),
-        class_means=np.stack([rows.mean(axis=0) for rows in by_class]),
-        class_deviations=np.stack([rows.std(axis=0) for rows in by_class]),
         confusion=confusion,
         unknown=unknown,
         float_accuracy=float(np.mean(answers == targets)),
