@@ -3,17 +3,15 @@ PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -n auto --dist loadfile
 
-.PHONY: demo test regress lint bench-setup simulators
+.PHONY: demo test regress lint bench simulators test-tools
 
 demo: .venv/.all simulators
 	.venv/bin/grainsort demo -o demo
 
-test: .venv/.dev simulators
-	scripts/provide tclsh
+test: .venv/.dev test-tools
 	$(PYTEST)
 
-regress: .venv/.dev simulators
-	scripts/provide tclsh
+regress: .venv/.dev test-tools
 	$(PYTEST) -m long
 
 lint: .venv/.dev
@@ -22,10 +20,15 @@ lint: .venv/.dev
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-bench-setup: .venv/.bench simulators
+bench: .venv/.bench simulators
+	benchmarks/run $(DATA)
 
 simulators:
 	scripts/provide iverilog c++
+
+# Tests of the Vivado script, the proofs and the web page skip, with a reason, without these.
+test-tools: simulators
+	for tool in tclsh abc chromium; do scripts/provide $$tool || true; done
 
 .venv/bin/pip:
 	PYTHON='$(PYTHON)' scripts/provide python

@@ -16,6 +16,7 @@ from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledProcessor
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import BITSTREAM, MODEL
+from grainsort.runtime.native import firmware_sources
 from grainsort.runtime.registers import Core, Transport
 
 
@@ -51,6 +52,8 @@ def build(
             manifest |= implement(top.verilog(), folder, logic_only=unrolled)
         write_sources(folder, hardware, manifest)
         model.save(folder / MODEL)
+        for name, source in firmware_sources(model).items():
+            (folder / name).write_text(source)
     made = [BITSTREAM] if "bitstream" in manifest else []
     if toolchain == "vivado" and vivado.has_vivado():
         vivado.run_vivado(output)  # in place, so that its logs outlast a failure

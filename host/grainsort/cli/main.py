@@ -20,6 +20,9 @@ EXTRA_OF_MODULE = {
     "cocotb": "sim",
     "cocotb_tools": "sim",
     "cocotbext": "sim",
+    "onnx": "onnx",
+    "dask": "cluster",
+    "distributed": "cluster",
     "timm": "ceiling",
     "torch": "ceiling",
 }

@@ -28,7 +28,7 @@ class TrainingRecord:
 
     @classmethod
     def of(cls, features: Floats, targets: Ints, confusion: Ints, **facts: Any) -> "TrainingRecord":
-        """Takes the statistics and examples from the training rows; `facts` are the other fields."""
+        """Statistics and examples come from the training rows; `facts` are the other fields."""
         by_class = [features[targets == index] for index in range(len(confusion))]
         spaced = np.linspace(0, len(features) - 1, min(_EXAMPLES, len(features))).astype(np.intp)
         return cls(
