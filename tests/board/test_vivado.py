@@ -175,6 +175,7 @@ def test_the_engine_is_the_same_for_every_model(cli, model, tmp_path):
     assert "engine core, which suits" in cli("build", tmp_path / "large.json", "-o", large).stdout
     for name in ("grainsort_core.v", "grainsort_axi.v"):
         assert (small / name).read_text() == (large / name).read_text()
-    assert re.search(r"module grainsort_core\(clk, rst,", (small / "grainsort_core.v").read_text())
+    bare = (small / "grainsort_core.v").read_text()
+    assert all(text in bare for text in ("module grainsort_core(", "input clk;", "input rst;"))
     first, second = (json.loads((f / "manifest.json").read_text()) for f in (small, large))
     assert first["latency_cycles"] < second["latency_cycles"]
