@@ -18,7 +18,13 @@ from grainsort.errors import InputError
 
 STATUSES = ("kernel", "border", "clump")
 # A table without a header gets these names. They count its measurements, not its ids or label.
-_POSITIONAL = re.compile(r"feature_([1-9]\d*)")
+_POSITIONAL = re.compile(r"feature_([1-9]\d*)(?:_of_([1-9]\d*))?")
+
+
+def selected_names(names: Sequence[str], kept: Sequence[int]) -> tuple[str, ...]:
+    """The names of a model's columns. Those known by position keep the width of their table."""
+    by_position = len(kept) < len(names) and all(map(_POSITIONAL.fullmatch, names))
+    return tuple(names[column] + f"_of_{len(names)}" * by_position for column in kept)
 
 
 def training_samples(table: Table, label: str | int | None, groups: Path | str | None) -> Samples:
@@ -75,8 +81,7 @@ def _label(table: Table, choice: str | int | None, *taken: Column | None) -> Col
 def _by_position(table: Table, names: Sequence[str], label: str | int | None) -> list[Column]:
     numbered = [_POSITIONAL.fullmatch(name) for name in names]
     places = [int(match[1]) if match else i for i, match in enumerate(numbered, start=1)]
-    count = max(places)
-    is_selection = count > len(names)  # the model passed some of its table's columns by
+    count = max(*places, *(int(match[2] or 0) for match in numbered if match), 1)
 
     columns = roles.measurements(table, None if label is None else table.chosen(label, "--label"))
     if label is None and (len(columns) > count or table.has_header):
@@ -85,7 +90,7 @@ def _by_position(table: Table, names: Sequence[str], label: str | int | None) ->
             label_column = columns[-1] if sum(c.is_whole for c in columns) == 1 else None
         if label_column and (len(columns) > count or is_label_name(label_column.name)):
             columns = [column for column in columns if column is not label_column]
-    if len(columns) < count or (len(columns) > count and not is_selection):
+    if len(columns) != count:
         side = "the model's table had" if table.has_header else "it has"
         raise InputError(
             f"{table.path}: has {len(columns)} columns of measurements where the model takes "

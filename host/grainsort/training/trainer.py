@@ -8,6 +8,7 @@ import numpy as np
 
 from grainsort.data.load import load_labelled
 from grainsort.data.samples import Samples
+from grainsort.data.table_samples import selected_names
 from grainsort.models.folds import Split, splits
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
@@ -80,7 +81,7 @@ def assemble(
 ) -> Model:
     """The content of the model file."""
     learnt, imaging = fitted.learnt, data.samples.imaging
-    names = tuple(data.samples.names[column] for column in learnt.columns)
+    names = selected_names(data.samples.names, learnt.columns.tolist())
     if imaging:
         used = (name for name in imaging.feature_sets if {*feature_names([name])} & {*names})
         imaging = replace(imaging, feature_sets=tuple(used))

@@ -13,6 +13,7 @@ from grainsort.cli.console import print_json, warn
 @click.argument("data", type=options.PATH)
 @options.device
 @options.core
+@options.bitstream
 @click.option("--label", metavar="COLUMN", help="The class column, by name or number from 1.")
 @click.option("--dpi", type=float, help="The pictures' scale.  [default: a scanner's own tag]")
 @options.as_json
@@ -22,6 +23,7 @@ def command(
     data: Path,
     device: str | None,
     core: str | None,
+    bitstream: Path | None,
     label: str | None,
     dpi: float | None,
     as_json: bool,
@@ -31,7 +33,7 @@ def command(
     from grainsort.report.lot_text import evaluation_text
     from grainsort.runtime import Model, open_device
 
-    with open_device(Model.load(model_path), device, core) as opened:
+    with open_device(Model.load(model_path), device, core, bitstream=bitstream) as opened:
         evaluation = evaluate(opened, data, label=label, dpi=dpi)
     if as_json:
         print_json(evaluation.as_json())
