@@ -1,6 +1,8 @@
 """The models that training may choose from, and how one of them is fitted."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,10 @@ from grainsort.training.options import Options
 
 ANFIS_RULES = 81
 _ALPHAS = (16.0, 4.0, 1.0, 0.25, 0.06, 0.015, 0.004, 0.001)
+
+# Given each fit's loss curve. It goes to worker processes with the Plan, so it must pickle.
+LossListener = Callable[[Sequence[float]], None]
+loss_listener: ContextVar[LossListener | None] = ContextVar("loss_listener", default=None)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class Plan:
     options: Options
     columns: tuple[int, ...]
     extras: tuple[tuple[int, ...], ...] = ()
+    listener: LossListener | None = field(default_factory=loss_listener.get, compare=False)
 
     def sizes(self, n_classes: int) -> Ladder:
         options = self.options
@@ -91,6 +98,8 @@ class Plan:
         features = rows.features[:, columns]
         scaling = fit_scaling(features, rows.targets)
         estimator = self._estimator(candidate).fit(clipped_units(scaling, features), rows.targets)
+        if self.listener:
+            self.listener(estimator.loss_curve_)
         return Learnt(candidate, columns, scaling, estimator)
 
     def selected(self, candidate: Candidate, rows: Rows) -> Ints:

@@ -11,14 +11,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections import deque
 from contextlib import suppress
+from pathlib import Path
 
 from grainsort.errors import InputError
+from grainsort.ui.curves import CURVES, latest_curves
 from grainsort.ui.workspace import Item, Json, Workspace
 
 MAX_RUNNING = 4
-_CURVES_SHOWN = 12
 _GRACE_SECONDS = 2.0
 
 
@@ -27,7 +27,6 @@ class Job:
 
     def __init__(self, workspace: Workspace, item: Item, task: str, form: Json) -> None:
         self._status: Json = {"task": task, "state": "running", "title": "Starting", "total": 0}
-        self._curves: deque[list[float]] = deque(maxlen=_CURVES_SHOWN)
         self._cancelled = False
         self._scratch = tempfile.TemporaryDirectory(
             dir=workspace.scratch, ignore_cleanup_errors=True
@@ -49,7 +48,7 @@ class Job:
         return self._status["state"] == "running"
 
     def status(self) -> Json:
-        return {**self._status, "curves": list(self._curves)}
+        return {"curves": self._curves(), **self._status}
 
     def cancel(self) -> None:
         """Returns when the processes are gone. joblib tidies up only if it is asked gently."""
@@ -58,6 +57,9 @@ class Job:
             if self._process.returncode is None:
                 self._signal(number)
             self._follower.join(_GRACE_SECONDS)
+
+    def _curves(self) -> list[list[float]]:
+        return latest_curves(Path(self._scratch.name) / CURVES)
 
     def _signal(self, number: int) -> None:
         with suppress(ProcessLookupError):
@@ -73,11 +75,10 @@ class Job:
                 event = json.loads(line) if line.endswith(b"\n") else {}
                 if "state" in event:
                     ending = event
-                elif "curve" in event:
-                    self._curves.append(event["curve"])
                 else:
                     self._status = {**self._status, **event}
             self._signal(signal.SIGTERM)  # whatever a worker that crashed left running
+            self._status = self.status()  # with the curves, before their file goes
         if self._cancelled and ending["state"] != "done":
             ending = {"state": "cancelled"}
         self._status = {**self._status, **ending}

@@ -21,6 +21,7 @@ from grainsort.ui.guard import Guard, is_loopback
 from grainsort.ui.jobs import Jobs
 from grainsort.ui.line_api import line_api
 from grainsort.ui.station import Station
+from grainsort.ui.tasks import not_installed
 from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
 from grainsort.ui.workspace import MissingError, Workspace
 
@@ -42,8 +43,8 @@ def application(folder: Path, guard: Guard) -> Iterator[Flask]:
         app.register_blueprint(api)
         app.register_blueprint(line_api)
         app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
-        app.register_error_handler(GrainsortError, _refusal)
-        app.register_error_handler(HTTPException, _refusal)
+        for expected in GrainsortError, HTTPException, ModuleNotFoundError:
+            app.register_error_handler(expected, _refusal)
         yield app
 
 
@@ -51,6 +52,8 @@ def _refusal(error: Exception) -> Any:
     status, message = 404 if isinstance(error, MissingError) else 400, str(error)
     if isinstance(error, HTTPException):
         status, message = error.code or 500, str(error.description)
+    elif isinstance(error, ModuleNotFoundError):
+        message = not_installed(error.name)
     if request.path.startswith("/api/"):
         return {"error": message}, status
     return Response(f"grainsort: {message}\n", status, mimetype="text/plain")

@@ -6,18 +6,16 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from grainsort import progress
 from grainsort.errors import GrainsortError
 from grainsort.ui.form import Form
-from grainsort.ui.tasks import TASKS
+from grainsort.ui.tasks import TASKS, not_installed
 from grainsort.ui.workspace import Item, Workspace
 
 _SECONDS_APART = 0.1
-_CURVE_POINTS = 150
 
 
 class Events:
@@ -36,9 +34,6 @@ class Events:
             self._told = time.monotonic()
             self.send(title=title, done=done, total=total)
 
-    def curve(self, losses: Sequence[float]) -> None:
-        self.send(curve=[float(loss) for loss in losses[:_CURVE_POINTS]])
-
 
 def _end_with_the_server() -> None:
     os.read(0, 1)
@@ -55,6 +50,8 @@ def main() -> None:
         result = TASKS[order["task"]].load()(workspace, item, Form(order["form"]))
     except GrainsortError as error:
         events.send(state="failed", error=str(error))
+    except ModuleNotFoundError as error:
+        events.send(state="failed", error=not_installed(error.name))
     except MemoryError:
         events.send(state="failed", error="out of memory; give less input at a time")
     else:

@@ -19,7 +19,9 @@ export const percent = (share) => `${(100 * share).toFixed(1)}\u00a0%`;
 export const rounded = (number, digits = 3) =>
   number.toLocaleString("en", { maximumSignificantDigits: digits });
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const sentence = (text) => text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+/** With a capital, unless it starts with a file's name. */
+export const sentence = (text) =>
+  /^[^:]*[./][^:]*:/.test(text) ? text : text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
 export const when = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 

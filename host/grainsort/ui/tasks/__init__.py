@@ -28,10 +28,14 @@ class Task:
         """Why this install cannot do the task, if it cannot."""
         if self.extra is None or find_spec(module := _MODULE_OF_EXTRA[self.extra]):
             return None
-        return (
-            f"this needs {module}, which is not installed; "
-            f"in grainsort's source folder, run: pip install '.[{self.extra}]'"
-        )
+        return not_installed(module, self.extra)
+
+
+def not_installed(module: str | None, extra: str = "all") -> str:
+    return (
+        f"this needs {module}, which is not installed; "
+        f"in grainsort's source folder, run: pip install '.[{extra}]'"
+    )
 
 
 TASKS = {

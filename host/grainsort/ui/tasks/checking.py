@@ -12,7 +12,7 @@ from grainsort.ui.workspace import Item, Workspace
 def verify(workspace: Workspace, item: Item, form: Form) -> None:
     announce("Generating Verilog")
     model = Model.load(item.model_file)
-    real = model.scaling.codes(model.training.class_means)
+    real = model.scaling.codes(model.training.examples.reshape(-1, len(model.features)))
     codes = stimulus(model.datapath, real, form.count("vectors") or None, 0)
     hardware = Hardware.of(model.datapath, form.text("core"))
     announce(f"Simulating {len(codes):,} vectors")

@@ -2,15 +2,19 @@
 
 import os
 import shutil
+import tempfile
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from grainsort import training
 from grainsort.data.samples import Samples
 from grainsort.errors import InputError
 from grainsort.files import write_whole
+from grainsort.training.candidates import loss_listener
 from grainsort.ui.corrections import with_corrections
+from grainsort.ui.curves import CURVES, append_curve
 from grainsort.ui.form import Form
 from grainsort.ui.scans import css_colours, scan_of
 from grainsort.ui.shelving import shelve
@@ -65,6 +69,7 @@ def train(workspace: Workspace, data: Item, form: Form) -> Json:
     samples, corrected = _load(data, options, form), 0
     if form.ticked("corrections"):
         samples, corrected = with_corrections(workspace, samples)
+    loss_listener.set(partial(append_curve, Path(tempfile.gettempdir()) / CURVES))
     outcome = training.train(samples, options)
     announce("Writing the report")
     report = training_page(outcome)
@@ -84,6 +89,7 @@ def _options(form: Form) -> training.Options:
         model=form.text("model"),
         hidden=() if hidden == (0,) else hidden,
         bits=form.count("bits"),
+        optimise="area" if form.ticked("area") else None,
         seed=form.count("seed") or 0,
     )
     if recipe == _LINE_RECIPE:

@@ -10,4 +10,4 @@ from grainsort.ui.workspace import Item, Workspace
 def bench(workspace: Workspace, item: Item, form: Form) -> None:
     announce("Setting up the contenders")
     comparison = compare(Model.load(item.model_file), core=form.text("core"))
-    item.write("bench", comparison.as_json())
+    item.write("bench", {**comparison.as_json(), "verdict": comparison.verdict.sentences})

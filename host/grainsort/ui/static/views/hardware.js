@@ -9,6 +9,8 @@ const CORES = [["", "The one that suits the model"], ["unrolled", "Unrolled: a k
 const CELLS = { luts: "LUTs", flip_flops: "Flip-flops", dsps: "DSPs", block_rams: "Block RAMs" };
 let typed = {};
 
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+
 export async function hardware(page) {
   const { models } = page.workspace;
   if (!models.length) {
@@ -40,7 +42,7 @@ export async function hardware(page) {
 function timing({ core, latency_cycles, interval_cycles, clock_mhz, basis }) {
   return h(".tiles", tile("Core", core),
     tile(["Latency ", badge(basis)], `${whole(latency_cycles)} cycles`, `${whole((1000 * latency_cycles) / clock_mhz)} ns at ${clock_mhz} MHz`),
-    tile(["Kernels a second ", badge(basis)], whole((1e6 * clock_mhz) / interval_cycles), `at ${clock_mhz} MHz`));
+    tile(["Kernels a second ", badge(basis)], compact((1e6 * clock_mhz) / interval_cycles), `the core alone, at ${clock_mhz} MHz`));
 }
 
 function resources(record) {
@@ -59,9 +61,9 @@ function bench(record) {
     const own = record.rows.filter((row) => row.name === name);
     const [first, last] = [least, most].map((batch) => own.find((row) => row.batch === batch));
     return [[name, " ", badge(own[0].basis), h("br"), h("small", `${own[0].platform.toUpperCase()}, ${own[0].span}`)],
-      first ? `${rounded(first.latency_us)} µs` : "–", last ? rounded(last.kernels_per_s) : "–"];
+      first ? `${rounded(first.latency_us)} µs` : "–", last ? compact(last.kernels_per_s) : "–"];
   });
-  return [h("p", record.verdict),
+  return [record.verdict.map((text) => h("p", text)),
     table(["Contender", `Latency, batch of ${whole(least)}`, `Kernels a second, batches of ${whole(most)}`], rows),
     h("details", h("summary", "Method"), h(".stack", [`CPU: ${record.cpu}.`, ...record.notes].map((note) => h("p.muted", note))))];
 }

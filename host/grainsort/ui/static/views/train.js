@@ -102,7 +102,8 @@ function settings(data, saved) {
       entry("Kind of model", "model", { choices: MODELS }),
       entry("Hidden units", "hidden", { placeholder: "Chosen from the data" }),
       entry("Word length, in bits", "bits", { placeholder: "Enough to match float" }),
-      entry("Seed", "seed", { placeholder: "0" }))),
+      entry("Seed", "seed", { placeholder: "0" })),
+      tick("Search for the smallest hardware within a point of accuracy (slower)", "area", saved.area ?? false)),
     corrected > 0 && tick(`Also learn from ${counted(corrected, "kernel")} corrected in Grade`, "corrections", saved.corrections ?? true));
 }
 

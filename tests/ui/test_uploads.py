@@ -1,0 +1,63 @@
+import pytest
+
+from grainsort.ui import uploads
+
+
+def kept(bench):
+    return sorted(path.name for path in bench.root.parent.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["../a.png", "a/../../../../a.png", "/a.png", "", "a//b.png", "a\0.png", "x" * 300, "numpy.py"],
+)
+def test_a_bad_name_is_refused_and_leaves_nothing(bench, name):
+    lot = bench.upload("lots", {})
+    before = kept(bench)
+    assert bench.put(lot, name, b"content", status=400).json["error"]
+    assert kept(bench) == before
+
+
+def test_a_file_is_never_replaced(bench):
+    lot = bench.upload("lots", {"a/1.png": b"first"})
+    bench.put(lot, "a/1.png", b"first")
+    assert "here already" in bench.put(lot, "a/1.png", b"other", status=400).json["error"]
+    bench.put(lot, "a/1.png/2.png", b"other", status=400)
+    assert (bench.root / lot / "files/a/1.png").read_bytes() == b"first"
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"), [("MAX_FILE_BYTES", 5), ("MAX_ITEM_BYTES", 10), ("MAX_FILES", 1)]
+)
+def test_the_limits_hold(bench, monkeypatch, limit, value):
+    monkeypatch.setattr(uploads, limit, value)
+    lot = bench.upload("lots", {"1.png": b"12345"})
+    assert "limit" in bench.put(lot, "2.png", b"123456", status=400).json["error"]
+    assert "2.png" not in kept(bench)
+
+
+@pytest.mark.parametrize("path", ["lots/..", "lots/0123456789ab", "{}/download/about.json"])
+def test_only_the_workspace_s_items_are_served(bench, path):
+    bench.send("GET", path.format(bench.upload("lots", {})), 404)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("cut.png", b"\x89PNG\r\n"), ("lot.csv", b"a,b\n1,2\n3,4\n")]
+)
+def test_a_bad_lot_gets_the_command_line_s_message(
+    bench, cli, model_file, tmp_path, monkeypatch, name, content
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_bytes(content)
+    lot = bench.upload("lots", {name: content})
+    error = bench.work(lot, "grade", "failed", model=bench.shelve(model_file))["error"]
+    assert cli("classify", model_file, name, fails=True).stderr == f"Error: {error}\n"
+
+
+def test_a_bad_model_gets_the_command_line_s_message(bench, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cut.json").write_text('{"format": "grainsort-')
+    refusal = bench.send("POST", "models?name=cut.json", 400, data='{"format": "grainsort-')
+    said = cli("classify", "cut.json", "lot.csv", fails=True).stderr
+    assert said == f"Error: {refusal.json['error']}\n"
+    assert bench.get("workspace")["models"] == []

@@ -1,0 +1,83 @@
+"""The workbench as its page uses it, and as a process."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+from grainsort.ui.guard import CHANGE_HEADER, Guard
+from grainsort.ui.server import application
+
+PATIENCE = 300  # seconds; only a failure waits so long
+HOSTILE_CLASSES = ('<img src=x onerror="hacked()">', "=1+1 '\"*/ [hacked] ${x} \\ ../../hacked")
+HOSTILE_FILE = "=HYPERLINK(1) <img src=x onerror=hacked()> '\" ..\\..\\$(hacked).png"
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return found
+
+
+class Bench:
+    def __init__(self, app):
+        self.app, self.client = app, app.test_client()
+        self.root = app.extensions["workspace"].root
+
+    def send(self, method, path, status=200, **content):
+        headers = {CHANGE_HEADER: "1"}
+        response = self.client.open(
+            f"/api/{path}", method=method, headers=headers, buffered=True, **content
+        )
+        assert response.status_code == status, response.text
+        return response
+
+    def get(self, path):
+        return self.send("GET", path).json
+
+    def post(self, path, status=200, **form):
+        return self.send("POST", path, status, json=form).json
+
+    def put(self, path, name, content, status=200):
+        return self.send("PUT", f"{path}/files", status, query_string={"name": name}, data=content)
+
+    def upload(self, shelf, files, name="sample"):
+        path = f"{shelf}/{self.post(shelf, name=name)['key']}"
+        for file, content in files.items():
+            self.put(path, file, content)
+        return path
+
+    def shelve(self, model_file):
+        name = {"name": model_file.name}
+        return self.send("POST", "models", query_string=name, data=model_file.read_bytes()).json[
+            "key"
+        ]
+
+    def work(self, path, task, state="done", **form):
+        self.post(f"{path}/job/{task}", **form)
+        until(lambda: self.get(f"{path}/job")["state"] != "running")
+        job = self.get(f"{path}/job")
+        assert job["state"] == state, job
+        return job
+
+
+@contextmanager
+def opened(folder, guard=None):
+    with application(folder, guard or Guard()) as app:
+        yield Bench(app)
+
+
+@contextmanager
+def served(folder, **environment):
+    """`grainsort ui` on a free loopback port: the process and its address."""
+    start = "from grainsort.cli.main import main; main()"
+    command = [sys.executable, "-c", start, "ui", "--port", "0", "--workspace", folder]
+    environment = {**os.environ, **environment}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            yield server, server.stdout.readline().strip()
+        finally:
+            server.terminate()
