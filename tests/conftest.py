@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,14 +19,24 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def missing(reason):
+    """Skip the test; CI, which must run them all, fails it."""
+    (pytest.fail if os.environ.get("GRAINSORT_REQUIRE_DATA") else pytest.skip)(reason)
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if absent := [program for program in mark.args if not shutil.which(program)]:
+            missing(f"needs {', '.join(absent)} on the PATH")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The public data sets, which are not part of the repository."""
     beside_checkout = Path(__file__).parents[2] / "shared" / "data"
     folder = Path(os.environ.get("GRAINSORT_DATA", beside_checkout))
     if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("GRAINSORT_REQUIRE_DATA") else pytest.skip
-        stop(f"the public data sets are not in {folder}; set GRAINSORT_DATA")
+        missing(f"the public data sets are not in {folder}; set GRAINSORT_DATA")
     return folder
 
 

@@ -42,15 +42,6 @@ def test_a_model_of_some_unnamed_columns_reads_its_own_table(cli, tmp_path):
     assert json.loads(cli("evaluate", model, table, "--json").stdout)["accuracy"] == 1
 
 
-def test_the_demo_grades_a_tray_on_the_virtual_board(cli, tmp_path):
-    summary = json.loads(cli("demo", "-o", tmp_path, "--json").stdout)
-    share = summary["vitreous_share"]
-    assert summary["mismatches"] == 0 and summary["latency_cycles"] <= 12
-    assert share["low"] < summary["true_vitreous_share"] < share["high"] < share["low"] + 0.25
-    assert "module grainsort_core(" in (tmp_path / "hdl/grainsort_core.v").read_text()
-    assert (tmp_path / "synthetic-tray-annotated.png").stat().st_size > 100_000
-
-
 def test_classifying_imports_no_training_or_hdl_package(tmp_path):
     model_of(with_gate(random_mlp(2, 2, 2))).save(tmp_path / "model.json")
     (tmp_path / "rows.csv").write_text("x0,x1\n0.1,0.2\n0.3,0.4\n")
