@@ -33,6 +33,7 @@ class Accelerator(Device):
         self.board, self.shell = board, Window(board, SHELL_BASE)
         self.recoveries: Counter[str] = Counter()
         self._closed = self._ready = self._proven = False
+        self._kernels_sent = 0
         try:
             self._check_identity()
             self.core = Core(self.shell[Register.CORE])

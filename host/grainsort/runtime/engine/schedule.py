@@ -119,8 +119,8 @@ class Schedule:
             case Lookup(sources=sources):
                 if "table" in x[0].finish or sources.tolist() != list(range(len(x))):
                     x = self._afresh(x)
-                pairs = zip(sources.tolist(), self._tables(operation, operand), strict=True)
-                return [x[k].then({"table": t, "read_table": 1, "take_entry": 1}) for k, t in pairs]
+                reads = zip(sources.tolist(), self._tables(operation, operand), strict=True)
+                return [x[k].then({"table": t, "read_table": 1, "take_entry": 1}) for k, t in reads]
 
     def _note_width(self, *groups: object) -> None:
         for values in map(np.asarray, groups):
