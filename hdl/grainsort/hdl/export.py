@@ -1,5 +1,6 @@
 """Designs with the port names that other tools expect, as RTLIL and as Verilog."""
 
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,10 @@ from grainsort.hdl.yosys import run_yosys
 
 CORE_MODULE = "grainsort_core"
 SHELL_MODULE = "grainsort_axi"
+
+_INITIAL = re.compile(r"^  initial begin\n(.*?)^  end\n", re.M | re.S)
+_ZERO_WORD = re.compile(r"    (\S+ ?)\[\d+\] = \d+'h0+;")
+_LONG_MEMORY = 256
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,21 @@ class Design:
                 "write_verilog -noparallelcase design.v",
                 Path(folder),
             )
-            return (Path(folder) / "design.v").read_text()
+            return _INITIAL.sub(_shortened, (Path(folder) / "design.v").read_text())
+
+
+def _shortened(block: re.Match[str]) -> str:
+    """A loop for a long RAM's zeros, which word by word cost megabytes and minutes of synthesis.
+
+    Synthesis skips it: an FPGA's RAMs start as zeros anyway.
+    """
+    words = [_ZERO_WORD.fullmatch(line) for line in block[1].splitlines()]
+    if len(words) < _LONG_MEMORY or not all(words) or words[0] is None:
+        return block[0]
+    return (
+        f"`ifndef SYNTHESIS\n  initial begin : clear_{block.start()}\n    integer k;\n"
+        f"    for (k = 0; k < {len(words)}; k = k + 1) {words[0][1]}[k] = 0;\n  end\n`endif\n"
+    )
 
 
 def _convert(m: Module, top: str, ports: dict[str, Value]) -> Design:
