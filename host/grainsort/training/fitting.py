@@ -17,6 +17,7 @@ from grainsort.training.area import linear_if_as_good, shrink
 from grainsort.training.candidates import Candidate, Learnt, Plan
 from grainsort.training.dataset import Rows
 from grainsort.training.search import choose
+from grainsort.workers import parallel
 
 MOST_ROWS = 30_000  # networks this small gain nothing from more
 _MOST_WORKERS = 4  # each holds its own copy of scikit-learn
@@ -61,5 +62,4 @@ def fit_each(
     kept = (s[thinned(rows.targets[s], MOST_ROWS, plan.options.seed)] for s in subsets)
     jobs = (joblib.delayed(fit)(plan, rows.take(subset), candidate) for subset in kept)
     small = len(rows) * len(plan.columns) < _WORTH_WORKERS
-    workers = 1 if small else min(joblib.cpu_count(), _MOST_WORKERS)
-    return track(joblib.Parallel(workers, return_as="generator")(jobs), title, len(subsets))
+    return track(parallel(1 if small else _MOST_WORKERS)(jobs), title, len(subsets))

@@ -1,5 +1,6 @@
 """Pictures to the position, size and features of every object in them."""
 
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes, Floats, Ints, Texts
+from grainsort.errors import InputError
 from grainsort.progress import track
 from grainsort.vision.blobs import Blob, disc, padded
 from grainsort.vision.cutout import Cutout
@@ -20,6 +22,7 @@ from grainsort.vision.segment import StepSink, segment
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.stream.pixels import at_scale
+from grainsort.workers import cluster, parallel
 
 # Work is counted in pixels; a small picture costs about this many besides its own.
 _PIXELS_PER_FILE = 150_000
@@ -116,7 +119,7 @@ def measure_files(
     sizes = [read_header(path).pixels for path in paths]
     work = sum(sizes) + _PIXELS_PER_FILE * len(paths)
     workers = min(len(paths), _PIXELS_IN_FLIGHT // max(sizes, default=1))
-    if workers > 1 and work > _WORTH_WORKERS:
+    if cluster.get() or (workers > 1 and work > _WORTH_WORKERS):
         return track(_in_parallel(paths, imaging, dpi, workers), "Measuring", len(paths))
     results = (measure_picture(read_picture(path, dpi), imaging) for path in paths)
     return track(results, "Measuring", len(paths))
@@ -127,10 +130,11 @@ def _in_parallel(
 ) -> Iterator[Measured]:
     import joblib  # slow to load, and small jobs do without it
 
-    parallel = joblib.Parallel(min(joblib.cpu_count(), most_workers), return_as="generator")
-    # A worker outlives its job, so it may be in another working folder than the caller.
-    jobs = (joblib.delayed(_job)(Path(path).absolute(), imaging, dpi) for path in paths)
-    results = parallel(jobs)
+    if cluster.get():
+        jobs = (joblib.delayed(_sent)(str(p), Path(p).read_bytes(), imaging, dpi) for p in paths)
+    else:  # a worker outlives its job, so it may be in another working folder than the caller
+        jobs = (joblib.delayed(_job)(Path(path).absolute(), imaging, dpi) for path in paths)
+    results = parallel(most_workers)(jobs)
     try:
         for path, measured in zip(paths, results, strict=True):
             yield replace(measured, source=str(path))
@@ -143,6 +147,17 @@ def _in_parallel(
 def _job(path: Path, imaging: Imaging, dpi: float | None) -> Measured:
     cv2.setNumThreads(1)  # every core has a worker already
     return measure_picture(read_picture(path, dpi), imaging)
+
+
+def _sent(source: str, content: bytes, imaging: Imaging, dpi: float | None) -> Measured:
+    """On another machine, which has only the file's content."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "picture"
+        copy.write_bytes(content)
+        try:
+            return _job(copy, imaging, dpi)
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), source)) from None
 
 
 def _cutout(rgb: Bytes, blob: Blob, imaging: Imaging) -> Cutout:

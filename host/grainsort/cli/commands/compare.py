@@ -23,6 +23,7 @@ from grainsort.cli.console import print_json, warn
 )
 @options.seed
 @options.as_json
+@options.scheduler
 def command(
     data: Path,
     recipe: str | None,

@@ -28,6 +28,7 @@ from grainsort.files import refuse_overwrite, staged_folder, write_whole
 )
 @click.option("--steps", is_flag=True, help="With --annotate, save each step's picture too.")
 @click.option("-o", "--output", metavar="CSV", type=options.PATH, help="Write the table here.")
+@options.scheduler
 def command(
     inputs: tuple[Path, ...],
     features: str,

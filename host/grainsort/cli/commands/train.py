@@ -95,6 +95,7 @@ def data_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.option("--report", metavar="HTML", type=options.PATH, help="Write a page of charts here.")
 @options.seed
 @options.as_json
+@options.scheduler
 def command(
     data: Path,
     model_path: Path,
