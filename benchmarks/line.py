@@ -1,6 +1,7 @@
 """The line's figures in docs/line.md. Every one is simulated or estimated.
 
 python benchmarks/line.py rice $DATA/rice-varieties    # real kernels; sim against cpu
+python benchmarks/line.py durum MODEL                  # trains on synthetic durum
 python benchmarks/line.py sustain MODEL                # rates, latency and pulse timing
 python benchmarks/line.py purity MODEL [--gif FILE]    # the synthetic machine
 python benchmarks/line.py area MODEL --core engine     # synthesis alone
@@ -30,7 +31,13 @@ from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import read_picture
 from grainsort.vision.stream.learning import with_detection
 from grainsort.vision.stream.measuring import find_objects
-from grainsort.vision.synthetic import Sprite, lay_belt, render_belt
+from grainsort.vision.synthetic import (
+    BELT_DPI,
+    Sprite,
+    lay_belt,
+    render_belt,
+    write_training_folder,
+)
 
 
 def run_both(settings, chunks, core):
@@ -48,27 +55,30 @@ def run_both(settings, chunks, core):
         return records, line.board.trace()
 
 
+def trained(folder, options, dpi=None):
+    labels = {path: path.parent.name for path in sorted(folder.glob("*/*"))}
+    imaging = with_detection(Imaging(options.features, dpi=dpi), labels, dpi)
+    model = training.train(read_labelled_folder(folder, imaging, dpi), options).model
+    print(model.training.description, f"cross-validated {model.training.accuracy:.2%}", imaging)
+    return model
+
+
 def rice(args):
     """Train on two pictures in three, and lay the others on a strip."""
     labels = {path: path.parent.name for path in sorted(args.path.glob("*/*.jpg"))}
     held_out = set(list(labels)[args.third :: 3])
     with tempfile.TemporaryDirectory() as scratch:
-        links = {}
         for path in sorted(labels.keys() - held_out):
             link = Path(scratch, labels[path], path.name)
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(path.resolve())
-            links[link] = labels[path]
-        imaging = with_detection(Imaging(("stream",)), links, None)
-        samples = read_labelled_folder(scratch, imaging)
-    model = training.train(samples, training.Options(features=("stream",))).model
-    print(model.training.description, f"cross-validated {model.training.accuracy:.2%}", imaging)
+        model = trained(Path(scratch), training.Options(features=("stream",)))
     if args.save:
         model.save(args.save)
 
     sprites = []
     for path in np.random.default_rng(0).permutation(sorted(held_out)):
-        found = find_objects(read_picture(path).rgb, imaging.detection)
+        found = find_objects(read_picture(path).rgb, model.imaging.detection)
         largest = max(found, key=lambda each: each.cutout.mask.sum())
         sprites.append(Sprite.of_cutout(largest.cutout, labels[path]))
     belt = list(lay_belt(sprites, 2048, coverage=0.4))
@@ -81,6 +91,16 @@ def rice(args):
     unknown = records.results.unknown & records.whole
     print(f"{right.sum()} of {len(sprites)} right: {right.sum() / len(sprites):.2%}")
     print(f"called unknown: {unknown.sum()}; clump or border: {(~records.whole).sum()}")
+
+
+def durum(args):
+    """Train the model of `sustain` and `purity`, at the belt's scale."""
+    with tempfile.TemporaryDirectory() as scratch:
+        write_training_folder(Path(scratch), dpi=BELT_DPI)
+        model = trained(
+            Path(scratch), training.Options(features=("stream", "histogram"), hidden=(4,)), BELT_DPI
+        )
+    model.save(args.path)
 
 
 def sustain(args):
@@ -135,7 +155,7 @@ def area(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rice, sustain, purity, area)}
+    parts = {part.__name__: part for part in (rice, durum, sustain, purity, area)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("path", type=Path)

@@ -131,7 +131,8 @@ def _follow(run: "Run") -> None:
         run.stop()
 
     before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    live, told = sys.stderr.isatty(), set()
+    live = sys.stderr.isatty()
+    told: set[str] = set()
     try:
         run.start()
         while not run.wait(_LIVE_SECONDS):

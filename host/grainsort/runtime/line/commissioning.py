@@ -99,7 +99,7 @@ def kernel_pictures(
         rgb = flat.correct(chunk.rgb) if flat else chunk.rgb
         kept = np.concatenate([kept[-MAX_SIDE - _MARGIN - 1 :], rgb])
         found = labeller.push(rgb)
-        for k in np.flatnonzero(found.flags == 0):
+        for k in np.flatnonzero(found.flags == 0).tolist():
             cutout = cut_out(kept, labeller.lines - len(kept), found, k, detection, _MARGIN)[0]
             rgb, others = cutout.rgb.copy(), foreground(grey_of(cutout.rgb), detection)
             rgb[others & (cutout.mask == 0)] = rgb[~others][0]

@@ -72,7 +72,8 @@ class Records:
     def differs_from(self, other: "Records") -> Bools:
         """For each object, whether any bit differs. Both must have as many objects."""
         columns = (getattr(self, name) != getattr(other, name) for name in _COLUMNS)
-        return np.column_stack([self.results.differs_from(other.results), *columns]).any(axis=1)
+        table = np.column_stack([self.results.differs_from(other.results), *columns])
+        return np.count_nonzero(table, axis=1) > 0
 
 
 def words_of(model: Model) -> int:

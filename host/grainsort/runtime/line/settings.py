@@ -15,12 +15,14 @@ from grainsort.runtime.line.rules import EJECT_ALL_ELSE, Rules
 from grainsort.runtime.line.scales import Scales
 from grainsort.runtime.line.timing import CYCLES_PER_MS, Timing
 from grainsort.runtime.model import Model
+from grainsort.vision.features import histogram
 from grainsort.vision.stream.detection import MAX_WIDTH, Detection
 from grainsort.vision.stream.pixels import FlatField
 
 OTHERS = ("unknown", "clump", "border", "doubtful")
 _QUEUE_CYCLES = CYCLES_PER_MS // 2  # in the default delay, for kernels that wait for a slow core
 _MAX_OPEN_MS = 50.0
+_DARKEST = 0.003  # of a kernel's pixels, on its edge, may fall under the threshold
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,9 @@ def detection_of(model: Model) -> Detection:
     """What training learnt of threshold and sizes; failing that, what its record shows."""
     if model.imaging and model.imaging.detection:
         return model.imaging.detection
+    if model.features == histogram.NAMES:
+        darker = np.cumsum([0, *model.training.class_means.mean(axis=0)])
+        return Detection(round(np.interp(_DARKEST, darker, np.linspace(0, 255, len(darker)))))
     if not {"stream_area", "stream_length"} <= {*model.features}:
         return Detection()
     area, length = model.features.index("stream_area"), model.features.index("stream_length")

@@ -26,7 +26,8 @@ def with_detection(imaging: Imaging, labels: Mapping[Path, str], dpi: float | No
     sets = {*imaging.feature_sets}
     if imaging.detection or not ("stream" in sets or sets <= LINE_SETS):
         return imaging
-    inside, outside, sizes = np.zeros(256), np.zeros(256), []
+    inside, outside = np.zeros((2, 256))
+    sizes: list[tuple[int, float]] = []
     for paths in _by_class(labels):
         enough = len(sizes) + _KERNELS_PER_CLASS
         for path in paths:
