@@ -130,3 +130,16 @@ def test_other_steps_are_refused_by_name(cli, seeds, seeds_table, tmp_path):
     ]:
         with pytest.raises(InputError, match=cause):
             from_sklearn(pipeline, rows, labels)
+
+
+def test_a_network_that_rounding_would_change_is_refused_unless_bits_are_given(seeds):
+    """It decides by a minute difference of two features."""
+    area = seeds.features[:, 0]
+    labels = np.arange(len(area)) % 2
+    rows = np.column_stack([area, area + (labels - 0.5) * 1e-4])
+    network = LogisticRegression().fit(rows, labels)
+    network.coef_, network.intercept_ = np.array([[-1e5, 1e5]]), np.zeros(1)
+    with pytest.raises(InputError, match="keeps its answer for only"):
+        from_sklearn(network, rows, labels)
+    warnings = from_sklearn(network, rows, labels, bits=16).training.warnings
+    assert any("keeps its answer for only" in warning for warning in warnings)

@@ -9,49 +9,76 @@ from grainsort.models.base import varies
 from grainsort.models.folds import thinned
 from grainsort.models.quantisation import FIRST_BITS, MAX_BITS, Quantised, quantise
 from grainsort.models.ranges import fit_scaling
-from grainsort.program import Scaling
+from grainsort.program import Program, Scaling
 from grainsort.program.floats import Mlp, logistic
 
 # Stricter than the 99.5 % that other rows should reach, so that they do.
-_AGREEMENT = 0.999
+_AGREEMENT, _WIDE_ENOUGH = 0.999, 0.997
 _MOST_ROWS, _PROBES = 4000, 3000
-_FEW_ROWS = 200
+# The original never saturates, so ranges are widened: from so many rows up, by these factors.
+# Many rows show the range well enough to give the margin up, if the network needs that last bit.
+_WIDENINGS = ((1000, (2, 1)), (200, (2,)), (0, (4,)))
 _FARTHEST_OUTLIER = 16  # in usual ranges; covering more would leave the other rows too few bits
 _NEGLIGIBLE = 1e-7  # of the most that a unit of the same layer matters
 
 
 @dataclass(frozen=True, eq=False)
 class Calibrated:
+    """Agreements are with the original. That of `quantised` is on probes, some far from any row."""
+
     scaling: Scaling
     float_model: Mlp  # takes scaled features
-    quantised: Quantised  # its agreement is with the original, on the rows given
+    quantised: Quantised
+    on_rows: float
+    on_blends: float  # of two rows of a class: they show a loss that a few rows would hide
+
+    @property
+    def agreement(self) -> float:
+        return min(self.on_rows, self.on_blends)
 
 
 def calibrate(
     network: Mlp, features: Floats, targets: Ints, answers: Ints, bits: int | None, seed: int
 ) -> Calibrated:
     """The shortest words that give the original's `answers`, and follow `network` around them."""
-    scaling = _wide_scaling(network, features, targets)
-    units = np.clip(scaling.units(features[thinned(targets, _MOST_ROWS, seed)]), -1, 1)
-    probes = np.vstack([units, _between_and_beyond(units, seed)])
-    model = _without_idle_units(_on_units(network, scaling), probes)
-    codes, tried = scaling.codes(features), []
-    for length in range(FIRST_BITS, MAX_BITS + 1) if bits is None else [bits]:
-        quantised = quantise(model, probes, length, seed)
-        best = quantised.program.scores(quantised.program.inputs_of(codes)).argmax(axis=1)
-        on_rows = float(np.mean(best == answers))
-        tried.append((min(on_rows, quantised.agreement), replace(quantised, agreement=on_rows)))
-        if tried[-1][0] >= _AGREEMENT:
+    rows = features[thinned(targets, _MOST_ROWS, seed)]
+    blends = _blends(features, targets, seed)
+    checks = [(features, answers), (blends, network.scores(blends).argmax(axis=1))]
+    tried = []
+    for widening in next(ways for least, ways in _WIDENINGS if len(features) >= least):
+        scaling = _wide_scaling(network, features, targets, widening)
+        units = np.clip(scaling.units(rows), -1, 1)
+        probes = np.vstack([units, _between_and_beyond(units, seed)])
+        model = _without_idle_units(_on_units(network, scaling), probes)
+        for length in range(FIRST_BITS, MAX_BITS + 1) if bits is None else [bits]:
+            quantised = quantise(model, probes, length, seed)
+            shares = (_agreement(quantised.program, scaling.codes(x), y) for x, y in checks)
+            tried.append(made := Calibrated(scaling, model, quantised, *shares))
+            if min(made.agreement, quantised.agreement) >= _AGREEMENT:
+                return made
+        if max(made.agreement for made in tried) >= _WIDE_ENOUGH:
             break
-    return Calibrated(scaling, model, max(tried, key=lambda attempt: attempt[0])[1])
+    return max(tried, key=lambda made: min(made.agreement, made.quantised.agreement))
 
 
-def _wide_scaling(network: Mlp, features: Floats, targets: Ints) -> Scaling:
-    """The original never saturates, so the range reaches well past the rows."""
+def _agreement(program: Program, codes: Ints, answers: Ints) -> float:
+    return float(np.mean(program.scores(program.inputs_of(codes)).argmax(axis=1) == answers))
+
+
+def _blends(features: Floats, targets: Ints, seed: int) -> Floats:
+    random = np.random.default_rng(seed)
+    order, counts = targets.argsort(kind="stable"), np.bincount(targets)
+    first = random.integers(len(targets), size=_PROBES)
+    classes = targets[first]
+    second = order[(counts.cumsum() - counts)[classes] + random.integers(counts[classes])]
+    return features[first] + random.random((_PROBES, 1)) * (features[second] - features[first])
+
+
+def _wide_scaling(network: Mlp, features: Floats, targets: Ints, widening: int) -> Scaling:
     usual = fit_scaling(features, targets)
     farthest = np.abs(features - usual.centre).max(axis=0)
     reach = np.maximum(
-        usual.reach * (4 if len(features) < _FEW_ROWS else 2),
+        usual.reach * widening,
         np.minimum(1.1 * farthest, _FARTHEST_OUTLIER * usual.reach),
     )
     # Only the weights tell the scale of a feature that is constant in these rows.

@@ -12,13 +12,13 @@ from grainsort.data.samples import Samples
 from grainsort.errors import InputError
 from grainsort.models.base import in_batches
 from grainsort.models.gating import fit_gate
-from grainsort.models.quantisation import AGREEMENT, Quantised
+from grainsort.models.quantisation import AGREEMENT
 from grainsort.program import Datapath
 from grainsort.program.floats import Mlp
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
 from grainsort.training.dataset import prepare
-from grainsort.training.importing.calibration import calibrate
+from grainsort.training.importing.calibration import Calibrated, calibrate
 from grainsort.training.importing.naming import name_outputs
 from grainsort.training.importing.network import Source
 
@@ -34,7 +34,8 @@ _NOT_HELD_OUT = (
 @dataclass(frozen=True, eq=False)
 class Imported:
     model: Model
-    quantised: Quantised
+    bits: int
+    agreement: float  # with the original, on the rows given
 
     def summary(self) -> dict[str, Any]:
         """Plain values, as `import --json` prints them."""
@@ -46,8 +47,8 @@ class Imported:
             "model": record.description,
             "identity": model.identity,
             "parameters": model.float_model.n_parameters,
-            "bits": self.quantised.bits,
-            "agreement": self.quantised.agreement,
+            "bits": self.bits,
+            "agreement": self.agreement,
             "accuracy": record.accuracy,
             "accuracy_float": record.float_accuracy,
             "unknown": float(record.unknown.sum() / record.confusion.sum()),
@@ -70,19 +71,15 @@ def import_source(
     answers = _checked_answers(source, features)
     names, targets, warnings = name_outputs(source, data, answers, classes)
     made = calibrate(source.network, features, targets, answers, bits, seed)
+    if bits is None:
+        _refuse_lossy(source, made, len(features))
     program, codes = made.quantised.program, made.scaling.codes(features)
     best = program.scores(program.inputs_of(codes)).argmax(axis=1)
-    if bits is None and np.count_nonzero(best != answers) > max(1, (1 - AGREEMENT) * len(best)):
-        raise InputError(
-            f"{source.name}: in fixed point it keeps its answer for only "
-            f"{100 * made.quantised.agreement:.1f} % of the rows; train it with scaled features "
-            "and more weight decay, or accept that with --bits 16"
-        )
     datapath = Datapath(program, fit_gate(codes, best, len(names), data.rows.groups, seed))
     confusion, unknown = np.zeros((2, len(names), len(names)), np.int64)
     np.add.at(confusion, (targets, best), 1)
     np.add.at(unknown, (targets, best), datapath.gate.unknown(codes, best))
-    cautions = _cautions(confusion, made.quantised)
+    cautions = _cautions(confusion, made)
     record = TrainingRecord.of(
         features,
         targets,
@@ -103,7 +100,7 @@ def import_source(
         score_step=made.quantised.score_step,
         training=record,
     )
-    return Imported(model, made.quantised)
+    return Imported(model, made.quantised.bits, made.on_rows)
 
 
 def _checked_answers(source: Source, features: Floats) -> Ints:
@@ -130,15 +127,29 @@ def _describe(model: Mlp) -> str:
     return f"imported MLP {sizes}, {model.activation}"
 
 
-def _cautions(confusion: Ints, quantised: Quantised) -> Iterator[str]:
+def _cautions(confusion: Ints, made: Calibrated) -> Iterator[str]:
     recall = float(np.mean(confusion.diagonal() / confusion.sum(axis=1)))
     if recall < (1 + 1 / len(confusion)) / 2:  # nearer to guessing than to knowing
         yield (
             f"the network gets only {100 * recall:.1f} % of each class right, on average; check "
             "that the columns are in its order and units, and that its scaler is part of it"
         )
-    if quantised.agreement < AGREEMENT:
-        yield (
-            f"in {quantised.bits} bits the network keeps its answer for only "
-            f"{100 * quantised.agreement:.1f} % of the rows"
+    if made.agreement < AGREEMENT:
+        yield _loss(made)
+
+
+def _loss(made: Calibrated) -> str:
+    return (
+        f"in {made.quantised.bits} bits the network keeps its answer for only "
+        f"{100 * made.agreement:.1f} % of kernels like these"
+    )
+
+
+def _refuse_lossy(source: Source, made: Calibrated, rows: int) -> None:
+    """One row on the border proves nothing, and blends of a few rows are only an estimate."""
+    allowed = 1 - AGREEMENT
+    if 1 - made.on_rows > max(allowed, 1.5 / rows) or 1 - made.on_blends > 2 * allowed:
+        raise InputError(
+            f"{source.name}: {_loss(made)}; train it with scaled features and more weight decay, "
+            "or accept that with --bits 16"
         )
