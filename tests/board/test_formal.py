@@ -10,6 +10,8 @@ from grainsort.runtime.registers import Transport
 from grainsort.sim.formal import accesses, cover, prove
 from grainsort.sim.formal.streams import Loopback, StreamProof
 
+pytestmark = pytest.mark.needs("berkeley-abc")
+
 PROOFS = {
     "stream": lambda: StreamProof(shell.Shell(Loopback())),
     "lite": lambda: accesses.LiteProof(shell.Shell(Loopback())),

@@ -15,6 +15,8 @@ from grainsort.hdl.vivado import Pins, run_vivado, write_project
 from grainsort.runtime.registers import CLOCK_MHZ, DMA_BASE, SHELL_BASE
 from programs import model_of, random_mlp, with_gate
 
+pytestmark = pytest.mark.needs("tclsh")
+
 STAND_IN = Path(__file__).with_name("vivado_stand_in.tcl")
 # The vendor's cells, as the script configures them: their interfaces, clocks and resets.
 VENDOR = {

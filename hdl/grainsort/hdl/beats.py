@@ -1,5 +1,8 @@
 """The streams and the register bus between the shell and whichever core it holds."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from amaranth import Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -37,7 +40,7 @@ def fires(port: stream.Interface) -> Value:
     return port.valid & port.ready
 
 
-def readable(m: Module, bus: wiring.PureInterface, values: dict[int, Value | int]) -> Signal:
+def readable(m: Module, bus: wiring.PureInterface, values: Mapping[Any, Value | int]) -> Signal:
     """The value at the bus's address, or zero, one cycle later."""
     answer = Signal(32)
     with m.Switch(bus.address):

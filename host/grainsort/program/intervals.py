@@ -1,6 +1,6 @@
 """Exact ranges of integer vectors, from which every width follows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from grainsort.arrays import Ints
@@ -25,6 +25,9 @@ class Intervals:
 
     def __len__(self) -> int:
         return len(self.low)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self.low, self.high, strict=True)
 
     def __getitem__(self, index: int) -> tuple[int, int]:
         return self.low[index], self.high[index]

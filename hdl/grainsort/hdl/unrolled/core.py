@@ -96,9 +96,7 @@ def _lower(pipe: Pipeline, operation: Operation, x: list[Word], bounds: Interval
                 words.append(look_up(pipe, index, entries, index.low))
             return words
         case Product(left, right):
-            pairs = zip(left.tolist(), right.tolist(), strict=True)
-            return [
-                arithmetic.multiply(pipe, x[a], x[b], *bounds[k]) for k, (a, b) in enumerate(pairs)
-            ]
+            factors = zip(left.tolist(), right.tolist(), bounds, strict=True)
+            return [arithmetic.multiply(pipe, x[a], x[b], *ends) for a, b, ends in factors]
         case Maximum():
             return [largest(pipe, x[run])[0] for run in operation.runs]
