@@ -117,7 +117,8 @@ def sustain(args):
     )
 
     together = np.bincount(records.last_line)[records.last_line]
-    beyond = (verdicts - starts[records.last_line] - 2048 - timing.period) / 100
+    # One line as it really lasted, since the DMA pauses the strip between two buffers.
+    beyond = (verdicts - starts[records.last_line + 1] - 2048) / 100
     print(f"verdict at most one line and {beyond.max():.2f} us after the kernel's last line")
     print(f"up to {together.max()} kernels ended on one line")
 

@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from grainsort.bench.line import PIXELS, line_findings
+from grainsort.bench.line import line_findings
 from grainsort.bench.line_rivals import in_c, in_opencv
+from grainsort.bench.rows import PIXELS
 from grainsort.runtime.line.registers import LineRegister
 from grainsort.sim.line.patterns import hard_masks, painted, stacked
 from grainsort.vision.imaging import Imaging

@@ -11,6 +11,7 @@ import numpy as np
 from grainsort.arrays import Floats
 from grainsort.bench.board import board_findings
 from grainsort.bench.cpu import cpu_findings
+from grainsort.bench.line import line_findings
 from grainsort.bench.rows import Findings
 from grainsort.bench.timing import Stopwatch
 from grainsort.bench.verdict import Verdict, judge
@@ -60,7 +61,7 @@ def compare(
         raise InputError(f"for this model, each batch must have 1 to {most:,} kernels")
     features, stopwatch = synthetic_kernels(model, sizes[-1]), Stopwatch(sizes, seconds)
     # The FPGA goes first, because it is what may turn out to be missing.
-    match device or ("pynq" if bitstream or on_board() else "sim"):
+    match device := device or ("pynq" if bitstream or on_board() else "sim"):
         case "pynq":
             fpga = board_findings(model, features, stopwatch, bitstream)
         case "sim":
@@ -73,6 +74,7 @@ def compare(
             raise InputError(f"cannot bench the device {device!r}; choose cpu, sim or pynq")
     findings = cpu_findings(model, features, stopwatch)
     findings.add(fpga)
+    findings.add(line_findings(model, device, core, seconds))
     return Comparison(model, f"{platform.machine()}, {best_form().name}", findings, judge(findings))
 
 

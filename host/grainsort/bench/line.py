@@ -8,7 +8,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.bench.line_rivals import Measure, in_c, in_opencv
-from grainsort.bench.rows import Findings, Row
+from grainsort.bench.rows import PIXELS, Findings, Row
 from grainsort.bench.timing import Contender, Stopwatch
 from grainsort.errors import InputError, ToolError
 from grainsort.runtime import Model
@@ -22,7 +22,6 @@ from grainsort.runtime.registers import CLOCK_MHZ
 from grainsort.vision.stream.detection import MAX_WIDTH, Detection
 from grainsort.vision.synthetic import render_belt
 
-PIXELS = "pixels to verdict"
 _KERNELS, _COVERAGE = 200, 0.25
 
 

@@ -9,6 +9,7 @@ Basis = Literal["measured", "simulated", "estimated"]
 WHOLE = "features to class"
 CLASSIFIER = "classifier alone"
 STREAM = "memory to memory"
+PIXELS = "pixels to verdict"
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,14 @@ from grainsort.lot.assessment import terms_for
 from grainsort.lot.classification import classify
 from grainsort.report.lot import lot_page
 from grainsort.runtime import Model, open_device
+from grainsort.runtime.line import Job
+from grainsort.runtime.line.film import Film
 from grainsort.runtime.registers import CLOCK_MHZ
 from grainsort.vision.annotate import annotate
 from grainsort.vision.pictures import png_bytes
 from grainsort.vision.synthetic import render_tray, write_training_folder
 
-_TRAY_KERNELS = 240
+_TRAY_KERNELS, _BELT_KERNELS = 240, 200
 _TRAY_SHARES = {"vitreous": 0.72, "mottled": 0.1, "starchy": 0.18}
 
 
@@ -40,6 +42,7 @@ def run_demo(output: Path, seed: int) -> dict[str, Any]:
             "latency_cycles": hardware.latency_cycles,
             "interval_cycles": hardware.interval_cycles,
             "basis": "simulated",
+            "line": _sort_belt(model, seed),
         }
         Path("summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     return summary
@@ -90,6 +93,20 @@ def _grade_tray(model: Model, seed: int) -> dict[str, Any]:
     }
 
 
+def _sort_belt(model: Model, seed: int) -> dict[str, Any]:
+    note("Sorting a synthetic belt with the line's twin")
+    run, machine = Job(device="cpu", reject=("starchy",), kernels=_BELT_KERNELS, seed=seed).prepare(
+        model
+    )
+    assert machine
+    run.watchers.append(film := Film(machine))
+    run.start().wait()
+    Path("synthetic-line.gif").write_bytes(film.gif())
+    separation = machine.separation()
+    assert separation
+    return separation.as_json()
+
+
 def describe(summary: dict[str, Any], output: Path) -> str:
     share, cycles = summary["vitreous_share"], summary["latency_cycles"]
     estimate = (
@@ -105,5 +122,8 @@ def describe(summary: dict[str, Any], output: Path) -> str:
             f"Annotated tray: {output / 'synthetic-tray-annotated.png'}",
             f"Lot report: {output / 'report.html'}",
             f"Model and Verilog: {output / 'durum.json'}, {output / 'hdl'}",
+            "Sorting a synthetic belt, on the line's twin: {feed_purity:.0%} vitreous in, "
+            "{purity:.0%} out, {good_lost:.0%} of the good grain lost".format(**summary["line"]),
+            f"Watch it: {output / 'synthetic-line.gif'}",
         ]
     )

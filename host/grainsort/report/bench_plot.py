@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from grainsort.bench.comparison import Comparison
-from grainsort.bench.rows import CLASSIFIER, Row
+from grainsort.bench.rows import CLASSIFIER, PIXELS, Row
 from grainsort.report.page import COLOURS
 
 _STYLES = {"measured": "-", "simulated": "--", "estimated": ":"}
@@ -33,7 +33,8 @@ def bench_plot(comparison: Comparison, kind: str = "png") -> bytes:
     for axes, (heading, unit, value) in zip(panels, _PANELS, strict=True):
         colours = {platform: cycle(_LINE_COLOURS) for platform in _MARKERS}
         for rows in comparison.findings.by_name().values():
-            _draw(axes, rows, value, next(colours[rows[0].platform]))
+            if rows[0].span != PIXELS:  # one strip, so no curve
+                _draw(axes, rows, value, next(colours[rows[0].platform]))
         _label(axes, heading, unit)
     panels[-1].legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, handlelength=3)
     title = f"{comparison.model.training.description}: FPGA (squares) and CPU (circles)"

@@ -37,6 +37,14 @@ from grainsort.files import refuse_overwrite
     show_default=True,
     help="Unrolled core: how many weights may take a DSP.",
 )
+@click.option("--line", is_flag=True, help="Build the whole sorting line around the core.")
+@click.option(
+    "--valve-pin",
+    "valve_pins",
+    metavar="PIN",
+    multiple=True,
+    help="With --line: a valve's package pin; once for each.  [default: four on Pmod B]",
+)
 @options.as_json
 def command(
     model_path: Path,
@@ -46,6 +54,8 @@ def command(
     toolchain: str | None,
     clock: int,
     dsps: int,
+    line: bool,
+    valve_pins: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Generate a model's Verilog, its manifest and the Vivado project.
@@ -54,6 +64,7 @@ def command(
     unrolled core. No bitstream of either toolchain has yet been run on a board.
     """
     from grainsort.hdl.building import build
+    from grainsort.hdl.line.project import VALVE_PINS, build_line
     from grainsort.hdl.unrolled import Target
     from grainsort.hdl.vivado import COMMAND_LINE
     from grainsort.runtime import Model
@@ -62,15 +73,28 @@ def command(
     model = Model.load(model_path)
     refuse_overwrite(output / MANIFEST, model_path)
     target = Target(clock, dsps)
-    result = build(model, output, core=core, board=board, toolchain=toolchain, target=target)
+    if valve_pins and not line:
+        raise click.UsageError("--valve-pin needs --line")
+    if line and target != Target():
+        raise click.UsageError(
+            "the line runs at 100 MHz with no DSPs; leave out --clock and --dsps"
+        )
+    if line:
+        pins = tuple(map(str.upper, valve_pins)) or VALVE_PINS
+        result = build_line(
+            model, output, core=core, board=board, toolchain=toolchain, valve_pins=pins
+        )
+    else:
+        result = build(model, output, core=core, board=board, toolchain=toolchain, target=target)
     if as_json:
         print_json(result)
     else:
         click.echo("\n".join(_describe(result, output, chosen=core is None)))
     if not result["made"]:
+        untrusted = "line's pins" if line else "engine's DSPs"
         reason = {
             "vivado": "Vivado is not on the PATH. ",
-            "open": "The open tools cannot be trusted with the engine's DSPs and block RAM. ",
+            "open": f"The open tools cannot be trusted with the {untrusted} and block RAM. ",
         }.get(toolchain or "", "")
         note(f"{reason}To make the bitstream, run in {output}: {COMMAND_LINE}")
         if (output / BITSTREAM).exists():
@@ -85,13 +109,17 @@ def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[st
         f"Wrote the {result['core']} core{why} to {output}: latency {result['latency_cycles']} "
         f"cycles, a kernel every {result['interval_cycles']} (simulated)"
     )
+    if line := result.get("line"):
+        yield f"The project holds the whole line, with valves on {', '.join(line['valves'])}"
     if "resources" in result:
         yield (
-            "With its shell: {luts:,} LUTs, {flip_flops:,} flip-flops, {dsps} DSPs, "
+            f"With {'the line' if line else 'its shell'}: "
+            + "{luts:,} LUTs, {flip_flops:,} flip-flops, {dsps} DSPs, "
             "{block_rams:g} block RAMs; ".format(**result["resources"])
             + f"{result['fmax_mhz']:g} MHz ({result['fmax_basis']})"
         )
     if result["made"]:
         clock = result.get("bitstream", result)["clock_mhz"]
         yield f"Bitstream for {clock:g} MHz: {output / result['made'][0]} ({UNTRIED})"
-        yield f"Copy {output} to the board, and run there: grainsort selftest --bitstream DIR"
+        first = "line fire MODEL --valve 1" if line else "selftest"
+        yield f"Copy {output} to the board, and run there: grainsort {first} --bitstream DIR"
