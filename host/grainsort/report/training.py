@@ -32,7 +32,9 @@ class Mistake:
 def training_page(outcome: Outcome) -> str:
     estimator = outcome.fitted.learnt.estimator
     axes = ("iteration", "loss")
-    extras: dict[str, Any] = {"nodes": None, "memberships": None, "rules": None}
+    extras: dict[str, Any] = {"nodes": None, "memberships": None, "rules": None, "area": None}
+    if frontier := outcome.fitted.frontier:
+        extras["area"] = charts.area_chart(frontier, outcome.validation.float_accuracy)
     if isinstance(estimator, SomClassifier):
         axes = ("stage", "distance to the nearest node")
         extras["nodes"] = _map(estimator)

@@ -5,14 +5,16 @@ import io
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from grainsort.models.anfis import grade_names
+from grainsort.models.area import Frontier
 from grainsort.program.floats import Anfis
 from grainsort.report.page import COLOURS
 from grainsort.training.validation import Validation
 
 _MOST_POINTS = 3000
+_SHOWN_BELOW = 0.05  # of accuracy, under the margin
 
 
 def _axes(x_label: str, y_label: str, height: float = 3.0) -> Axes:
@@ -49,6 +51,26 @@ def agreement_chart(found: Validation) -> bytes:
     axes.plot(x[~differs], y[~differs], ".", color=COLOURS[0], markersize=3, label="same class")
     axes.plot(x[differs], y[differs], "x", color=COLOURS[5], label="different class")
     axes.legend(frameon=False, loc="upper left")
+    return _png(axes)
+
+
+def area_chart(frontier: Frontier, float_accuracy: float) -> bytes:
+    """The designs' shortfalls, hung from the float model's cross-validated accuracy."""
+    axes, top = _axes("LUTs, estimated", "expected accuracy, %"), 100 * float_accuracy
+    margin = frontier.margin
+    shown = [design for design in frontier.designs if design.shortfall <= margin + _SHOWN_BELOW]
+    shown = shown or [frontier.chosen]
+    luts, accuracies = zip(*((d.luts, top - 100 * d.shortfall) for d in shown), strict=True)
+    axes.axhline(top, color=COLOURS[2], linewidth=1, label="float")
+    axes.axhline(top - 100 * margin, color=COLOURS[2], linewidth=1, ls="--", label="margin")
+    axes.plot(luts, accuracies, ".-", color=COLOURS[0], drawstyle="steps-post", label="designs")
+    chosen = frontier.chosen.luts, top - 100 * frontier.chosen.shortfall
+    axes.plot(*chosen, "o", color=COLOURS[5], label="chosen")
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.legend(frameon=False, loc="lower right")
     return _png(axes)
 
 

@@ -30,7 +30,7 @@ def _printable(name: str) -> str:
 
 
 def describe_training(outcome: Outcome) -> str:
-    model, found, quantised = outcome.model, outcome.validation, outcome.fitted.quantised
+    model, found = outcome.model, outcome.validation
     names = [_printable(name) for name in model.features]
     if len(names) > _MOST_NAMED:
         names[3:-1] = ["..."]
@@ -41,10 +41,7 @@ def describe_training(outcome: Outcome) -> str:
             f"Data      {len(outcome.data.rows):,} kernels of {len(model.classes)} classes"
             + (f", at {scale:g} dpi" if scale else ""),
             f"Features  {len(model.features)}: {', '.join(names)}",
-            f"Model     {model.training.description}; "
-            f"{model.float_model.n_parameters:,} parameters",
-            f"Words     {quantised.bits} bits; "
-            f"the same class as float for {_percent(quantised.agreement)}",
+            *_size(outcome),
             "",
             f"Cross-validated in {outcome.folds_text}:",
             f"  fixed point  {_percent(found.accuracy)}"
@@ -56,6 +53,21 @@ def describe_training(outcome: Outcome) -> str:
             *_confusion(outcome),
         ]
     )
+
+
+def _size(outcome: Outcome) -> list[str]:
+    model, quantised = outcome.model, outcome.fitted.quantised
+    agreement = f"the same class as float for {_percent(quantised.agreement)}"
+    if frontier := outcome.fitted.frontier:
+        return [
+            f"Model     {model.training.description}",
+            f"Logic     about {frontier.chosen.luts:,} LUTs (estimated), with inputs of up to "
+            f"{quantised.bits} bits; {agreement}",
+        ]
+    return [
+        f"Model     {model.training.description}; {model.float_model.n_parameters:,} parameters",
+        f"Words     {quantised.bits} bits; {agreement}",
+    ]
 
 
 def _confusion(outcome: Outcome) -> list[str]:

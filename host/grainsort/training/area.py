@@ -5,12 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from grainsort.arrays import Floats
+from grainsort.errors import InputError
 from grainsort.models.area import Frontier, Teacher, search
 from grainsort.models.area.lessons import brier_scores
 from grainsort.models.quantisation import Quantised
 from grainsort.training.candidates import Candidate, Learnt, Plan
-from grainsort.training.dataset import Rows
+from grainsort.training.dataset import Dataset, Rows
 from grainsort.training.search import Judge, choose
+
+MAX_CLASSES = 32  # a student starts with 400 weights at most
+
+
+def refuse_too_many_classes(data: Dataset) -> None:
+    if len(data.classes) > MAX_CLASSES:
+        raise InputError(
+            f"{data.samples.sources[0]}: has {len(data.classes)} classes, and --optimise area "
+            f"takes at most {MAX_CLASSES}; train without it"
+        )
 
 
 def linear_if_as_good(plan: Plan, rows: Rows, candidate: Candidate) -> Candidate:

@@ -12,6 +12,7 @@ from grainsort.data.table_samples import selected_names
 from grainsort.models.folds import Split, splits
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
+from grainsort.training.area import refuse_too_many_classes
 from grainsort.training.candidates import Plan
 from grainsort.training.cautions import cautions
 from grainsort.training.dataset import Dataset, Rows, prepare
@@ -48,6 +49,8 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     """
     data = prepare(samples)
     plan, rows = plan_for(samples, options), data.rows
+    if options.optimise:
+        refuse_too_many_classes(data)
     folds = splits(rows.targets, rows.groups, FOLDS, options.seed)
     fitted, validation = fit_and_validate(plan, rows, folds, "Training")
     ungrouped = in_random_folds(plan, data, fitted)

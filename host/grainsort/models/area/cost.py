@@ -41,7 +41,7 @@ def _luts(operation: Operation, operand: Intervals, result: Intervals) -> float:
             return _dense(weights, _spans(operand))
         case Narrow(shifts, low, high):
             saturates = (operand.low >> shifts < low) | (operand.high >> shifts > high)
-            return float(saturates @ np.array([span.bit_length() for span in _spans(result)]))
+            return float(saturates @ np.array([span.bit_length() + 1 for span in _spans(result)]))
         case Lookup(sources=sources):
             entries = np.array(_spans(operand))[sources] + 1
             widths = [span.bit_length() for span in _spans(result)]
@@ -53,7 +53,7 @@ def _spans(bounds: Intervals) -> list[int]:
     return [high - low for low, high in zip(bounds.low, bounds.high, strict=True)]
 
 
-def _digit_places(weight: int) -> list[int]:
+def digit_places(weight: int) -> list[int]:
     """Where the shortest form of `weight` in digits of 1 and -1 has them."""
     marks = (3 * abs(weight) ^ abs(weight)) >> 1
     return [place for place in range(marks.bit_length()) if marks >> place & 1]
@@ -64,7 +64,7 @@ def _dense(weights: Ints, spans: list[int]) -> float:
         [
             _Sum(0, span << place, place)
             for span, weight in zip(spans, column, strict=True)
-            for place in _digit_places(weight if span else 0)
+            for place in digit_places(weight if span else 0)
         ]
         for column in weights.T.tolist()
     ]
@@ -91,7 +91,7 @@ def _ranking(scores: Intervals) -> float:
         for heat in heats:
             for pair in combinations(heat, 2):
                 luts += max(pair) * (0.7 if min(pair) else 0.3)
-            luts += len(heat) - 1
+            luts += 1.5 * (len(heat) - 1)
             luts += max(heat) * (len(heats) > 1 and len(heat) > 1)  # passing the winner on
         widths = [max(heat) for heat in heats]
     return luts

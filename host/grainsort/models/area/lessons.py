@@ -12,7 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.program import Program, Scaling
+from grainsort.program import Dense, Program, Scaling
+from grainsort.program.scaling import ONE, RANGE_BITS
 
 _JITTERS = np.geomspace(0.02, 1.2, 24)  # in units of a class's spread
 _LEAST_JITTER_ON_ONE_ROW = 3.0  # it falls with the root of the number of rows
@@ -72,7 +73,7 @@ class Lessons:
     @cached_property
     def _codes(self) -> Ints:
         ones = np.ones(self.units.shape[1])
-        return Scaling(0 * ones, ones).codes(self.units)
+        return Scaling(0 * ones, ones).codes(self.units).clip(-ONE, ONE - 1)
 
     def hardest(self, count: int, random: np.random.Generator) -> "Lessons":
         """A sample that favours kernels near a boundary, where accuracy is won and lost."""
@@ -82,7 +83,16 @@ class Lessons:
         return Lessons(self.units[taken], self.chances[taken])
 
     def scores(self, program: Program) -> Ints:
-        return program.scores(program.inputs_of(self._codes))
+        """For a Program that starts with a dense layer. Inputs without weights are skipped."""
+        first, *later = program.operations
+        assert isinstance(first, Dense)
+        used = first.weights.any(axis=1)
+        inputs = self._codes[:, used] >> (RANGE_BITS - program.input_bits[used])
+        # Exact, since no value passes 48 bits, and many times faster than an integer product.
+        values = (inputs.astype(float) @ first.weights[used]).astype(np.int64) + first.bias
+        for operation in later:
+            values = operation.apply(values)
+        return values
 
     def mark(self, program: Program) -> tuple[float, float]:
         """How much less often `program` should be right than the float model, and how often

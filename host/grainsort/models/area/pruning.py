@@ -8,15 +8,15 @@ from scipy.optimize import minimize
 
 from grainsort.arrays import Bools, Floats
 from grainsort.models.area.lessons import Lessons
-from grainsort.models.area.student import Student
+from grainsort.models.area.student import RIDGE, Student
 from grainsort.models.base import standard_scale
 
 _MOST_WEIGHTS = 400  # a Newton step costs their square
-_LEAST_WEIGHTS_A_CLASS = 6
 _LASSO, _LASSO_CORNER = 2e-4, 0.02
 _LUTS_A_WEIGHT = 5
 _GONE = 3e-3
 _STEPS = 4
+_DRAWN, _REGROWN = 80, 0.25
 
 
 def first_student(lessons: Lessons, hidden: int, random: np.random.Generator) -> Student:
@@ -36,7 +36,7 @@ def first_student(lessons: Lessons, hidden: int, random: np.random.Generator) ->
     limits = {"maxiter": 250 if hidden else 60}
     found = minimize(objective, student.parameters, jac=True, method="L-BFGS-B", options=limits).x
     ranks = np.argsort(-np.abs(found) * ~student.is_bias, kind="stable").argsort()
-    found *= student.is_bias | (ranks < max(_MOST_WEIGHTS, _LEAST_WEIGHTS_A_CLASS * n_classes))
+    found *= student.is_bias | (ranks < _MOST_WEIGHTS)
     first = student.layers(found)[0]
     first[:-1] /= scale[:, None]
     first[-1] -= mean @ first[:-1]
@@ -62,6 +62,32 @@ def pruned(student: Student, price: float) -> Student:
         gone = free & (np.abs(student.parameters) < _GONE)
         student = student.having(student.parameters * ~gone)
     return anchored(student)[0]
+
+
+def regrown(student: Student, random: np.random.Generator) -> Student:
+    """With a few pruned weights back: of a random draw, those that would lower the loss most.
+
+    Pruning again may then drop others instead, which pruning alone can never bring about.
+    """
+    student, anchors = anchored(student)
+    free = (student.is_weight & ~anchors) | student.is_bias
+    drawn = np.zeros_like(free)
+    drawn[random.permutation(np.flatnonzero(~free & ~anchors))[:_DRAWN]] = True
+    chosen = np.flatnonzero(free | drawn)
+    hessian, gradient = student.curvature(chosen), student.gradient()[chosen]
+    old, new = free[chosen], drawn[chosen]
+    overlap = np.linalg.solve(hessian[np.ix_(old, old)], hessian[np.ix_(old, new)])
+    slopes = gradient[new] - gradient[old] @ overlap
+    curvatures = hessian.diagonal()[new] - (hessian[np.ix_(old, new)] * overlap).sum(axis=0)
+    gains = slopes**2 / np.maximum(curvatures, RIDGE)
+    count = max(2, int(_REGROWN * student.is_weight.sum()))
+    free[chosen[new][np.argsort(-gains, kind="stable")[:count]]] = True
+    return student.refitted(free, 3)
+
+
+def burden(student: Student, price: float) -> float:
+    """The loss, plus the price of the weights."""
+    return student.loss + price * _LUTS_A_WEIGHT * int(student.is_weight.sum())
 
 
 def anchored(student: Student) -> tuple[Student, Bools]:

@@ -1,0 +1,145 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grainsort.hdl.export import core_design
+from grainsort.hdl.flow.estimate import core_area
+from grainsort.hdl.unrolled import UnrolledCore
+from grainsort.hdl.unrolled.sharing import signed_digits
+from grainsort.models import MlpClassifier
+from grainsort.models.area import Teacher, estimate_luts, search
+from grainsort.models.area.biases import tuned, without_low_bits
+from grainsort.models.area.cost import digit_places
+from grainsort.models.area.lessons import Lessons, brier_scores
+from grainsort.models.area.student import Student
+from grainsort.models.quantisation import quantise
+from grainsort.program import Dense, Program, Scaling
+
+
+def blobs(count, seed):
+    """Synthetic: three classes that differ in the first two of eight features."""
+    random = np.random.default_rng(seed)
+    targets, units = np.arange(count) % 3, random.normal(0, 0.17, (count, 8))
+    units[:, :2] += np.array([[-0.4, 0], [0.3, 0.3], [0.3, -0.3]])[targets]
+    return units.clip(-1, 1), targets
+
+
+def rings(count, seed):
+    """Synthetic: three rings in the first two of four features, which no line can part."""
+    random = np.random.default_rng(seed)
+    targets, units = np.arange(count) % 3, random.normal(0, 0.2, (count, 4))
+    points = random.normal(0.1 + 0.35 * targets, 0.07) * np.exp(2j * np.pi * random.random(count))
+    units[:, 0], units[:, 1] = points.real, points.imag
+    return units.clip(-1, 1), targets
+
+
+def searched(make, hidden, margin):
+    units, targets = make(1500, 0)
+    mlp = MlpClassifier(hidden, alpha=0.01).fit(units, targets)
+    plain = quantise(mlp.model_, units)
+    teacher = Teacher(mlp.outputs, units, targets, 0.0)
+    return mlp, plain, search(teacher, (plain.program, plain.score_step), margin)
+
+
+@pytest.fixture(scope="module")
+def linear():
+    return searched(blobs, (4,), 0.01)
+
+
+@pytest.fixture(scope="module")
+def curved():
+    return searched(rings, (12,), 0.015)
+
+
+@pytest.mark.parametrize(("make", "name"), [(blobs, "linear"), (rings, "curved")])
+def test_a_far_smaller_program_keeps_the_margin_on_fresh_kernels(make, name, request):
+    mlp, plain, frontier = request.getfixturevalue(name)
+    units, targets = make(20_000, 1)
+    program = frontier.chosen.program
+    answers = Lessons(units, mlp.outputs(units)).scores(program).argmax(axis=1)
+    assert np.mean(answers == targets) > mlp.score(units, targets) - frontier.margin - 0.005
+    assert frontier.chosen.luts < estimate_luts(plain.program) / 4
+    assert program.input_bits[2:].max() == 1
+    assert not program.operations[0].weights[2:].any()
+    layers = [step.weights for step in program.operations if isinstance(step, Dense)]
+    assert len(layers) == (2 if make is rings else 1)
+    assert max(len(digit_places(w)) for layer in layers for w in layer.ravel().tolist()) <= 2
+
+
+def test_lessons_score_a_program_exactly(curved):
+    program, units = curved[2].chosen.program, np.random.default_rng(0).uniform(-1.1, 1.1, (500, 4))
+    inputs = program.inputs_of(Scaling(np.zeros(4), np.ones(4)).codes(units))
+    assert np.array_equal(Lessons(units, units).scores(program), program.scores(inputs))
+
+
+def test_score_steps_are_log_odds(linear):
+    mlp, _, frontier = linear
+    units, chosen = blobs(3000, 1)[0], frontier.chosen
+    scores = Lessons(units, mlp.outputs(units)).scores(chosen.program) * chosen.score_step
+    claimed, odds = np.sort(scores, axis=1), np.sort(mlp.model_.scores(units), axis=1)
+    claimed, odds = claimed[:, -1] - claimed[:, -2], odds[:, -1] - odds[:, -2]
+    assert 0.5 < claimed[odds < 4].mean() / odds[odds < 4].mean() < 1.5
+
+
+def test_the_chosen_design_is_the_cheapest_that_clearly_passes(curved):
+    frontier = curved[2]
+    cheaper = [design for design in frontier.designs if design.luts < frontier.chosen.luts]
+    assert frontier.chosen in frontier.designs
+    assert min(design.shortfall for design in cheaper) > frontier.chosen.shortfall
+    assert frontier.chosen.shortfall <= frontier.margin
+
+
+def test_the_ordinary_program_stays_if_nothing_smaller_will_do(monkeypatch):
+    monkeypatch.setattr(Lessons, "mark", lambda *_: (0.5, 0.5))
+    _, plain, frontier = searched(blobs, (4,), 0.01)
+    assert frontier.chosen.program is plain.program
+
+
+@pytest.mark.parametrize("name", ["linear", "curved"])
+def test_the_estimate_is_near_the_count_of_yosys(name, request, tmp_path):
+    chosen = request.getfixturevalue(name)[2].chosen
+    design = core_design(UnrolledCore(chosen.program))
+    (tmp_path / "core.v").write_text(design.verilog())
+    counted = core_area(tmp_path, ["core.v"], design.top).luts
+    assert chosen.luts == pytest.approx(counted, rel=0.2, abs=6)
+
+
+@given(st.integers(-(2**20), 2**20))
+def test_digits_are_counted_as_the_core_builds_them(weight):
+    assert digit_places(weight) == [place for place, _ in signed_digits(weight)]
+
+
+def test_copies_are_as_hard_as_unseen_kernels():
+    units, targets = blobs(600, 0)
+    chances = MlpClassifier((4,)).fit(units, targets).outputs
+    teacher = Teacher(chances, units, targets, optimism=0.1)
+    offsets = blobs(6000, 1)[0] - blobs(6000, 2)[0]
+    copies = np.tile(units, (10, 1)) + teacher.jitter * offsets / np.sqrt(2)
+    harder = brier_scores(chances(copies), np.tile(targets, 10)).mean()
+    assert harder - brier_scores(chances(units), targets).mean() == pytest.approx(0.1, abs=0.04)
+
+
+@pytest.mark.parametrize("shift", [0, 2])
+def test_a_wrong_bias_is_moved_back(shift):
+    units = np.linspace(-0.99, 0.99, 500)[:, None]
+    lessons = Lessons(units, np.hstack([0.5 - units / 2, 0.5 + units / 2]))
+    skewed = Program(np.array([7]), (Dense(np.array([[0, 1]]), np.array([0, 20])),))
+    skewed = without_low_bits(skewed, shift)
+    assert lessons.mark(skewed)[1] < 0.9
+    assert lessons.mark(tuned(skewed, 0.01 * 2**shift, lessons))[1] == 1
+
+
+@pytest.mark.parametrize("sizes", [(3, 2), (3, 4, 2)])
+def test_the_gradient_is_the_slope_of_the_loss(sizes):
+    random = np.random.default_rng(0)
+    count = sum((a + 1) * b for a, b in pairwise(sizes))
+    inputs, wanted = random.normal(size=(3, 200)), random.dirichlet([1, 1], 200).T
+    student = Student(sizes, random.normal(size=count), inputs, wanted)
+    slopes = [
+        (student.having(student.parameters + step).loss - student.loss) / 1e-3
+        for step in 1e-3 * np.eye(count)
+    ]
+    assert student.gradient() == pytest.approx(slopes, abs=5e-3)
