@@ -54,6 +54,23 @@ def test_a_bad_lot_gets_the_command_line_s_message(
     assert cli("classify", model_file, name, fails=True).stderr == f"Error: {error}\n"
 
 
+def test_a_cut_off_upload_keeps_only_its_whole_files(bench):
+    lot = bench.upload("lots", {})
+    bench.send("PUT", f"{lot}/files?name=1.png&size=3&name=2.png&size=3", 400, data=b"abcd")
+    assert {f.name: f.read_bytes() for f in (bench.root / lot / "files").iterdir()} == {
+        "1.png": b"abc"
+    }
+
+
+def test_a_broken_picture_can_be_left_out(bench, model_file, tray):
+    lot = bench.upload("lots", {"a/tray.png": tray.read_bytes(), "b/cut.png": b"?"})
+    bench.work(lot, "grade", "failed", model=(model := bench.shelve(model_file)))
+    assert bench.get(lot)["culprit"] == "b/cut.png"
+    bench.send("DELETE", f"{lot}/culprit")
+    bench.work(lot, "grade", model=model)
+    assert bench.get(lot)["grade"]["total"] == 30
+
+
 def test_a_bad_model_gets_the_command_line_s_message(bench, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "cut.json").write_text('{"format": "grainsort-')

@@ -38,7 +38,13 @@ def test_a_lot_and_its_corrections_outlast_a_restart_and_reach_training(
 
         bench.send("DELETE", lot)
         before = training.load(durum, training.Options(features=("size",)))
-        after, added = with_corrections(bench.app.extensions["workspace"], before)
+        workspace = bench.app.extensions["workspace"]
+        scanned, drawn = (
+            workspace.item("data", bench.post("data", synthetic=flag)["key"])
+            for flag in (False, True)
+        )
+        assert with_corrections(workspace, drawn, before) == (before, 0)
+        after, added = with_corrections(workspace, scanned, before)
         assert (added, len(after), after.labels[-1]) == (1, len(before) + 1, "starchy")
         assert after.items[-1] == first
         assert (

@@ -42,7 +42,8 @@ class Bench:
         return self.send("POST", path, status, json=form).json
 
     def put(self, path, name, content, status=200):
-        return self.send("PUT", f"{path}/files", status, query_string={"name": name}, data=content)
+        query = {"name": name, "size": len(content)}
+        return self.send("PUT", f"{path}/files", status, query_string=query, data=content)
 
     def upload(self, shelf, files, name="sample"):
         path = f"{shelf}/{self.post(shelf, name=name)['key']}"

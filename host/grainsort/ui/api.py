@@ -7,6 +7,7 @@ from pathlib import Path
 from flask import Blueprint, abort, request, send_file
 from werkzeug import Response
 from werkzeug.utils import secure_filename
+from werkzeug.wsgi import LimitedStream
 
 from grainsort.errors import InputError
 from grainsort.runtime import Model
@@ -53,10 +54,24 @@ def create(shelf: str) -> Json:
 
 @api.put(f"{_UPLOADED}/<key>/files")
 def upload(shelf: str, key: str) -> Json:
-    item, name = _open_for_work(shelf, key), request.args.get("name", "")
+    """The body is several files end to end, each with a `name` and a `size` in the query."""
+    item = _open_for_work(shelf, key)
+    names, sizes = request.args.getlist("name"), request.args.getlist("size", type=int)
+    if len(names) != len(sizes) or min(sizes, default=0) < 0:
+        abort(400, "give a name and a size for each file")
     jobs().refuse_if_busy(item)
-    uploader().store(item, name, request.stream, request.content_length or 0)
     item.forget("preview")
+    for name, size in zip(names, sizes, strict=True):
+        uploader().store(item, name, LimitedStream(request.stream, size), size)
+    return {}
+
+
+@api.delete(f"{_UPLOADED}/<key>/culprit")
+def remove_culprit(shelf: str, key: str) -> Json:
+    item = _open_for_work(shelf, key)
+    if name := uploads.culprit(item, jobs().status(item)):
+        uploader().remove(item, name)
+        item.forget("preview")
     return {}
 
 
@@ -80,8 +95,9 @@ def show(shelf: str, key: str) -> Json:
     item = workspace().item(shelf, key)
     job = jobs().status(item)  # first, so that a job that is done has its record
     shown = {**item.about, "job": job, **{record: item.read(record) for record in _RECORDS}}
+    shown["culprit"] = uploads.culprit(item, job)
     if (preview := shown["preview"]) and preview["pictures"]:
-        kept = corrections.suiting(workspace(), [name for name, _ in preview["counts"]])
+        kept = corrections.suiting(workspace(), item, [name for name, _ in preview["counts"]])
         shown["corrections"] = [
             {"key": scan["key"], "name": scan["name"], "count": len(scan["kernels"])}
             for scan in kept

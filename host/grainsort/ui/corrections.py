@@ -44,7 +44,8 @@ def correct(workspace: Workspace, lot: Item, index: int, number: int, label: str
     if kernels:
         if not before:
             _link(lot.files / scan["name"], kept.files / Path(scan["name"]).name)
-        kept.describe(scan["name"], dpi=scan["dpi"], classes=classes, kernels=kernels)
+        facts = {"dpi": scan["dpi"], "synthetic": lot.about["synthetic"], "classes": classes}
+        kept.describe(scan["name"], kernels=kernels, **facts)
     elif before:
         kept.delete()
 
@@ -58,16 +59,21 @@ def _link(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def suiting(workspace: Workspace, classes: Collection[str]) -> list[Json]:
-    """The corrected scans that were graded by a model of these classes, or of some of them."""
-    return [kept for kept in workspace.listed("corrections") if {*kept["classes"]} <= {*classes}]
+def suiting(workspace: Workspace, data: Item, classes: Collection[str]) -> list[Json]:
+    """The scans graded by a model of these classes. Synthetic and real kernels never mix."""
+    synthetic = data.about["synthetic"]
+    return [
+        kept
+        for kept in workspace.listed("corrections")
+        if {*kept["classes"]} <= {*classes} and kept["synthetic"] == synthetic
+    ]
 
 
-def with_corrections(workspace: Workspace, samples: Samples) -> tuple[Samples, int]:
+def with_corrections(workspace: Workspace, data: Item, samples: Samples) -> tuple[Samples, int]:
     """Training pictures' samples and the corrected kernels, measured alike; and how many."""
     if samples.imaging is None or samples.labels is None or samples.groups is None:
         return samples, 0
-    scans = suiting(workspace, set(samples.labels))
+    scans = suiting(workspace, data, set(samples.labels))
     rows, lost = [], 0
     for kept in track(scans[::-1], "Measuring corrections", len(scans)):
         (path,) = workspace.item("corrections", kept["key"]).files.iterdir()

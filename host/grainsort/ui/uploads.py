@@ -1,14 +1,15 @@
 """Uploaded files: within limits, inside their item, and whole or not at all."""
 
 import filecmp
+import io
 import shutil
 import tempfile
 import threading
 from pathlib import Path
-from typing import IO
 
 from grainsort.errors import InputError
-from grainsort.ui.workspace import Item
+from grainsort.ui.workspace import Item, Json
+from grainsort.vision.pictures import is_picture
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_ITEM_BYTES = 20_000_000_000
@@ -25,7 +26,7 @@ class Uploads:
         self._scratch, self._lock = scratch, threading.Lock()
         self._totals: dict[Item, tuple[int, int]] = {}
 
-    def store(self, item: Item, name: str, stream: IO[bytes], size: int) -> None:
+    def store(self, item: Item, name: str, stream: io.RawIOBase, size: int) -> None:
         """Keep `stream` as `name`, a path with slashes. The same file again changes nothing."""
         target = item.files.joinpath(*_parts(name))
         if size > MAX_FILE_BYTES:
@@ -45,6 +46,14 @@ class Uploads:
         except OSError as error:
             raise InputError(f"{name}: cannot be kept ({error.strerror}); rename it") from error
 
+    def remove(self, item: Item, name: str) -> None:
+        with self._lock:
+            path = item.files.joinpath(*_parts(name))
+            path.unlink()
+            while (path := path.parent) != item.folder and not any(path.iterdir()):
+                path.rmdir()
+            self._totals.pop(item, None)
+
     def _keep(self, item: Item, name: str, arrived: Path, target: Path) -> None:
         item.require()
         if target.exists():
@@ -63,6 +72,15 @@ class Uploads:
         target.parent.mkdir(parents=True, exist_ok=True)
         arrived.replace(target)
         self._totals[item] = count, size
+
+
+def culprit(item: Item, job: Json | None) -> str | None:
+    """The uploaded picture that a failed job's message starts with, if it does."""
+    name = (job or {}).get("error", "").partition(": ")[0]
+    try:
+        return name if is_picture(name) and item.files.joinpath(*_parts(name)).is_file() else None
+    except (InputError, OSError):
+        return None
 
 
 def _parts(name: str) -> list[str]:

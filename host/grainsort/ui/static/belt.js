@@ -10,7 +10,10 @@ const KEPT_LINES = 8192;
 export class Belt {
   constructor(colours, signal) {
     Object.assign(this, { colours, signal, strips: [], objects: new Map(), newest: 0, shown: 0 });
-    this.canvas = h("canvas.belt", { role: "img", ariaLabel: "The belt, with each object boxed by class" });
+    this.canvas = h("canvas.belt", {
+      role: "img",
+      ariaLabel: "The belt, with each object boxed by class",
+    });
     this.still = matchMedia("(prefers-reduced-motion: reduce)").matches;
   }
 
@@ -28,7 +31,9 @@ export class Belt {
   async fetchStrip() {
     const response = await send("GET", `line/belt?from=${this.newest}`, null, this.signal);
     if (response.status === 204) return;
-    const [first, lines] = ["X-First-Line", "X-Lines"].map((name) => Number(response.headers.get(name)));
+    const [first, lines] = ["X-First-Line", "X-Lines"].map((name) =>
+      Number(response.headers.get(name)),
+    );
     this.strips.push({ first, lines, bitmap: await createImageBitmap(await response.blob()) });
     this.newest = first + lines;
   }
@@ -46,12 +51,22 @@ export class Belt {
     const scale = clientHeight / this.width;
     const x = (line) => clientWidth - (this.shown - line) * scale;
     for (const { first, lines, bitmap } of this.strips) {
-      if (x(first + lines) > 0) context.drawImage(bitmap, x(first), 0, lines * scale + 1, clientHeight);
+      if (x(first + lines) > 0)
+        context.drawImage(bitmap, x(first), 0, lines * scale + 1, clientHeight);
     }
     context.lineWidth = 2;
-    for (const { box: [line, column, lines, columns], outcome, eject } of this.objects.values()) {
+    for (const {
+      box: [line, column, lines, columns],
+      outcome,
+      eject,
+    } of this.objects.values()) {
       if (x(line + lines) < 0) continue;
-      const [left, top, right, bottom] = [x(line) - 2, column * scale - 2, x(line + lines) + 2, (column + columns) * scale + 2];
+      const [left, top, right, bottom] = [
+        x(line) - 2,
+        column * scale - 2,
+        x(line + lines) + 2,
+        (column + columns) * scale + 2,
+      ];
       context.strokeStyle = this.colours.get(outcome);
       context.beginPath();
       context.rect(left, top, right - left, bottom - top);

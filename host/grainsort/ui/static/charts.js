@@ -12,7 +12,11 @@ export function drawChart(canvas, series, { label, lastX, topY, formatY = rounde
   const top = Math.ceil(topY / stepY) * stepY || stepY;
   const x = (value) => MARGIN.left + ((right - MARGIN.left) * value) / lastX;
   const y = (value) => bottom - ((bottom - MARGIN.top) * value) / top;
-  Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle", lineJoin: "round" });
+  Object.assign(context, {
+    font: "12px system-ui, sans-serif",
+    textBaseline: "middle",
+    lineJoin: "round",
+  });
   for (let value = 0; value < top + stepY / 2; value += stepY) {
     context.fillStyle = "#e4e5dc";
     context.fillRect(MARGIN.left, Math.round(y(value)), right - MARGIN.left, 1);
@@ -20,7 +24,8 @@ export function drawChart(canvas, series, { label, lastX, topY, formatY = rounde
     context.fillText(formatY(value), MARGIN.left - 6, y(value));
   }
   context.textAlign = "center";
-  for (let value = 0; value <= lastX; value += stepX) context.fillText(rounded(value), x(value), bottom + 12);
+  for (let value = 0; value <= lastX; value += stepX)
+    context.fillText(rounded(value), x(value), bottom + 12);
   context.fillText(label, (MARGIN.left + right) / 2, bottom + 28);
   for (const { points, colour, width = 2 } of series) {
     Object.assign(context, { strokeStyle: colour, lineWidth: width });
@@ -38,13 +43,19 @@ function roundStep(span) {
 /** The newest fit's loss, over those of the fits before it. */
 export function lossChart() {
   const canvas = h("canvas.chart", { role: "img", ariaLabel: "Loss against iteration" });
-  const note = h("small", "The loss of the newest fit, over earlier ones. Training tries several sizes, and fits again in each fold.");
+  const note = h(
+    "small",
+    "The loss of the newest fit, over earlier ones. Training tries several sizes, and fits again in each fold.",
+  );
   const element = h(".stack", { hidden: true }, canvas, note);
   const show = (curves) => {
-    element.hidden = !curves.length;
-    if (element.hidden) return;
+    if (!curves.length) return;
+    if (element.hidden)
+      Object.assign(element, { hidden: false }).scrollIntoView({ block: "nearest" });
     const series = curves.map((losses) => ({
-      points: losses.map((loss, index) => [index + 1, loss]), colour: "#bccdc2", width: 1,
+      points: losses.map((loss, index) => [index + 1, loss]),
+      colour: "#bccdc2",
+      width: 1,
     }));
     Object.assign(series.at(-1), { colour: "#24573f", width: 2.5 });
     const lastX = Math.max(5, ...curves.map((losses) => losses.length));

@@ -21,7 +21,9 @@ export const rounded = (number, digits = 3) =>
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 /** With a capital, unless it starts with a file's name. */
 export const sentence = (text) =>
-  /^[^:]*[./][^:]*:/.test(text) ? text : text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+  /^[^:]*[./][^:]*:/.test(text)
+    ? text
+    : text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
 export const when = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -52,7 +54,8 @@ export function button(spec, label, action) {
 export const link = (spec, label, href) => h(`a.button${spec}`, { href }, label);
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 export const badge = (text) => h(`span.badge.${text}`, text);
-export const warnings = (texts) => texts.filter(Boolean).map((text) => h("p.warning", sentence(text)));
+export const warnings = (texts) =>
+  texts.filter(Boolean).map((text) => h("p.warning", sentence(text)));
 export const tile = (label, value, note, bad) =>
   h(bad ? ".tile.bad" : ".tile", h("small", label), h("strong", value), note && h("small", note));
 
@@ -69,8 +72,22 @@ export function bar(share, colour) {
 }
 
 export function table(headings, rows) {
-  const head = h("thead", h("tr", headings.map((text) => h("th", text))));
-  const body = h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell)))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      headings.map((text) => h("th", text)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((row) =>
+      h(
+        "tr",
+        row.map((cell) => h("td", cell)),
+      ),
+    ),
+  );
   return h(".scroll", h("table", head, body));
 }
 
@@ -88,13 +105,17 @@ export const tick = (label, name, checked) =>
 /** What the named controls in `element` hold. */
 export function values(element) {
   const controls = [...element.querySelectorAll("[name]")];
-  return Object.fromEntries(controls.map((c) => [c.name, c.type === "checkbox" ? c.checked : c.value]));
+  return Object.fromEntries(
+    controls.map((c) => [c.name, c.type === "checkbox" ? c.checked : c.value]),
+  );
 }
 
 /** The canvas's context, with one of its pixels for each of the screen's and units of CSS pixels. */
 export function sharpContext(canvas) {
   const { clientWidth, clientHeight } = canvas;
-  const [width, height] = [clientWidth, clientHeight].map((side) => Math.round(side * devicePixelRatio));
+  const [width, height] = [clientWidth, clientHeight].map((side) =>
+    Math.round(side * devicePixelRatio),
+  );
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d");
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);

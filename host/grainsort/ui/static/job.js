@@ -11,6 +11,17 @@ export async function startJob(page, path, task, form) {
   await page.refresh();
 }
 
+/** For the picture that made the item's last job fail. `retry` follows. */
+export const removeButton = (path, item, retry) =>
+  item.culprit &&
+  h(
+    ".row",
+    button("", "Leave this picture out and try again", async () => {
+      await call("DELETE", `${path}/culprit`);
+      await retry();
+    }),
+  );
+
 /** The running job of the item at `path`, or how its last one went wrong. `ended` gets its last status. */
 export function jobPanel(page, path, job, ended = page.refresh) {
   if (job?.state === "failed") return warnings([job.error]);
@@ -21,12 +32,14 @@ export function jobPanel(page, path, job, ended = page.refresh) {
   const chart = lossChart();
   const follow = async () => {
     while (job.state === "running") {
-      title.textContent = job.total ? `${job.title}: ${whole(job.done)} of ${whole(job.total)}` : `${job.title}…`;
+      title.textContent = job.total
+        ? `${job.title}: ${whole(job.done)} of ${whole(job.total)}`
+        : `${job.title}…`;
       if (job.total) Object.assign(progress, { max: job.total, value: job.done });
       else progress.removeAttribute("value");
-      chart.show(job.curves);
       await pause(300);
       job = await get(`${path}/job`, page.signal);
+      chart.show(job.curves);
     }
     ended(job);
   };

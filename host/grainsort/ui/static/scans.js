@@ -10,13 +10,30 @@ export class Scans {
     Object.assign(this, { page, path, colours, onPick, index: 0 });
     this.viewer = new Viewer(colours, onPick);
     this.legend = h(".legend.grow");
-    this.list = h("select.grow", { ariaLabel: "Picture", onchange: () => this.open(this.list.selectedIndex) },
-      names.map((name) => h("option", name)));
-    const step = (label, ariaLabel, by) => Object.assign(
-      button("", label, () => this.open((this.list.selectedIndex + by + names.length) % names.length)), { ariaLabel });
-    const chooser = h(".row", step("‹", "Previous picture", -1), this.list, step("›", "Next picture", 1));
-    this.element = h(".stack", names.length > 1 && chooser, this.viewer.canvas,
-      h(".row", this.legend, this.viewer.controls));
+    this.list = h(
+      "select.grow",
+      { ariaLabel: "Picture", onchange: () => this.open(this.list.selectedIndex) },
+      names.map((name) => h("option", name)),
+    );
+    const step = (label, ariaLabel, by) =>
+      Object.assign(
+        button("", label, () =>
+          this.open((this.list.selectedIndex + by + names.length) % names.length),
+        ),
+        { ariaLabel },
+      );
+    const chooser = h(
+      ".row",
+      step("‹", "Previous picture", -1),
+      this.list,
+      step("›", "Next picture", 1),
+    );
+    this.element = h(
+      ".stack",
+      names.length > 1 && chooser,
+      this.viewer.canvas,
+      h(".row", this.legend, this.viewer.controls),
+    );
     this.open(0);
   }
 
@@ -25,7 +42,10 @@ export class Scans {
     const path = `${this.path}/scans/${index}`;
     try {
       const { signal } = this.page;
-      const [scan, picture] = await Promise.all([get(path, signal), send("GET", `${path}/picture`, null, signal)]);
+      const [scan, picture] = await Promise.all([
+        get(path, signal),
+        send("GET", `${path}/picture`, null, signal),
+      ]);
       const bitmap = await createImageBitmap(await picture.blob());
       if (index !== this.list.selectedIndex) return; // another was chosen meanwhile
       this.index = index;
@@ -49,7 +69,11 @@ export class Scans {
       entry.ariaPressed = String(viewer.only === name);
       return (count > 0 || viewer.only === name) && entry;
     });
-    fill(this.legend, entries, !viewer.objects.length && h("span.muted", "Nothing was found in this picture."));
+    fill(
+      this.legend,
+      entries,
+      !viewer.objects.length && h("span.muted", "Nothing was found in this picture."),
+    );
   }
 
   restyle() {

@@ -9,12 +9,17 @@ export const modelLabel = (model) =>
 /** A list of links, folded on a phone. */
 export function shelf(page, title, items, route) {
   const entry = (item) =>
-    h("a", { href: `#${route}/${item.key}`, ariaCurrent: item.key === page.key ? "page" : null },
+    h(
+      "a",
+      { href: `#${route}/${item.key}`, ariaCurrent: item.key === page.key ? "page" : null },
       h("bdi", item.name),
-      h("small", page.workspace.busy.includes(item.key) ? "Working…" : when(item.made)));
+      h("small", page.workspace.busy.includes(item.key) ? "Working…" : when(item.made)),
+    );
   const open = !matchMedia("(max-width: 50rem)").matches;
-  return items.length > 0 &&
-    h("details", { open }, h("summary", `${title} (${items.length})`), items.map(entry));
+  return (
+    items.length > 0 &&
+    h("details", { open }, h("summary", `${title} (${items.length})`), items.map(entry))
+  );
 }
 
 export function heading(item, note, ...actions) {

@@ -13,12 +13,18 @@ export class Viewer {
   constructor(colours, onPick) {
     this.colours = colours;
     this.onPick = onPick;
-    this.canvas = h("canvas.viewer", { role: "img", ariaLabel: "The picture, with each object outlined" });
-    const zoom = (label, ariaLabel, action) => Object.assign(button("", label, action), { ariaLabel });
-    this.controls = h(".zoom",
+    this.canvas = h("canvas.viewer", {
+      role: "img",
+      ariaLabel: "The picture, with each object outlined",
+    });
+    const zoom = (label, ariaLabel, action) =>
+      Object.assign(button("", label, action), { ariaLabel });
+    this.controls = h(
+      ".zoom",
       zoom("−", "Zoom out", () => this.zoom(1 / 1.6)),
       zoom("+", "Zoom in", () => this.zoom(1.6)),
-      zoom("Fit", "Fit the picture", () => this.fit()));
+      zoom("Fit", "Fit the picture", () => this.fit()),
+    );
     this.listen();
     new ResizeObserver(() => this.fit()).observe(this.canvas);
   }
@@ -33,15 +39,24 @@ export class Viewer {
 
   fit() {
     if (!this.bitmap || !this.canvas.clientWidth) return;
-    this.least = Math.min(this.canvas.clientWidth / this.width, this.canvas.clientHeight / this.height);
+    this.least = Math.min(
+      this.canvas.clientWidth / this.width,
+      this.canvas.clientHeight / this.height,
+    );
     this.view = { scale: this.least, x: this.width / 2, y: this.height / 2 };
     this.restyle();
   }
 
   /** Call after an object's class, or `only`, has changed. */
   restyle() {
-    const scale = Math.min(SKETCH_SIDE / Math.max(this.width, this.height), 1.5 * this.least * devicePixelRatio);
-    this.sketch = h("canvas", { width: Math.ceil(this.width * scale), height: Math.ceil(this.height * scale) });
+    const scale = Math.min(
+      SKETCH_SIDE / Math.max(this.width, this.height),
+      1.5 * this.least * devicePixelRatio,
+    );
+    this.sketch = h("canvas", {
+      width: Math.ceil(this.width * scale),
+      height: Math.ceil(this.height * scale),
+    });
     const context = this.sketch.getContext("2d");
     context.scale(scale, scale);
     this.paint(context, this.objects, this.least);
@@ -62,13 +77,19 @@ export class Viewer {
   pointAt(event) {
     const { left, top, width, height } = this.canvas.getBoundingClientRect();
     const { scale, x, y } = this.view;
-    return [x + (event.clientX - left - width / 2) / scale, y + (event.clientY - top - height / 2) / scale];
+    return [
+      x + (event.clientX - left - width / 2) / scale,
+      y + (event.clientY - top - height / 2) / scale,
+    ];
   }
 
   zoom(factor, event) {
     if (!this.view) return;
     const before = event && this.pointAt(event);
-    this.view.scale = Math.min(Math.max(this.view.scale * factor, this.least), Math.max(12, this.least));
+    this.view.scale = Math.min(
+      Math.max(this.view.scale * factor, this.least),
+      Math.max(12, this.least),
+    );
     const after = event && this.pointAt(event);
     this.move(...(event ? [before[0] - after[0], before[1] - after[1]] : [0, 0]));
   }
@@ -91,7 +112,14 @@ export class Viewer {
     const { clientWidth, clientHeight } = this.canvas;
     const { scale, x, y } = this.view;
     const context = sharpContext(this.canvas);
-    context.transform(scale, 0, 0, scale, clientWidth / 2 - x * scale, clientHeight / 2 - y * scale);
+    context.transform(
+      scale,
+      0,
+      0,
+      scale,
+      clientWidth / 2 - x * scale,
+      clientHeight / 2 - y * scale,
+    );
     const inSight = ({ centre, box }) =>
       Math.abs(centre[0] - x) < clientWidth / 2 / scale + box[2] &&
       Math.abs(centre[1] - y) < clientHeight / 2 / scale + box[3];
@@ -101,7 +129,10 @@ export class Viewer {
     if (this.picked) {
       const [left, top, columns, rows] = this.picked.box;
       const gap = 5 / scale;
-      for (const [strokeStyle, width] of [["#000", 4], ["#fff", 2]]) {
+      for (const [strokeStyle, width] of [
+        ["#000", 4],
+        ["#fff", 2],
+      ]) {
         Object.assign(context, { strokeStyle, lineWidth: width / scale }).setLineDash([]);
         context.strokeRect(left - gap, top - gap, columns + 2 * gap, rows + 2 * gap);
       }
@@ -115,7 +146,8 @@ export class Viewer {
       const name = classOf(object);
       if (this.only !== null && name !== this.only) continue;
       const path = pathOf(object);
-      const width = Math.min(2.5, Math.max(1.2, (Math.max(object.box[2], object.box[3]) * scale) / 12)) / scale;
+      const width =
+        Math.min(2.5, Math.max(1.2, (Math.max(object.box[2], object.box[3]) * scale) / 12)) / scale;
       if (width * scale > 1.5) {
         Object.assign(context, { strokeStyle: "#000", lineWidth: 1.7 * width }).setLineDash([]);
         context.stroke(path);
@@ -136,7 +168,13 @@ export class Viewer {
     const reach = 14 / this.view.scale;
     const distance = ({ centre }) => Math.hypot(centre[0] - x, centre[1] - y);
     const near = this.objects
-      .filter(({ box }) => x > box[0] - reach && y > box[1] - reach && x < box[0] + box[2] + reach && y < box[1] + box[3] + reach)
+      .filter(
+        ({ box }) =>
+          x > box[0] - reach &&
+          y > box[1] - reach &&
+          x < box[0] + box[2] + reach &&
+          y < box[1] + box[3] + reach,
+      )
       .sort((a, b) => distance(a) - distance(b));
     return near.find((object) => context.isPointInPath(pathOf(object), x, y)) ?? near[0] ?? null;
   }
@@ -160,11 +198,13 @@ export class Viewer {
       const other = [...pointers.values()].find((pointer) => pointer !== event);
       const { scale } = this.view;
       if (other) this.zoom(apart(event, other) / (apart(last, other) || 1), other);
-      else this.move((last.clientX - event.clientX) / scale, (last.clientY - event.clientY) / scale);
+      else
+        this.move((last.clientX - event.clientX) / scale, (last.clientY - event.clientY) / scale);
     };
     canvas.onpointercancel = (event) => pointers.delete(event.pointerId);
     canvas.onpointerup = (event) => {
-      if (pointers.delete(event.pointerId) && travelled < 6) this.pick(this.objectAt(this.pointAt(event)));
+      if (pointers.delete(event.pointerId) && travelled < 6)
+        this.pick(this.objectAt(this.pointAt(event)));
     };
     canvas.onwheel = (event) => {
       if (!this.view || (event.deltaY > 0 && this.view.scale <= this.least)) return; // let the page scroll
@@ -175,11 +215,22 @@ export class Viewer {
 
   /** A close view of one object. */
   portrait({ box: [left, top, columns, rows] }) {
-    const canvas = h("canvas.portrait", { width: 480, height: 280, role: "img", ariaLabel: "The kernel, enlarged" });
+    const canvas = h("canvas.portrait", {
+      width: 480,
+      height: 280,
+      role: "img",
+      ariaLabel: "The kernel, enlarged",
+    });
     const scale = 0.8 * Math.min(canvas.width / columns, canvas.height / rows);
     const context = canvas.getContext("2d");
-    context.setTransform(scale, 0, 0, scale,
-      canvas.width / 2 - (left + columns / 2) * scale, canvas.height / 2 - (top + rows / 2) * scale);
+    context.setTransform(
+      scale,
+      0,
+      0,
+      scale,
+      canvas.width / 2 - (left + columns / 2) * scale,
+      canvas.height / 2 - (top + rows / 2) * scale,
+    );
     context.drawImage(this.bitmap, 0, 0, this.width, this.height);
     return canvas;
   }

@@ -68,7 +68,7 @@ def train(workspace: Workspace, data: Item, form: Form) -> Json:
     options = _options(form)
     samples, corrected = _load(data, options, form), 0
     if form.ticked("corrections"):
-        samples, corrected = with_corrections(workspace, samples)
+        samples, corrected = with_corrections(workspace, data, samples)
     loss_listener.set(partial(append_curve, Path(tempfile.gettempdir()) / CURVES))
     outcome = training.train(samples, options)
     announce("Writing the report")
@@ -107,9 +107,12 @@ def _load(data: Item, options: training.Options, form: Form) -> Samples:
     if groups and not Path(groups).resolve().is_relative_to(data.files):
         raise InputError(f"{groups}: is not among the uploaded files; add it to them")
     announce("Reading")
-    return training.load(
-        source, options, label=form.text("label"), groups=groups, dpi=form.number("dpi")
-    )
+    label, dpi = form.text("label"), form.number("dpi")
+    try:
+        return training.load(source, options, label=label, groups=groups, dpi=dpi)
+    except InputError as error:  # the upload as a whole is known by its name, not as "."
+        subject, _, cause = str(error).partition(": ")
+        raise (InputError(f"{data.about['name']}: {cause}") if subject == "." else error) from None
 
 
 def source_in(folder: Path) -> Path:

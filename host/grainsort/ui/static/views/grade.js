@@ -1,8 +1,23 @@
 // Grade: from scans to a lot's shares.
 
 import { call, get } from "../api.js";
-import { button, card, field, fill, h, link, named, percent, rounded, tile, values, warnings, when, whole } from "../dom.js";
-import { isRunning, jobPanel, startJob } from "../job.js";
+import {
+  button,
+  card,
+  field,
+  fill,
+  h,
+  link,
+  named,
+  percent,
+  rounded,
+  tile,
+  values,
+  warnings,
+  when,
+  whole,
+} from "../dom.js";
+import { isRunning, jobPanel, removeButton, startJob } from "../job.js";
 import { deleteButton, heading, modelLabel, reportFrame, shelf } from "../shelf.js";
 import { dropZone, modelImporter } from "../upload.js";
 import { inspector } from "./kernel.js";
@@ -10,17 +25,35 @@ import { inspector } from "./kernel.js";
 let typed = {}; // the next lot is usually graded like the last
 
 export async function grade(page) {
-  const aside = h("aside", link("", "New lot", "#grade"), shelf(page, "Lots", page.workspace.lots, "grade"));
+  const aside = h(
+    "aside",
+    link("", "New lot", "#grade"),
+    shelf(page, "Lots", page.workspace.lots, "grade"),
+  );
   if (page.key === "with") typed = { model: page.detail };
   return [aside, h("main", page.key && page.key !== "with" ? await lot(page) : start(page))];
 }
 
 function start(page) {
-  const title = h("div", h("h1", "Grade a lot"), h("p.muted", "Count and classify every kernel of a sample."));
+  const title = h(
+    "div",
+    h("h1", "Grade a lot"),
+    h("p.muted", "Count and classify every kernel of a sample."),
+  );
   const importer = modelImporter(page, (model) => `grade/with/${model.key}`);
   if (!page.workspace.models.length) {
-    return [title, card("First, a model", h("p", "Grading needs a model that knows your classes."),
-      h(".row", !page.workspace.lacking.train && link(".primary", "Train one", "#train"), importer))];
+    return [
+      title,
+      card(
+        "First, a model",
+        h("p", "Grading needs a model that knows your classes."),
+        h(
+          ".row",
+          !page.workspace.lacking.train && link(".primary", "Train one", "#train"),
+          importer,
+        ),
+      ),
+    ];
   }
   typed = { ...typed, mass: "" };
   const form = settings(page, field("Lot's name", "name", { placeholder: "From the files" }));
@@ -36,7 +69,9 @@ function start(page) {
     create,
     done: (path) => begin(path, "grade"),
   });
-  const tray = button("", "Grade a synthetic tray", async () => begin(await create("Synthetic tray", true), "tray"));
+  const tray = button("", "Grade a synthetic tray", async () =>
+    begin(await create("Synthetic tray", true), "tray"),
+  );
   return [title, card(null, form, zone, h(".row", tray, importer))];
 }
 
@@ -48,17 +83,40 @@ function settings(page, ...more) {
   const classes = () => models.find((model) => model.key === values(chooser).model)?.classes ?? [];
   const showPrices = () => {
     const kept = values(chooser).model === typed.model ? typed : {};
-    fill(prices, classes().map((name, index) => field(`Price of ${name}`, `price${index}`, { value: kept[`price${index}`] })));
+    fill(
+      prices,
+      classes().map((name, index) =>
+        field(`Price of ${name}`, `price${index}`, { value: kept[`price${index}`] }),
+      ),
+    );
   };
   chooser.onchange = showPrices;
   showPrices();
-  const form = h(".stack", h(".fields", chooser, more),
-    h("details", h("summary", "Scale, mass and prices"), h(".stack", h(".fields",
-      field("Scale, in dpi", "dpi", { value: typed.dpi, placeholder: "The scanner's tag" }),
-      field("Sample's mass, in grams", "mass", { value: typed.mass, hint: "For the thousand-kernel weight." })), prices)));
+  const form = h(
+    ".stack",
+    h(".fields", chooser, more),
+    h(
+      "details",
+      h("summary", "Scale, mass and prices"),
+      h(
+        ".stack",
+        h(
+          ".fields",
+          field("Scale, in dpi", "dpi", { value: typed.dpi, placeholder: "The scanner's tag" }),
+          field("Sample's mass, in grams", "mass", {
+            value: typed.mass,
+            hint: "For the thousand-kernel weight.",
+          }),
+        ),
+        prices,
+      ),
+    ),
+  );
   form.asked = () => {
     typed = values(form);
-    const priced = classes().map((name, index) => typed[`price${index}`].trim() && `${name}=${typed[`price${index}`]}`);
+    const priced = classes().map(
+      (name, index) => typed[`price${index}`].trim() && `${name}=${typed[`price${index}`]}`,
+    );
     return { ...typed, prices: priced.filter(Boolean) };
   };
   return form;
@@ -71,9 +129,11 @@ async function lot(page) {
   const note = `Lot, ${when(shown.made)}${graded ? `, graded by ${graded.model_name}` : ""}`;
   const title = heading(shown, note, deleteButton(page, path, shown, "grade"));
   if (!graded) return [title, ungraded(page, path, shown)];
-  const downloads = h(".row",
+  const downloads = h(
+    ".row",
     link("", "Download the report", `/api/${path}/download/report.html`),
-    link("", "Download the kernels as CSV", `/api/${path}/download/kernels.csv`));
+    link("", "Download the kernels as CSV", `/api/${path}/download/kernels.csv`),
+  );
   return [
     title,
     card(null, figures(graded), warnings(graded.warnings), downloads),
@@ -86,8 +146,14 @@ function ungraded(page, path, shown) {
   const job = jobPanel(page, path, shown.job);
   if (isRunning(shown)) return card(null, job);
   const form = settings(page);
-  const again = button(".primary", "Grade", () => startJob(page, path, "grade", form.asked()));
-  return card("Not graded yet", job, form, h(".row", again));
+  const again = () => startJob(page, path, "grade", form.asked());
+  return card(
+    "Not graded yet",
+    job,
+    removeButton(path, shown, again),
+    form,
+    h(".row", button(".primary", "Grade", again)),
+  );
 }
 
 function figures(graded) {
@@ -96,12 +162,22 @@ function figures(graded) {
     const share = shares.get(name);
     const label = named(name, colours.get(name));
     if (!share) return count > 0 && tile(label, whole(count));
-    return tile(label, percent(share.estimate), [`${percent(share.low)} to ${percent(share.high)}`, h("br"), `${whole(count)} counted`]);
+    return tile(label, percent(share.estimate), [
+      `${percent(share.low)} to ${percent(share.high)}`,
+      h("br"),
+      `${whole(count)} counted`,
+    ]);
   };
   const weight = graded.thousand_kernel_weight;
-  return h(".tiles",
-    tile("Objects", whole(graded.total), graded.border > 0 && `and ${whole(graded.border)} cut by the border`),
+  return h(
+    ".tiles",
+    tile(
+      "Objects",
+      whole(graded.total),
+      graded.border > 0 && `and ${whole(graded.border)} cut by the border`,
+    ),
     graded.counts.map(outcome),
     weight && tile("Thousand-kernel weight", `${rounded(weight)} g`),
-    graded.value && tile("Value", rounded(graded.value.estimate, 6)));
+    graded.value && tile("Value", rounded(graded.value.estimate, 6)),
+  );
 }

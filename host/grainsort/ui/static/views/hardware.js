@@ -1,48 +1,125 @@
 // Hardware: what a model costs and gains in the FPGA. Every figure carries its basis.
 
 import { get } from "../api.js";
-import { badge, bar, button, card, field, h, link, percent, rounded, table, tile, values, warnings, whole } from "../dom.js";
+import {
+  badge,
+  bar,
+  button,
+  card,
+  field,
+  h,
+  link,
+  percent,
+  rounded,
+  table,
+  tile,
+  values,
+  warnings,
+  whole,
+} from "../dom.js";
 import { isRunning, jobPanel, startJob } from "../job.js";
 import { heading, shelf } from "../shelf.js";
 
-const CORES = [["", "The one that suits the model"], ["unrolled", "Unrolled: a kernel every clock"], ["engine", "Engine: any model, loaded at run time"]];
+const CORES = [
+  ["", "The one that suits the model"],
+  ["unrolled", "Unrolled: a kernel every clock"],
+  ["engine", "Engine: any model, loaded at run time"],
+];
 const CELLS = { luts: "LUTs", flip_flops: "Flip-flops", dsps: "DSPs", block_rams: "Block RAMs" };
 let typed = {};
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
+  .format;
 
 export async function hardware(page) {
   const { models } = page.workspace;
   if (!models.length) {
-    return h("main", h("h1", "Hardware"), card("First, a model", h("p", "Each model gets hardware of its own."),
-      h(".row", link(".primary", "Train or open one", "#train"))));
+    return h(
+      "main",
+      h("h1", "Hardware"),
+      card(
+        "First, a model",
+        h("p", "Each model gets hardware of its own."),
+        h(".row", link(".primary", "Train or open one", "#train")),
+      ),
+    );
   }
   page.key ??= models[0].key;
   const path = `models/${page.key}`;
   const model = await get(path, page.signal);
-  const form = h(".fields", field("Core", "core", { choices: CORES, value: typed.core, wide: true }));
+  const form = h(
+    ".fields",
+    field("Core", "core", { choices: CORES, value: typed.core, wide: true }),
+  );
   form.oninput = () => (typed = values(form));
 
   const step = (task, title, purpose, label, show) => {
     const lacking = page.workspace.lacking[task];
-    const run = button(model[task] ? "" : ".primary", model[task] ? "Run again" : label,
-      () => startJob(page, path, task, values(form)));
+    const run = button(model[task] ? "" : ".primary", model[task] ? "Run again" : label, () =>
+      startJob(page, path, task, values(form)),
+    );
     run.disabled = Boolean(lacking) || isRunning(model);
-    return card(null, h(".row", h(".grow", h("h2", title), h("p.muted", purpose)), run), warnings([lacking]),
-      model.job?.task === task && jobPanel(page, path, model.job), model[task] && show(model[task], path));
+    return card(
+      null,
+      h(".row", h(".grow", h("h2", title), h("p.muted", purpose)), run),
+      warnings([lacking]),
+      model.job?.task === task && jobPanel(page, path, model.job),
+      model[task] && show(model[task], path),
+    );
   };
-  return [h("aside", shelf(page, "Models", models, "hardware")), h("main",
-    heading(model, `${model.description}, for the PYNQ-Z2`), form,
-    step("resources", "Resources", "What the core and its AXI shell take of the xc7z020.", "Synthesise", resources),
-    step("bench", "Latency against the CPU", "Whether the FPGA pays, and from which batch size.", "Compare", bench),
-    step("verify", "Verification", "Every output bit of the Verilog against numpy.", "Verify", verification),
-    step("project", "Board project", "The Verilog, the Vivado script and the model.", "Generate", project))];
+  return [
+    h("aside", shelf(page, "Models", models, "hardware")),
+    h(
+      "main",
+      heading(model, `${model.description}, for the PYNQ-Z2`),
+      form,
+      step(
+        "resources",
+        "Resources",
+        "What the core and its AXI shell take of the xc7z020.",
+        "Synthesise",
+        resources,
+      ),
+      step(
+        "bench",
+        "Latency against the CPU",
+        "Whether the FPGA pays, and from which batch size.",
+        "Compare",
+        bench,
+      ),
+      step(
+        "verify",
+        "Verification",
+        "Every output bit of the Verilog against numpy.",
+        "Verify",
+        verification,
+      ),
+      step(
+        "project",
+        "Board project",
+        "The Verilog, the Vivado script and the model.",
+        "Generate",
+        project,
+      ),
+    ),
+  ];
 }
 
 function timing({ core, latency_cycles, interval_cycles, clock_mhz, basis }) {
-  return h(".tiles", tile("Core", core),
-    tile(["Latency ", badge(basis)], `${whole(latency_cycles)} cycles`, `${whole((1000 * latency_cycles) / clock_mhz)} ns at ${clock_mhz} MHz`),
-    tile(["Kernels a second ", badge(basis)], compact((1e6 * clock_mhz) / interval_cycles), `the core alone, at ${clock_mhz} MHz`));
+  return h(
+    ".tiles",
+    tile("Core", core),
+    tile(
+      ["Latency ", badge(basis)],
+      `${whole(latency_cycles)} cycles`,
+      `${whole((1000 * latency_cycles) / clock_mhz)} ns at ${clock_mhz} MHz`,
+    ),
+    tile(
+      ["Kernels a second ", badge(basis)],
+      compact((1e6 * clock_mhz) / interval_cycles),
+      `the core alone, at ${clock_mhz} MHz`,
+    ),
+  );
 }
 
 function resources(record) {
@@ -50,8 +127,11 @@ function resources(record) {
     const share = record.used[cell] / record.chip[cell];
     return [name, rounded(record.used[cell], 6), bar(share), percent(share)];
   });
-  return [timing(record), table(["Cell", ["Used ", badge("estimated")], "", "Of the chip"], rows),
-    h("small", "Counted by Yosys before placement, without the DMA. Vivado's counts will differ.")];
+  return [
+    timing(record),
+    table(["Cell", ["Used ", badge("estimated")], "", "Of the chip"], rows),
+    h("small", "Counted by Yosys before placement, without the DMA. Vivado's counts will differ."),
+  ];
 }
 
 function bench(record) {
@@ -60,27 +140,67 @@ function bench(record) {
   const rows = [...new Set(record.rows.map((row) => row.name))].map((name) => {
     const own = record.rows.filter((row) => row.name === name);
     const [first, last] = [least, most].map((batch) => own.find((row) => row.batch === batch));
-    return [[name, " ", badge(own[0].basis), h("br"), h("small", `${own[0].platform.toUpperCase()}, ${own[0].span}`)],
-      first ? `${rounded(first.latency_us)} µs` : "–", last ? compact(last.kernels_per_s) : "–"];
+    return [
+      [
+        name,
+        " ",
+        badge(own[0].basis),
+        h("br"),
+        h("small", `${own[0].platform.toUpperCase()}, ${own[0].span}`),
+      ],
+      first ? `${rounded(first.latency_us)} µs` : "–",
+      last ? compact(last.kernels_per_s) : "–",
+    ];
   });
-  return [record.verdict.map((text) => h("p", text)),
-    table(["Contender", `Latency, batch of ${whole(least)}`, `Kernels a second, batches of ${whole(most)}`], rows),
-    h("details", h("summary", "Method"), h(".stack", [`CPU: ${record.cpu}.`, ...record.notes].map((note) => h("p.muted", note))))];
+  return [
+    record.verdict.map((text) => h("p", text)),
+    table(
+      [
+        "Contender",
+        `Latency, batch of ${whole(least)}`,
+        `Kernels a second, batches of ${whole(most)}`,
+      ],
+      rows,
+    ),
+    h(
+      "details",
+      h("summary", "Method"),
+      h(
+        ".stack",
+        [`CPU: ${record.cpu}.`, ...record.notes].map((note) => h("p.muted", note)),
+      ),
+    ),
+  ];
 }
 
 function verification(record, path) {
   const failed = record.failures.length;
   return [
-    h(".tiles",
-      tile(["Result ", badge("simulated")], failed ? "Failed" : "Passed", `${record.tests - failed} of ${record.tests} tests, ${record.core} core`, failed > 0),
+    h(
+      ".tiles",
+      tile(
+        ["Result ", badge("simulated")],
+        failed ? "Failed" : "Passed",
+        `${record.tests - failed} of ${record.tests} tests, ${record.core} core`,
+        failed > 0,
+      ),
       tile(["Vectors ", badge("simulated")], whole(record.vectors)),
-      tile(["Mismatches ", badge("simulated")], whole(record.mismatches), null, record.mismatches > 0)),
+      tile(
+        ["Mismatches ", badge("simulated")],
+        whole(record.mismatches),
+        null,
+        record.mismatches > 0,
+      ),
+    ),
     warnings([...record.failures, ...record.waveforms.map((file) => `Waveform: ${file}`)]),
     h(".row", link("", "Download the JUnit XML", `/api/${path}/download/results.xml`)),
   ];
 }
 
 function project(manifest, path) {
-  return [timing(manifest), h("p.muted", "It holds no bitstream: Vivado makes that from the script."),
-    h(".row", link(".primary", "Download the project", `/api/${path}/download/project.zip`))];
+  return [
+    timing(manifest),
+    h("p.muted", "It holds no bitstream: Vivado makes that from the script."),
+    h(".row", link(".primary", "Download the project", `/api/${path}/download/project.zip`)),
+  ];
 }

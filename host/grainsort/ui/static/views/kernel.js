@@ -17,22 +17,39 @@ export function inspector(page, path, graded) {
 
   function show(object) {
     if (!object) {
-      fill(panel, h("h2", "Kernels"), h("p.muted",
-        "Click a kernel for its features and scores. Drag to move; scroll or pinch to zoom. Press a class under the picture to outline it alone."));
+      fill(
+        panel,
+        h("h2", "Kernels"),
+        h(
+          "p.muted",
+          "Click a kernel for its features and scores. Drag to move; scroll or pinch to zoom. Press a class under the picture to outline it alone.",
+        ),
+      );
       return;
     }
-    fill(panel, h("h2", `Item ${object.item}: `, named(object.outcome, colours.get(object.outcome))),
+    fill(
+      panel,
+      h("h2", `Item ${object.item}: `, named(object.outcome, colours.get(object.outcome))),
       scans.viewer.portrait(object),
-      object.scores ? [scores(object), correction(object), features(object)] : h("p.muted", NOT_CLASSIFIED[object.outcome]));
+      object.scores
+        ? [scores(object), correction(object), features(object)]
+        : h("p.muted", NOT_CLASSIFIED[object.outcome]),
+    );
   }
 
   function scores(object) {
     const odds = object.scores.map((score) => Math.exp(score - Math.max(...object.scores)));
     const sum = odds.reduce((a, b) => a + b);
-    const rows = graded.classes.map((name, index) =>
-      [h("bdi", name), bar(odds[index] / sum, colours.get(name)), rounded(object.scores[index])]);
-    return [table(["Class", "", "Score"], rows),
-      object.outcome === "unknown" && h("small", "It is unlike the training kernels, whatever its scores.")];
+    const rows = graded.classes.map((name, index) => [
+      h("bdi", name),
+      bar(odds[index] / sum, colours.get(name)),
+      rounded(object.scores[index]),
+    ]);
+    return [
+      table(["Class", "", "Score"], rows),
+      object.outcome === "unknown" &&
+        h("small", "It is unlike the training kernels, whatever its scores."),
+    ];
   }
 
   function correction(object) {
@@ -42,13 +59,20 @@ export function inspector(page, path, graded) {
       scans.restyle();
       show(scans.viewer.picked);
     };
-    const choice = (name) => Object.assign(button("", named(name, colours.get(name)), () => choose(name)),
-      { ariaPressed: String(classOf(object) === name) });
+    const choice = (name) =>
+      Object.assign(
+        button("", named(name, colours.get(name)), () => choose(name)),
+        { ariaPressed: String(classOf(object) === name) },
+      );
     const note = object.corrected
       ? "Corrected, and kept for the next training. This lot's report stays the model's own."
       : "If the class is wrong, press the right one.";
     return [
-      h(".legend.correct", graded.classes.map(choice), object.corrected && button("", "Undo", () => choose(null))),
+      h(
+        ".legend.correct",
+        graded.classes.map(choice),
+        object.corrected && button("", "Undo", () => choose(null)),
+      ),
       h("small", { role: "status" }, note),
     ];
   }
@@ -58,7 +82,11 @@ export function inspector(page, path, graded) {
       const [value, low, high] = [object.features[index], graded.low[index], graded.high[index]];
       const slack = 1e-4 * Math.abs(value); // values come rounded
       const outside = value < low - slack || value > high + slack;
-      return [name, h(outside ? "span.outside" : "span", rounded(value)), h("small", `${rounded(low, 2)} to ${rounded(high, 2)}`)];
+      return [
+        name,
+        h(outside ? "span.outside" : "span", rounded(value)),
+        h("small", `${rounded(low, 2)} to ${rounded(high, 2)}`),
+      ];
     });
     return h(".features", table(["Feature", "Value", "In training"], rows));
   }
@@ -66,7 +94,8 @@ export function inspector(page, path, graded) {
   const next = button("", "Next most doubtful", () => {
     const { objects = [], picked } = scans.viewer;
     const ranked = objects.filter((object) => object.scores).sort((a, b) => a.margin - b.margin);
-    if (ranked.length) scans.viewer.pick(ranked[(ranked.indexOf(picked) + 1) % ranked.length], true);
+    if (ranked.length)
+      scans.viewer.pick(ranked[(ranked.indexOf(picked) + 1) % ranked.length], true);
   });
   return h(".inspect", scans.element, h(".stack", next, panel));
 }

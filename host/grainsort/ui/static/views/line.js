@@ -1,29 +1,67 @@
 // Line: start it, watch it, and read its past runs.
 
 import { call, get, pause } from "../api.js";
-import { button, card, field, fill, h, link, tick, tile, values, warnings, when, whole } from "../dom.js";
+import {
+  badge,
+  button,
+  card,
+  field,
+  fill,
+  h,
+  link,
+  tick,
+  tile,
+  values,
+  warnings,
+  when,
+  whole,
+} from "../dom.js";
 import { deleteButton, heading, modelLabel, reportFrame, shelf } from "../shelf.js";
 import { modelImporter } from "../upload.js";
 import { live } from "./live.js";
 
-const SOURCES = [["synthetic", "Synthetic durum belt"], ...[0, 1, 2, 3].map((n) => [`camera:${n}`, `Camera ${n}`])];
-const DEVICES = [["", "The FPGA on a board, else the CPU"], ["cpu", "The CPU, with no valves"], ["sim", "The virtual board"]];
+const SOURCES = [
+  ["synthetic", "Synthetic durum belt"],
+  ...[0, 1, 2, 3].map((n) => [`camera:${n}`, `Camera ${n}`]),
+];
+const DEVICES = [
+  ["", "The FPGA on a board, else the CPU"],
+  ["cpu", "The CPU, with no valves"],
+  ["sim", "The virtual board"],
+];
 const OTHERS = ["unknown", "clump", "border", "doubtful"];
 
 export async function line(page) {
   const state = await get("line/state", page.signal);
   const isLive = (key) => state.running && key === state.key;
   const past = page.workspace.runs.filter((run) => !isLive(run.key));
-  const aside = h("aside", link("", "The line now", "#line"), shelf(page, "Past runs", past, "line"));
-  if (page.key && page.key !== "with" && !isLive(page.key)) return [aside, h("main", await pastRun(page))];
+  const aside = h(
+    "aside",
+    link("", "The line now", "#line"),
+    shelf(page, "Past runs", past, "line"),
+  );
+  if (page.key && page.key !== "with" && !isLive(page.key))
+    return [aside, h("main", await pastRun(page))];
   if (!state.running) {
     refreshOnStart(page).catch(() => {}); // the header says when the workbench is gone
-    const title = h("div", h("h1", "The line is stopped"), h("p.muted", "It starts with its valves shut, and runs on when this page is closed."));
+    const title = h(
+      "div",
+      h("h1", "The line is stopped"),
+      h("p.muted", "It starts with its valves shut, and runs on when this page is closed."),
+    );
     return [aside, h("main", title, card(null, settings(page, "Start")))];
   }
   const run = await get(`runs/${state.key}`, page.signal);
-  const change = h("details", { open: page.key === "with" }, h("summary", "Change model or settings"), h(".stack",
-    h("p.muted", "This run ends with its report, and a new one starts with its valves shut."), settings(page, "Change")));
+  const change = h(
+    "details",
+    { open: page.key === "with" },
+    h("summary", "Change model or settings"),
+    h(
+      ".stack",
+      h("p.muted", "This run ends with its report, and a new one starts with its valves shut."),
+      settings(page, "Change"),
+    ),
+  );
   return [aside, h("main", live(page, run), card(null, change))];
 }
 
@@ -48,35 +86,66 @@ export async function watchLine() {
 
 function settings(page, label) {
   const models = page.workspace.models.filter((model) => !model.unfit_for_line);
-  const importer = modelImporter(page, (model) => (model.unfit_for_line ? `model/${model.key}` : `line/with/${model.key}`));
+  const importer = modelImporter(page, (model) =>
+    model.unfit_for_line ? `model/${model.key}` : `line/with/${model.key}`,
+  );
   if (!models.length) {
-    return [h("p", "No model here can run on the line. Train one on pictures with the recipe “Sorting line”."),
-      h(".row", !page.workspace.lacking.train && link(".primary", "Train one", "#train"), importer)];
+    return [
+      h(
+        "p",
+        "No model here can run on the line. Train one on pictures with the recipe “Sorting line”.",
+      ),
+      h(".row", !page.workspace.lacking.train && link(".primary", "Train one", "#train"), importer),
+    ];
   }
   const last = page.workspace.runs[0]?.form ?? {};
   const entry = (text, name, more) => field(text, name, { value: last[name], ...more });
   const choices = models.map((model) => [model.key, modelLabel(model)]);
-  const chooser = field("Model", "model", { choices, value: page.detail ?? last.model, wide: true });
+  const chooser = field("Model", "model", {
+    choices,
+    value: page.detail ?? last.model,
+    wide: true,
+  });
   const classes = () => models.find((model) => model.key === values(chooser).model).classes;
   const ticks = h(".ticks");
-  const showClasses = () => fill(ticks,
-    classes().map((name, index) => tick(h("bdi", name), `class${index}`, last.reject?.includes(name) ?? false)),
-    OTHERS.map((name) => tick(h("i", name), name, !last.keep?.includes(name))));
+  const showClasses = () =>
+    fill(
+      ticks,
+      classes().map((name, index) =>
+        tick(h("bdi", name), `class${index}`, last.reject?.includes(name) ?? false),
+      ),
+      OTHERS.map((name) => tick(h("i", name), name, !last.keep?.includes(name))),
+    );
   chooser.onchange = showClasses;
   showClasses();
-  const form = h(".stack",
+  const form = h(
+    ".stack",
     h(".fields", chooser, entry("Source", "source", { choices: SOURCES })),
     h("div", h("strong", "Eject"), ticks),
-    h("details", h("summary", "Device, valves and timing"), h(".fields",
-      entry("Device", "device", { choices: DEVICES, wide: true }),
-      entry("Confidence", "confidence", { placeholder: "0.5", hint: "A kernel less sure than this is doubtful." }),
-      entry("Valves", "valves", { placeholder: "4" }),
-      entry("Delay, in ms", "delay", { hint: "From a kernel's middle to its pulse." }),
-      entry("Pulse, in ms", "pulse"),
-      entry("Lines a second", "line_rate"),
-      entry("Camera's scale, in dpi", "dpi")),
-    tick("Time each line by the trigger pin", "trigger", last.trigger ?? false),
-    tick("Allow arming without a trigger, although Linux's jitter moves pulses", "unsynchronised", last.unsynchronised ?? false)));
+    h(
+      "details",
+      h("summary", "Device, valves and timing"),
+      h(
+        ".fields",
+        entry("Device", "device", { choices: DEVICES, wide: true }),
+        entry("Confidence", "confidence", {
+          placeholder: "0.5",
+          hint: "A kernel less sure than this is doubtful.",
+        }),
+        entry("Valves", "valves", { placeholder: "4" }),
+        entry("Delay, in ms", "delay", { hint: "From a kernel's middle to its pulse." }),
+        entry("Pulse, in ms", "pulse"),
+        entry("Lines a second", "line_rate"),
+        entry("Camera's scale, in dpi", "dpi"),
+      ),
+      tick("Time each line by the trigger pin", "trigger", last.trigger ?? false),
+      tick(
+        "Allow arming without a trigger, although Linux's jitter moves pulses",
+        "unsynchronised",
+        last.unsynchronised ?? false,
+      ),
+    ),
+  );
   const waiting = h("progress", { hidden: true });
   const start = button(".primary", label, async () => {
     const asked = values(form);
@@ -93,15 +162,37 @@ async function pastRun(page) {
   const path = `runs/${page.key}`;
   const shown = await get(path, page.signal);
   const { run } = shown;
-  const figures = run && h(".tiles", tile("Objects", whole(run.total + run.border), `in ${whole(run.seconds)} s`),
-    tile("Rejected", whole(run.ejected), !run.was_armed && "but the valves were never armed"),
-    tile("Late", whole(run.late), null, run.late > 0), tile("Dropped", whole(run.dropped), null, run.dropped > 0));
+  const basis = shown.real ? "measured" : "simulated";
+  const figures =
+    run &&
+    h(
+      ".tiles",
+      tile("Objects", whole(run.total + run.border), `in ${whole(run.seconds)} s`),
+      tile("Rejected", whole(run.ejected), !run.was_armed && "but the valves were never armed"),
+      tile(["Late ", badge(basis)], whole(run.late), null, run.late > 0),
+      tile(["Dropped ", badge(basis)], whole(run.dropped), null, run.dropped > 0),
+    );
   return [
-    heading(shown, `Run on ${shown.source}, ${when(shown.made)}; ${shown.device}`, deleteButton(page, path, shown, "line")),
-    card(null, figures, warnings([run ? run.error : "The workbench was cut off during this run. Its record has the totals until then."]),
-      h(".row", link(".primary", "Back to the line", "#line"),
+    heading(
+      shown,
+      `Run on ${shown.source}, ${when(shown.made)}; ${shown.device}`,
+      deleteButton(page, path, shown, "line"),
+    ),
+    card(
+      null,
+      figures,
+      warnings([
+        run
+          ? run.error
+          : "The workbench was cut off during this run. Its record has the totals until then.",
+      ]),
+      h(
+        ".row",
+        link(".primary", "Back to the line", "#line"),
         run && link("", "Download the report", `/api/${path}/download/report.html`),
-        link("", "Download the record", `/api/${path}/download/record.jsonl`))),
+        link("", "Download the record", `/api/${path}/download/record.jsonl`),
+      ),
+    ),
     run && card(null, reportFrame(path, "Lot report")),
   ];
 }
