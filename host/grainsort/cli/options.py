@@ -44,7 +44,8 @@ def scheduler(command: Callable[..., None]) -> Callable[..., None]:
             return command(**given)
         from grainsort.cluster import on_cluster
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
+        for name in ("distributed", "distributed.client"):  # they log what our errors say
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         with on_cluster(scheduler):
             return command(**given)
 

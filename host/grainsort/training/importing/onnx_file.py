@@ -147,6 +147,7 @@ def _only_input(graph: onnx.GraphProto) -> onnx.ValueInfoProto:
     if len(inputs) > 1:
         raise Unsupported(
             f"has {len(inputs)} inputs ({listed(repr(value.name) for value in inputs)}); "
-            "export it with one array of all the features"
+            "export it with one array of all the features. If Keras left its Normalization's "
+            "constants out as inputs, use Rescaling(1 / deviation, -mean / deviation) in its place"
         )
     return inputs[0]
