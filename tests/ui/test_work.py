@@ -95,9 +95,10 @@ def test_cancelling_ends_the_job_s_processes_and_leaves_no_result(bench, model_f
 @pytest.mark.long
 def test_hardware_s_figures(bench, model_file):
     model = f"models/{bench.shelve(model_file)}"
-    for task in "resources", "verify", "bench":
-        bench.work(model, task, core="unrolled", vectors="50")
+    for task in "resources", "verify", "bench", "project":
+        bench.work(model, task, core="unrolled", vectors="50", line=True)
     shown = bench.get(model)
+    assert len(shown["project"]["line"]["valves"]) == 4
     assert 0 < shown["resources"]["used"]["luts"] < shown["resources"]["chip"]["luts"]
     assert shown["verify"]["vectors"] >= 50 and shown["verify"]["failures"] == []
     bases = {(row["platform"], row["basis"] == "measured") for row in shown["bench"]["rows"]}

@@ -9,6 +9,7 @@ from grainsort.files import write_whole
 from grainsort.hdl.building import build
 from grainsort.hdl.cores import CHIP_LUTS
 from grainsort.hdl.flow.synthesis import synthesise
+from grainsort.hdl.line.project import build_line
 from grainsort.hdl.project import Hardware, manifest_of, write_sources
 from grainsort.runtime import Model
 from grainsort.ui.form import Form
@@ -23,7 +24,8 @@ def project(workspace: Workspace, item: Item, form: Form) -> None:
     announce("Generating Verilog")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "grainsort-project"
-        manifest = build(Model.load(item.model_file), folder, core=form.text("core"))
+        write = build_line if form.ticked("line") else build
+        manifest = write(Model.load(item.model_file), folder, core=form.text("core"))
         archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
         write_whole(item.folder / "project.zip", Path(archive).read_bytes())
     item.write("project", manifest)

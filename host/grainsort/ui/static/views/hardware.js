@@ -12,6 +12,7 @@ import {
   percent,
   rounded,
   table,
+  tick,
   tile,
   values,
   warnings,
@@ -48,8 +49,10 @@ export async function hardware(page) {
   const path = `models/${page.key}`;
   const model = await get(path, page.signal);
   const form = h(
-    ".fields",
-    field("Core", "core", { choices: CORES, value: typed.core, wide: true }),
+    ".stack",
+    h(".fields", field("Core", "core", { choices: CORES, value: typed.core, wide: true })),
+    !model.unfit_for_line &&
+      tick("Put the whole sorting line in the board project", "line", typed.line ?? false),
   );
   form.oninput = () => (typed = values(form));
 
@@ -110,7 +113,7 @@ function timing({ core, latency_cycles, interval_cycles, clock_mhz, basis }) {
     ".tiles",
     tile("Core", core),
     tile(
-      ["Latency ", badge(basis)],
+      ["Core's latency ", badge(basis)],
       `${whole(latency_cycles)} cycles`,
       `${whole((1000 * latency_cycles) / clock_mhz)} ns at ${clock_mhz} MHz`,
     ),
@@ -135,41 +138,21 @@ function resources(record) {
 }
 
 function bench(record) {
-  const batches = record.rows.map((row) => row.batch);
-  const [least, most] = [Math.min(...batches), Math.max(...batches)];
   const rows = [...new Set(record.rows.map((row) => row.name))].map((name) => {
     const own = record.rows.filter((row) => row.name === name);
-    const [first, last] = [least, most].map((batch) => own.find((row) => row.batch === batch));
+    const [first, last] = [own[0], own.at(-1)];
+    const cell = (figure, note) => [figure, h("br"), h("small", note)];
     return [
-      [
-        name,
-        " ",
-        badge(own[0].basis),
-        h("br"),
-        h("small", `${own[0].platform.toUpperCase()}, ${own[0].span}`),
-      ],
-      first ? `${rounded(first.latency_us)} µs` : "–",
-      last ? compact(last.kernels_per_s) : "–",
+      cell([name, " ", badge(first.basis)], `${first.platform.toUpperCase()}, ${first.span}`),
+      cell(`${rounded(first.latency_us)} µs`, `batch ${whole(first.batch)}`),
+      cell(compact(last.kernels_per_s), `batch ${whole(last.batch)}`),
     ];
   });
+  const notes = [`CPU: ${record.cpu}.`, ...record.notes].map((note) => h("p.muted", note));
   return [
     record.verdict.map((text) => h("p", text)),
-    table(
-      [
-        "Contender",
-        `Latency, batch of ${whole(least)}`,
-        `Kernels a second, batches of ${whole(most)}`,
-      ],
-      rows,
-    ),
-    h(
-      "details",
-      h("summary", "Method"),
-      h(
-        ".stack",
-        [`CPU: ${record.cpu}.`, ...record.notes].map((note) => h("p.muted", note)),
-      ),
-    ),
+    table(["Contender", "Latency", "Kernels a second"], rows),
+    h("details", h("summary", "Method"), h(".stack", notes)),
   ];
 }
 
@@ -200,6 +183,7 @@ function verification(record, path) {
 function project(manifest, path) {
   return [
     timing(manifest),
+    manifest.line && h("p", `The whole line, with valves on ${manifest.line.valves.join(", ")}.`),
     h("p.muted", "It holds no bitstream: Vivado makes that from the script."),
     h(".row", link(".primary", "Download the project", `/api/${path}/download/project.zip`)),
   ];
