@@ -24,6 +24,7 @@ def two_kinds(tmp_path_factory):
     return table(tmp_path_factory.mktemp("area") / "two.csv", features, labels)
 
 
+@pytest.mark.long
 def test_seeds_need_few_luts(cli, data, tmp_path):
     path, page = tmp_path / "seeds.json", tmp_path / "seeds.html"
     source = data / "seeds-uci/seeds_dataset.txt"

@@ -98,7 +98,7 @@ def test_the_ordinary_program_stays_if_nothing_smaller_will_do(monkeypatch):
     assert frontier.chosen.program is plain.program
 
 
-@pytest.mark.parametrize("name", ["linear", "curved"])
+@pytest.mark.parametrize("name", ["linear", pytest.param("curved", marks=pytest.mark.long)])
 def test_the_estimate_is_near_the_count_of_yosys(name, request, tmp_path):
     chosen = request.getfixturevalue(name)[2].chosen
     design = core_design(UnrolledCore(chosen.program))

@@ -98,7 +98,8 @@ def anchored(student: Student) -> tuple[Student, Bools]:
     if len(student.sizes) == 2:
         return student, np.zeros(len(student.parameters), dtype=bool)
     first, second = student.layers(student.parameters.copy())
-    useful = first[:-1].any(axis=0) & second[:-1].any(axis=1) & student.values[1].any(axis=1)
+    ends = first[:-1].T, second[:-1], student.values[1]
+    useful = np.logical_and.reduce([end.any(axis=1) for end in ends])
     useful[0] |= not useful.any()
     second[-1] += student.values[1][~useful].mean(axis=1) @ second[:-1][~useful]
     first, second = first[:, useful], second[np.append(useful, True)]
