@@ -1,6 +1,6 @@
 """Tables and pictures through a model: a result for each kernel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -114,14 +114,24 @@ class Classified:
         )
 
 
-def classify(device: Device, paths: Sequence[Path | str], dpi: float | None = None) -> Classified:
-    """Classify tables, pictures and folders of pictures with the device's model."""
+def classify(
+    device: Device,
+    paths: Sequence[Path | str],
+    dpi: float | None = None,
+    watch: Callable[[Measured], None] | None = None,
+) -> Classified:
+    """Classify tables, pictures and folders of pictures with the device's model.
+
+    `watch` sees each picture's objects, with the outlines that the result may not keep.
+    """
     model = device.model
     pictures: list[Measured] = []
     outlined = 0
 
     def keep(picture: Measured) -> None:
         nonlocal outlined
+        if watch:
+            watch(picture)
         is_shown = len(picture) > 1 and outlined < OUTLINED_SCANS
         outlined += is_shown
         outlines = picture.outlines if is_shown else ()

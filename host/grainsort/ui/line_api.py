@@ -8,11 +8,11 @@ from flask import Blueprint, abort, request
 from werkzeug import Response
 
 from grainsort.errors import InputError
+from grainsort.lot.running import finding_of, warnings_of
 from grainsort.runtime.line import Snapshot
 from grainsort.runtime.line.settings import model_warnings
 from grainsort.runtime.pynq_board import on_board
 from grainsort.ui.context import form, jobs, station
-from grainsort.ui.station import finding_of, warnings_of
 from grainsort.ui.workspace import Json
 
 _BELT_PIXELS = 512  # across, as sent

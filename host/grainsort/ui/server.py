@@ -16,12 +16,12 @@ from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
 from grainsort.errors import GrainsortError, InputError
+from grainsort.extras import not_installed
 from grainsort.ui.api import api
 from grainsort.ui.guard import Guard, is_loopback
 from grainsort.ui.jobs import Jobs
 from grainsort.ui.line_api import line_api
 from grainsort.ui.station import Station
-from grainsort.ui.tasks import not_installed
 from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
 from grainsort.ui.workspace import MissingError, Workspace
 

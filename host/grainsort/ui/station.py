@@ -5,21 +5,18 @@ from dataclasses import dataclass
 
 from grainsort.errors import GrainsortError, InputError
 from grainsort.files import write_whole
-from grainsort.lot.assessment import Lot, assess
-from grainsort.lot.likeness import shifted
-from grainsort.lot.tally import Tally
+from grainsort.lot.running import lot_of
 from grainsort.report.lot import lot_page
 from grainsort.runtime import Model
-from grainsort.runtime.line import Job, Run, Snapshot
+from grainsort.runtime.line import Job, Run
 from grainsort.runtime.line.opening import line_device
-from grainsort.runtime.line.settings import model_warnings, settings_for
+from grainsort.runtime.line.settings import settings_for
 from grainsort.runtime.line.sources import SYNTHETIC, is_camera
 from grainsort.ui.form import Form
 from grainsort.ui.workspace import Item, Workspace
 
 REFERENCES = "references.json"
 _SYNTHETIC_LINE_RATE = 300.0  # slow enough for the eye to follow
-_MANY_SPECKS = 20
 _STOP_SECONDS = 15.0
 
 
@@ -126,25 +123,6 @@ class Station:
         )
 
 
-def warnings_of(snapshot: Snapshot) -> list[str]:
-    if snapshot.state.specks < _MANY_SPECKS or snapshot.total:
-        return snapshot.warnings
-    tiny = "every object was too small for this model; check the scale and the model"
-    return [*snapshot.warnings, tiny]
-
-
-def finding_of(snapshot: Snapshot) -> str | None:
-    """How the latest kernels differ from the training data, if they do."""
-    return shifted(snapshot.model, *snapshot.recent_kernels())
-
-
-def _lot(last: Snapshot) -> Lot:
-    unknown, clump, border = last.counts[-3:].tolist()
-    tally = Tally(last.counts[:-3], unknown, clump, border, last.saturated)
-    warnings = [*model_warnings(last.model), *warnings_of(last)]
-    return assess(last.model, tally, finding=finding_of(last), warnings=warnings)
-
-
 def _file_report(item: Item, run: Run) -> None:
     error: str | None = "the line failed; the workbench's terminal says why"
     try:
@@ -154,5 +132,5 @@ def _file_report(item: Item, run: Run) -> None:
         error = str(failure)
     finally:
         last = run.snapshot()
-        write_whole(item.folder / "report.html", lot_page(_lot(last), run.source.name))
+        write_whole(item.folder / "report.html", lot_page(lot_of(last), run.source.name))
         item.write("run", {**last.as_json(), "was_armed": run.was_armed, "error": error})

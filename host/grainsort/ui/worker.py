@@ -11,8 +11,9 @@ from typing import Any
 
 from grainsort import progress
 from grainsort.errors import GrainsortError
+from grainsort.extras import not_installed
 from grainsort.ui.form import Form
-from grainsort.ui.tasks import TASKS, not_installed
+from grainsort.ui.tasks import TASKS
 from grainsort.ui.workspace import Item, Workspace
 
 _SECONDS_APART = 0.1

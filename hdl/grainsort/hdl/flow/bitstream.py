@@ -11,7 +11,7 @@ from typing import Any
 
 from grainsort.errors import ToolError
 from grainsort.hdl.flow.frames import Bit, assemble, frames_text
-from grainsort.hdl.flow.placement import PART, place_and_route, xc7_tools
+from grainsort.hdl.flow.placement import PART, place, place_and_route, xc7_tools
 from grainsort.hdl.flow.synthesis import Resources, synthesise
 from grainsort.hdl.ps7 import TOP_MODULE
 from grainsort.progress import track
@@ -22,6 +22,9 @@ from grainsort.tools import run_tool
 # LUTs, carry chains and flip-flops: the cells whose bits Project X-Ray knows best.
 LOGIC_ONLY = "-nodsp -nobram -nolutram -nosrl"
 _SOURCE = f"{TOP_MODULE}.v"
+_BEFORE_ROUTING = (
+    "estimated before routing, which tends to be low; paths through DSPs are not timed"
+)
 _LOG = "nextpnr.log"
 # A design that misses the clock is offered at the next of these, which FCLK0 can give exactly.
 _CLOCKS_MHZ = (CLOCK_MHZ, 62.5, 50, 25)
@@ -33,14 +36,18 @@ def synthesise_top(folder: Path, verilog: str, *, logic_only: bool) -> Resources
 
 
 def implement(verilog: str, output: Path, *, logic_only: bool) -> dict[str, Any]:
-    """Route `verilog`, and return the manifest's entries. Only logic gets a bitstream."""
+    """Implement `verilog`, and return the manifest's entries.
+
+    Only logic is routed and gets a bitstream: around block RAMs each pass of the router takes
+    minutes, and the bits could not be trusted.
+    """
     tools = xc7_tools()
     with tempfile.TemporaryDirectory() as scratch:
         folder, steps = Path(scratch), track(range(3), "Synthesis, routing, bitstream", 3)
         next(steps)
         resources = synthesise_top(folder, verilog, logic_only=logic_only)
         next(steps)
-        fmax = place_and_route(folder, "-o", "fasm=design.fasm")
+        fmax = place_and_route(folder, "-o", "fasm=design.fasm") if logic_only else place(folder)
         next(steps)
         entries: dict[str, Any] = {
             "toolchain": "open",
@@ -51,7 +58,7 @@ def implement(verilog: str, output: Path, *, logic_only: bool) -> dict[str, Any]
             },
             "resources": asdict(resources),
             "fmax_mhz": round(fmax, 1),
-            "fmax_basis": "estimated" + "; paths through DSPs are not timed" * (resources.dsps > 0),
+            "fmax_basis": "estimated" if logic_only else _BEFORE_ROUTING,
         }
         if logic_only:
             entries["bitstream"] = _write_bitstream(folder, tools, _clock_for(fmax))

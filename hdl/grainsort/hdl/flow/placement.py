@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from importlib import resources
 from pathlib import Path
 
@@ -23,13 +24,24 @@ def xc7_tools() -> Path:
 
 def place_and_route(folder: Path, *options: str, netlist: str = NETLIST) -> float:
     """Route a netlist in `folder`, and return the estimated MHz of its slowest clock."""
+    _run_nextpnr(folder, netlist, "--report", "report.json", *options)
+    clocks = json.loads((folder / "report.json").read_text())["fmax"]
+    return min(clock["achieved"] for clock in clocks.values())
+
+
+def place(folder: Path) -> float:
+    """The MHz that the placer expects. On routed designs it has been 0.5 to 0.6 of the result."""
+    _run_nextpnr(folder, NETLIST, "--no-route")
+    log = (folder / "nextpnr.log").read_text()
+    return min(map(float, re.findall(r"Max frequency for clock .*: ([\d.]+) MHz", log)))
+
+
+def _run_nextpnr(folder: Path, netlist: str, *options: str) -> None:
     tools = xc7_tools()
     command = [
         *(str(tools / "bin" / "nextpnr-himbaechel-xilinx"), "--device", PART),
         *("--chipdb", str(tools / "chipdb-xc7z020.bin"), "--json", netlist),
         *("--freq", str(CLOCK_MHZ), "--timing-allow-fail", "--seed", "1"),
-        *("--report", "report.json", "--log", "nextpnr.log", *options),
+        *("--log", "nextpnr.log", *options),
     ]
     run_tool(command, folder)
-    clocks = json.loads((folder / "report.json").read_text())["fmax"]
-    return min(clock["achieved"] for clock in clocks.values())

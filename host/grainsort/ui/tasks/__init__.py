@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from grainsort import progress
+from grainsort.extras import not_installed
 from grainsort.ui.form import Form
 from grainsort.ui.workspace import Item, Json, Workspace
 
@@ -28,14 +29,7 @@ class Task:
         """Why this install cannot do the task, if it cannot."""
         if self.extra is None or find_spec(module := _MODULE_OF_EXTRA[self.extra]):
             return None
-        return not_installed(module, self.extra)
-
-
-def not_installed(module: str | None, extra: str = "all") -> str:
-    return (
-        f"this needs {module}, which is not installed; "
-        f"in grainsort's source folder, run: pip install '.[{extra}]'"
-    )
+        return not_installed(module)
 
 
 TASKS = {

@@ -1,16 +1,14 @@
 """Grade's jobs. They need only the board's light install."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from grainsort.data.load import load_for_model
 from grainsort.errors import InputError
 from grainsort.files import write_whole
 from grainsort.lot.assessment import terms_for
-from grainsort.lot.classification import OUTLINED_SCANS, Classified
+from grainsort.lot.classification import Classified, classify
 from grainsort.progress import track
 from grainsort.report.lot import lot_page
 from grainsort.runtime import Device, Model, open_device
@@ -18,7 +16,6 @@ from grainsort.ui.form import Form
 from grainsort.ui.scans import css_colours, scan_of
 from grainsort.ui.tasks import announce
 from grainsort.ui.workspace import Item, Json, Workspace
-from grainsort.vision.measure import Measured
 from grainsort.vision.synthetic import render_tray
 
 _TRAY_KERNELS = 240
@@ -62,19 +59,8 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
 
 
 def _classify(device: Device, dpi: float | None) -> tuple[Classified, list[Json]]:
-    """As `lot.classification.classify`, but the viewer gets every picture's outlines."""
-    model, scans = device.model, []
-    pictures: list[Measured] = []
-
-    def keep(picture: Measured) -> None:
-        scans.append(scan_of(picture))
-        in_report = len(picture) > 1 and len(scans) <= OUTLINED_SCANS
-        outlines = picture.outlines if in_report else ()
-        pictures.append(replace(picture, outlines=outlines, features=np.empty((0, 0))))
-
-    samples = load_for_model(_inputs(), model.features, model.imaging, dpi=dpi, watch=keep)
-    results = device.run(samples.features[samples.statuses == "kernel"])
-    return Classified(model, samples, results, tuple(pictures), device.description), scans
+    scans: list[Json] = []
+    return classify(device, _inputs(), dpi, lambda picture: scans.append(scan_of(picture))), scans
 
 
 def _inputs() -> list[Path]:

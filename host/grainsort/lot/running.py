@@ -1,0 +1,28 @@
+"""The lot that a running line has seen so far."""
+
+from grainsort.lot.assessment import Lot, assess
+from grainsort.lot.likeness import shifted
+from grainsort.lot.tally import Tally
+from grainsort.runtime.line import Snapshot
+from grainsort.runtime.line.settings import model_warnings
+
+_MANY_SPECKS = 20
+
+
+def warnings_of(snapshot: Snapshot) -> list[str]:
+    if snapshot.state.specks < _MANY_SPECKS or snapshot.total:
+        return snapshot.warnings
+    tiny = "every object was too small for this model; check the scale and the model"
+    return [*snapshot.warnings, tiny]
+
+
+def finding_of(snapshot: Snapshot) -> str | None:
+    """How the latest kernels differ from the training data, if they do."""
+    return shifted(snapshot.model, *snapshot.recent_kernels())
+
+
+def lot_of(snapshot: Snapshot) -> Lot:
+    unknown, clump, border = snapshot.counts[-3:].tolist()
+    tally = Tally(snapshot.counts[:-3], unknown, clump, border, snapshot.saturated)
+    warnings = [*model_warnings(snapshot.model), *warnings_of(snapshot)]
+    return assess(snapshot.model, tally, finding=finding_of(snapshot), warnings=warnings)
