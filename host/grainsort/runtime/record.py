@@ -24,6 +24,7 @@ class TrainingRecord:
     unknown: Ints  # the part of `confusion` that the gate called unknown
     float_accuracy: float
     warnings: tuple[str, ...] = ()
+    cross_validated: bool = True  # false if imported: `confusion` may be of its training data
     examples: Floats = field(default_factory=lambda: np.empty(0))  # real inputs for `verify`
 
     @classmethod

@@ -19,6 +19,7 @@ def shelve(model: Model, item: Item, name: str, **facts: Any) -> None:
         colours=css_colours(model.classes),
         features=len(model.features),
         accuracy=model.training.accuracy,
+        cross_validated=model.training.cross_validated,
         samples=int(model.training.confusion.sum()),
         warnings=model.training.warnings,
         pictures=model.imaging is not None,

@@ -89,6 +89,7 @@ def import_source(
         unknown=unknown,
         float_accuracy=float(np.mean(answers == targets)),
         warnings=(*data.warnings, *warnings, *cautions, _NOT_HELD_OUT),
+        cross_validated=False,
     )
     model = Model(
         classes=names,

@@ -23,7 +23,7 @@ export async function model(page) {
     null,
     h(
       ".tiles",
-      tile("Accuracy, cross-validated", percent(shown.accuracy), interval),
+      tile(shown.cross_validated ? "Accuracy, cross-validated" : "Accuracy on its import data", percent(shown.accuracy), interval),
       tile(
         "Kernels learnt from",
         whole(shown.samples),
