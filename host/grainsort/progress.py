@@ -1,10 +1,9 @@
 """Progress of long work: a bar on a terminal, unless a caller listens instead."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
-
-from tqdm import tqdm
 
 T = TypeVar("T")
 
@@ -14,10 +13,14 @@ listener: ContextVar[Callable[[str, int, int], None] | None] = ContextVar("liste
 
 def track(items: Iterable[T], title: str, total: int) -> Iterator[T]:
     """Yield `items` and report how far the loop has come."""
-    if (tell := listener.get()) is None:
-        yield from tqdm(items, desc=title, total=total, leave=False, delay=0.5, disable=None)
-        return
-    tell(title, 0, total)
-    for done, item in enumerate(items, start=1):
-        yield item
-        tell(title, done, total)
+    if tell := listener.get():
+        tell(title, 0, total)
+        for done, item in enumerate(items, start=1):
+            yield item
+            tell(title, done, total)
+    elif sys.stderr.isatty():
+        from tqdm import tqdm  # slow to load
+
+        yield from tqdm(items, desc=title, total=total, leave=False, delay=0.5)
+    else:
+        yield from items
