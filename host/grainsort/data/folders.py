@@ -16,6 +16,7 @@ from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured, measure_files
 from grainsort.vision.pictures import is_picture, read_header, read_picture
 from grainsort.vision.portrait import shows_a_leaf
+from grainsort.vision.stream.learning import with_detection
 
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _UNREAD_PICTURES = {".heic", ".heif", ".avif", ".gif", ".jp2", ".dng", ".cr2", ".nef", ".arw"}
@@ -65,6 +66,7 @@ def read_labelled_folder(
     paths = list(label_of)
     if settle:
         imaging = _with_subject(_with_scale(imaging, paths, dpi), paths)
+        imaging = with_detection(imaging, label_of, dpi)
     every = samples_of(measure_files(paths, imaging, dpi), imaging)
     whole = every.statuses == "kernel"
     sources = every.sources[whole]
