@@ -9,6 +9,9 @@ from grainsort.hdl.unrolled import UnrolledProcessor
 from grainsort.program import Datapath, Dense, Intervals, Lookup, Operation, Product
 from grainsort.program.intervals import signed_bits
 from grainsort.runtime.engine import fits, image_of
+from grainsort.runtime.engine.image import check_capacity
+from grainsort.runtime.engine.layout import FULL, Size
+from grainsort.runtime.engine.registers import capacity_of
 from grainsort.runtime.registers import Core
 
 CHIP_LUTS = 53_200
@@ -35,10 +38,13 @@ def choose_core(datapath: Datapath, core: str | None = None) -> Core:
     return Core.ENGINE
 
 
-def processor_for(datapath: Datapath, core: str | None = None) -> wiring.Component:
-    """What the shell holds in order to run `datapath`."""
+def processor_for(
+    datapath: Datapath, core: str | None = None, size: Size = FULL
+) -> wiring.Component:
+    """What the shell holds in order to run `datapath`. `size` is the engine's."""
     if choose_core(datapath, core) == Core.ENGINE:
-        return EngineProcessor()
+        check_capacity(image_of(datapath).needs, capacity_of(size))
+        return EngineProcessor(size)
     return UnrolledProcessor(datapath)
 
 

@@ -9,8 +9,9 @@ from grainsort.runtime.line.settings import model_warnings
 _MANY_SPECKS = 20
 
 
-def warnings_of(snapshot: Snapshot) -> list[str]:
-    if snapshot.state.specks < _MANY_SPECKS or snapshot.total:
+def warnings_of(snapshot: Snapshot, specks: int = _MANY_SPECKS) -> list[str]:
+    """A run that is still going may see a few specks before its first kernel."""
+    if snapshot.state.specks < specks or snapshot.total:
         return snapshot.warnings
     tiny = "every object was too small for this model; check the scale and the model"
     return [*snapshot.warnings, tiny]
@@ -24,5 +25,5 @@ def finding_of(snapshot: Snapshot) -> str | None:
 def lot_of(snapshot: Snapshot) -> Lot:
     unknown, clump, border = snapshot.counts[-3:].tolist()
     tally = Tally(snapshot.counts[:-3], unknown, clump, border, snapshot.saturated)
-    warnings = [*model_warnings(snapshot.model), *warnings_of(snapshot)]
+    warnings = [*model_warnings(snapshot.model), *warnings_of(snapshot, specks=1)]
     return assess(snapshot.model, tally, finding=finding_of(snapshot), warnings=warnings)

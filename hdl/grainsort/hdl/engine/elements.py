@@ -22,7 +22,8 @@ class Elements(wiring.Component):
     The lanes read that memory through `operands`. `scored` pulses with each `score`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, size: layout.Size) -> None:
+        self._size = size
         super().__init__(
             {
                 "control": In(Control),
@@ -49,7 +50,15 @@ class Elements(wiring.Component):
         )
         result = self._looked_up(m, self._narrowed(m, self._peak(m, term)))
         for name, port in {"left": left, "right": right, "operands": self.operands}.items():
-            block_ram(m, f"{name}_values", port, control.address, result, control.advance)
+            block_ram(
+                m,
+                f"{name}_values",
+                port,
+                control.address,
+                result,
+                control.advance,
+                self._size.steps,
+            )
         m.d.comb += self.score.eq(result)
         m.d.sync += self.scored.eq(control.advance & control.step.score)
         return m

@@ -9,6 +9,7 @@ from grainsort.program.program import MAX_CLASSES
 from grainsort.runtime.engine import layout
 from grainsort.runtime.words import kernel_words
 
+_HALF_BLOCK = (1024, 18)
 MAX_WORDS = kernel_words(layout.MAX_FEATURES)
 
 Step = data.StructLayout({name: field.bits for name, field in layout.STEP.items()})
@@ -44,13 +45,25 @@ def read(m: Module, port: wiring.PureInterface, address: Value, enable: Value) -
 
 
 def block_ram(
-    m: Module, name: str, port: wiring.PureInterface, address: Value, value: Value, write: Value
+    m: Module,
+    name: str,
+    port: wiring.PureInterface,
+    address: Value,
+    value: Value,
+    write: Value,
+    rows: int | None = None,
 ) -> None:
     """A memory that answers the reader `port`, and takes `value` at `address` on `write`."""
-    m.submodules[name] = memory = Memory(
-        shape=len(port.data), depth=1 << len(port.address), init=[], attrs={"ram_style": "block"}
-    )
-    writing, reading = memory.write_port(), memory.read_port()
-    m.d.comb += [writing.addr.eq(address), writing.data.eq(value), writing.en.eq(write)]
-    m.d.comb += [reading.addr.eq(port.address), reading.en.eq(port.enable)]
-    m.d.comb += port.data.eq(reading.data)
+    depth, width = rows or 1 << len(port.address), len(port.data)
+    parts = {"block": slice(0, width)}
+    if (depth, width - 1) == _HALF_BLOCK:  # the parity bit alone would double the block RAM
+        parts = {"block": slice(0, width - 1), "distributed": slice(width - 1, width)}
+    for style, bits in parts.items():
+        memory = Memory(
+            shape=len(port.data[bits]), depth=depth, init=[], attrs={"ram_style": style}
+        )
+        m.submodules[name if style == "block" else f"{name}_top"] = memory
+        writing, reading = memory.write_port(), memory.read_port()
+        m.d.comb += [writing.addr.eq(address), writing.data.eq(value[bits]), writing.en.eq(write)]
+        m.d.comb += [reading.addr.eq(port.address), reading.en.eq(port.enable)]
+        m.d.comb += port.data[bits].eq(reading.data)

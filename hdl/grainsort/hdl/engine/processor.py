@@ -10,6 +10,7 @@ from grainsort.hdl.engine.lanes import Lanes
 from grainsort.hdl.engine.sequencer import Sequencer
 from grainsort.hdl.engine.store import ModelStore
 from grainsort.hdl.engine.verdict import LoadedGate, Ranking, Writer
+from grainsort.runtime.engine.layout import FULL, Size
 
 
 class EngineProcessor(wiring.Component):
@@ -19,12 +20,13 @@ class EngineProcessor(wiring.Component):
     Without that, kernels still get records, and every one is flagged unknown.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, size: Size = FULL) -> None:
+        self._size = size
         super().__init__({**PROCESSOR, "healthy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.store = store = ModelStore()
+        m.submodules.store = store = ModelStore(self._size)
         wiring.connect(m, wiring.flipped(self.bus), store.bus)
         m.d.comb += [self.kernel_words.eq(store.settings.words), self.healthy.eq(store.healthy)]
         sent = Signal()
@@ -35,7 +37,7 @@ class EngineProcessor(wiring.Component):
         """All that belongs to one kernel. It is reset once the record is `sent`."""
         m = Module()
         m.submodules.sequencer = sequencer = Sequencer()
-        m.submodules.elements = elements = Elements()
+        m.submodules.elements = elements = Elements(self._size)
         m.submodules.lanes = lanes = Lanes()
         m.submodules.ranking = ranking = Ranking()
         m.submodules.gate = gate = LoadedGate()

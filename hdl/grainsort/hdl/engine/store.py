@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from grainsort.hdl.beats import RegisterBus, readable, written
 from grainsort.hdl.engine.ports import Settings, bank_reader, block_ram, reader
 from grainsort.runtime.engine import layout
-from grainsort.runtime.engine.registers import CAPACITY, EngineRegister, Status
+from grainsort.runtime.engine.registers import EngineRegister, Status, capacity_of
 from grainsort.runtime.registers import Core, Register
 
 _WINDOW_BIT = EngineRegister.WINDOW.bit_length() - 1
@@ -23,7 +23,8 @@ class ModelStore(wiring.Component):
     The bus may write a memory at any time, but borrows its read port only while disarmed.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, size: layout.Size) -> None:
+        self._size = size
         super().__init__(
             {
                 "bus": In(RegisterBus),
@@ -68,7 +69,8 @@ class ModelStore(wiring.Component):
             part = reader(bank.rows, bank.part_bits + 1).create(path=(f"page{number}",))
             m.d.comb += part.address.eq(Mux(armed, port.address, row))
             m.d.comb += part.enable.eq(Mux(armed, port.enable, bus.read))
-            block_ram(m, f"page{number}", part, row, bus.write_data, writing & (page == number))
+            write, rows = writing & (page == number), self._size.rows_of(bank)
+            block_ram(m, f"page{number}", part, row, bus.write_data, write, rows)
             parts.append(part.data)
         m.d.comb += port.data.eq(Cat(part[:-1] for part in parts))
         return parts
@@ -105,7 +107,7 @@ class ModelStore(wiring.Component):
             EngineRegister.PAGE: page,
         }
         values.update(new.items())
-        values.update((register, most) for register, (most, _) in CAPACITY.items())
+        values.update(capacity_of(self._size).items())
         return readable(m, bus, values)
 
 

@@ -7,6 +7,7 @@ from grainsort.hdl.export import Design, axi_design
 from grainsort.hdl.line.shell import LineShell
 from grainsort.hdl.line.staging import BLANK_SUFFIX
 from grainsort.program import Datapath
+from grainsort.runtime.engine.layout import ON_THE_LINE
 from grainsort.runtime.line.registers import VALVES
 
 LINE_MODULE = "grainsort_line"
@@ -21,5 +22,5 @@ def without_contents(design: Design) -> Design:
 
 
 def line_design(datapath: Datapath, core: str | None = None, valves: int = VALVES) -> Design:
-    shell = LineShell(processor_for(datapath, core), valves)
+    shell = LineShell(processor_for(datapath, core, ON_THE_LINE), valves)
     return without_contents(axi_design(shell, LINE_MODULE))

@@ -25,7 +25,7 @@ _PLOT_KINDS = ("png", "svg", "pdf")
     type=click.Choice(["unrolled", "engine"], case_sensitive=False),
     help="The one core to simulate.  [default: each that holds the model]",
 )
-@click.option("--bitstream", type=options.PATH, help="What a real board loads.")
+@options.bitstream
 @click.option(
     "--batch",
     "batches",

@@ -25,7 +25,6 @@ references = click.option(
 valves = click.option(
     "--valves", type=click.IntRange(1, 32), default=4, show_default=True, help="How many there are."
 )
-bitstream = click.option("--bitstream", type=options.PATH, help="What a real board loads.")
 pulse = click.option("--pulse", metavar="MS", type=float, default=2.0, show_default=True)
 
 
@@ -77,7 +76,7 @@ def delay(distance: float, speed: float, acceleration: float, lag: float, pulse:
 @valves
 @options.device
 @options.core
-@bitstream
+@options.bitstream
 def fire(
     model_path: Path,
     valve: int,

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grainsort.cli import options
-from grainsort.cli.commands.line import advance, bitstream, references, source, valves
+from grainsort.cli.commands.line import advance, references, source, valves
 from grainsort.cli.console import note, print_json, warn
 from grainsort.files import refuse_overwrite, write_whole
 
 if TYPE_CHECKING:
-    from grainsort.lot.assessment import Lot
     from grainsort.runtime.line import Run, Snapshot
 
 _SYNTHETIC_KERNELS = 1000
@@ -41,7 +40,7 @@ _LIVE_SECONDS = 0.25
 )
 @options.device
 @options.core
-@bitstream
+@options.bitstream
 @click.option(
     "--kernels",
     type=click.IntRange(0),
@@ -86,6 +85,7 @@ _LIVE_SECONDS = 0.25
 @options.as_json
 def command(model_path: Path, report: Path | None, as_json: bool, **given: Any) -> None:
     """Sort kernels from a camera, a video, a picture or the synthetic belt. Ctrl-C ends the run."""
+    from grainsort.lot.running import lot_of
     from grainsort.report.lot_text import lot_text
     from grainsort.runtime import Model
     from grainsort.runtime.line.job import Job
@@ -103,7 +103,7 @@ def command(model_path: Path, report: Path | None, as_json: bool, **given: Any) 
     _follow(run)
 
     last, device = run.snapshot(), run.line.description
-    lot, separation = _lot(last), machine and machine.separation()
+    lot, separation = lot_of(last), machine and machine.separation()
     if report:
         from grainsort.report.lot import lot_page
 
@@ -154,18 +154,3 @@ def _progress(now: "Snapshot") -> str:
     rates = f"{now.kernels_per_s:,.0f}/s, {now.pixels_per_s / 1e6:.1f} Mpx/s"
     text = f"{now.total:,} kernels, {rates}, {now.ejected:,} ejected; {shares}"
     return text[: shutil.get_terminal_size().columns - 1]
-
-
-def _lot(last: "Snapshot") -> "Lot":
-    from grainsort.lot.assessment import assess
-    from grainsort.lot.likeness import shifted
-    from grainsort.lot.tally import Tally
-    from grainsort.runtime.line.settings import model_warnings
-
-    unknown, clump, border = last.counts[-3:].tolist()
-    tally = Tally(last.counts[:-3], unknown, clump, border, last.saturated)
-    finding = shifted(last.model, *last.recent_kernels())
-    warnings = [*model_warnings(last.model), *last.warnings]
-    if last.state.specks and not last.total:
-        warnings.append("every object was too small for this model; check the scale and the model")
-    return assess(last.model, tally, finding=finding, warnings=warnings)

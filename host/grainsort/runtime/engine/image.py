@@ -11,7 +11,7 @@ from grainsort.program import Datapath, Gate
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN
 from grainsort.runtime.engine import layout
-from grainsort.runtime.engine.registers import CAPACITY, EngineRegister
+from grainsort.runtime.engine.registers import CAPACITY, EngineRegister, capacity_of
 from grainsort.runtime.engine.schedule import Schedule
 from grainsort.runtime.words import kernel_words, record_words
 
@@ -78,7 +78,7 @@ def image_of(datapath: Datapath) -> Image:
         EngineRegister.MAX_BOXES: program.n_classes * words,
         EngineRegister.MAX_BITS: schedule.operand_bits,
     }
-    check_capacity(needs, {register: most for register, (most, _) in CAPACITY.items()})
+    check_capacity(needs, capacity_of(layout.FULL))
     settings = {
         EngineRegister.NEW_HASH_LOW: datapath.digest % 2**32,
         EngineRegister.NEW_HASH_HIGH: datapath.digest >> 32,

@@ -103,3 +103,21 @@ STORE_STAGE = 10  # every step stores what leaves the element pipeline, at its o
 
 STEPS = Bank(BOXES.pages.stop, MAX_STEPS, sum(field.bits for field in STEP.values()))
 BANKS = (*WEIGHTS, BIASES, LIMITS, TABLES, BOXES, STEPS)
+
+
+@dataclass(frozen=True)
+class Size:
+    """How many rows are built. Addresses keep their width, so one image serves every size."""
+
+    steps: int
+    boxes: int
+
+    def rows_of(self, bank: Bank) -> int:
+        if bank in (LIMITS, TABLES):
+            return bank.rows
+        return self.boxes if bank == BOXES else self.steps
+
+
+FULL = Size(MAX_STEPS, BOXES.rows)
+# The line has few features, and needs the block RAM for its pixels.
+ON_THE_LINE = Size(1024, 512)

@@ -34,7 +34,7 @@ class EngineRegister(RegisterMap):
     WINDOW = 0x8000, "both", "a word for each row of the page; reads 0 while armed"
 
 
-# What each capacity register reads, and what it counts.
+# What each capacity register reads at full size, and what it counts.
 CAPACITY = {
     EngineRegister.MAX_FEATURES: (layout.MAX_FEATURES, "features"),
     EngineRegister.MAX_STEPS: (layout.MAX_STEPS, "steps"),
@@ -43,3 +43,8 @@ CAPACITY = {
     EngineRegister.MAX_BOXES: (layout.BOXES.rows, "gate rows (classes times pairs of features)"),
     EngineRegister.MAX_BITS: (layout.OPERAND_BITS, "bits in operands, weights and table entries"),
 }
+
+
+def capacity_of(size: layout.Size) -> dict[EngineRegister, int]:
+    most = {register: most for register, (most, _) in CAPACITY.items()}
+    return most | {EngineRegister.MAX_STEPS: size.steps, EngineRegister.MAX_BOXES: size.boxes}
