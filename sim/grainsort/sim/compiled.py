@@ -12,7 +12,10 @@ from grainsort.hdl.yosys import run_yosys
 from grainsort.tools import cache_folder, find_compiler, run_tool
 
 _HARNESS = Path(__file__).with_name("harness")
-_FLAGS = ("-std=c++14", "-O2", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-shared", "-fPIC", "-w")
+_FLAGS = (
+    *("-std=c++14", "-O2", "-fno-tree-vectorize", "-fno-semantic-interposition"),
+    *("-fvisibility-inlines-hidden", "-DNDEBUG", "-DCXXRTL_NDEBUG", "-shared", "-fPIC", "-w"),
+)
 # Splitting wires by driver removes false loops, so that one pass evaluates a whole cycle.
 _SCRIPT = (
     "read_rtlil design.il; hierarchy -auto-top; proc; flatten; rename -top top; "
@@ -37,6 +40,7 @@ def compile_design(design: Design, harness: str, defines: Sequence[str]) -> Path
         (folder / "design.il").write_text(design.rtlil)
         run_yosys(_SCRIPT, folder)
         options = [*_FLAGS, *(f"-D{define}" for define in defines), "-I.", f"-I{runtime}"]
+        options += ["-include", str(_HARNESS / "fast_commit.h")]
         run_tool([*compiler, *options, str(_HARNESS / harness), "-o", "board.so"], folder)
         (folder / "board.so").replace(library)
     return library
