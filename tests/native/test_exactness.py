@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling
 from grainsort.program.scaling import ONE
-from grainsort.runtime.native.forms import AVX2, NEON, PORTABLE, cpu_features
+from grainsort.runtime.native.forms import AVX2, AVX512, NEON, PORTABLE, cpu_features
 from grainsort.runtime.native.library import FLAGS
 from grainsort.runtime.native.source import library_source
 from programs import ints, model_of, programs, random_mlp, with_gate
@@ -128,7 +128,7 @@ def many_programs(examples, size):
     return decorate
 
 
-@pytest.fixture(scope="module", params=[AVX2, PORTABLE], ids=lambda form: form.name)
+@pytest.fixture(scope="module", params=[AVX512, AVX2, PORTABLE], ids=lambda form: form.name)
 def form(request):
     if not request.param.needs <= cpu_features():
         pytest.skip(f"this CPU lacks {request.param.name}")

@@ -16,10 +16,20 @@ class Form:
     files: tuple[str, ...]
     has_dense: bool = False  # its files define `dense`
     has_shuffles: bool = False  # they define `look_up_bytes`, and want their own constants
+    has_permutes: bool = False  # their `look_up_bytes` takes a table as it is
 
 
 _AVX2_FILES = ("features_avx2.c", "dense_avx2.c", "lookup_avx2.c")
 _NEON_FILES = ("features.c", "dense_neon.c")
+AVX512 = Form(
+    "AVX-512",
+    frozenset({"avx2", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vnni"}),
+    ("-mavx512bw", "-mavx512vl", "-mavx512vbmi", "-mavx512vnni", "-mprefer-vector-width=512"),
+    ("features_avx2.c", "dense_avx512.c", "lookup_avx512.c"),
+    has_dense=True,
+    has_shuffles=True,
+    has_permutes=True,
+)
 AVX2 = Form(
     "AVX2", frozenset({"avx2"}), ("-mavx2",), _AVX2_FILES, has_dense=True, has_shuffles=True
 )
@@ -39,4 +49,5 @@ def cpu_features() -> frozenset[str]:
 
 
 def best_form() -> Form:
-    return next(form for form in (AVX2, NEON, NEON_64, PORTABLE) if form.needs <= cpu_features())
+    forms = (AVX512, AVX2, NEON, NEON_64, PORTABLE)
+    return next(form for form in forms if form.needs <= cpu_features())

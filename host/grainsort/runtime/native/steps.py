@@ -42,7 +42,7 @@ def step(
         case Narrow():
             constants, loop = _narrow(operation, x, y)
         case Lookup(tables) if form.has_shuffles and _suits_shuffles(tables, x, y):
-            constants, loop = _byte_lookup(operation, y)
+            constants, loop = _byte_lookup(operation, y, form)
         case Lookup():
             constants, loop = _lookup(operation, y)
         case Product():
@@ -112,21 +112,24 @@ def _lookup(lookup: Lookup, y: Rows) -> _Code:
     return constants, loop
 
 
-def _byte_lookup(lookup: Lookup, y: Rows) -> _Code:
+def _byte_lookup(lookup: Lookup, y: Rows, form: Form) -> _Code:
     least, parts = lookup.tables.min(axis=1), -(-lookup.tables.shape[1] // 16)
     padding = ((0, 0), (0, 256 - lookup.tables.shape[1]))
-    changes = np.pad(lookup.tables - least[:, None], padding).reshape(-1, 2, 8, 16)
-    changes[:, :, 1:] ^= changes[:, :, :-1].copy()
+    tables, table = np.pad(lookup.tables - least[:, None], padding), "tables + 256 * choices[k]"
+    if not form.has_permutes:  # lookup_avx2.c says why
+        changes = tables.reshape(-1, 2, 8, 16)
+        changes[:, :, 1:] ^= changes[:, :, :-1].copy()
+        tables = changes.reshape(-1, 16, 16)[:, :parts]
+        table = f"tables + {16 * parts} * choices[k], {parts}"
     constants = [
-        integers("changes", changes.reshape(-1, 16, 16)[:, :parts], 8),
+        integers("tables", tables, 8),
         integers("least", least, 16),
         integers("sources", lookup.sources),
         integers("choices", lookup.choices),
     ]
     loop = f"""
         for (size_t k = 0; k < {y.count}; k++)
-          look_up_bytes(x[sources[k]], (int16_t){lookup.first}, changes + {16 * parts} * choices[k],
-                        {parts}, least[choices[k]], y[k]);"""
+          look_up_bytes(x[sources[k]], (int16_t){lookup.first}, {table}, least[choices[k]], y[k]);"""
     return constants, loop
 
 
