@@ -14,7 +14,7 @@ import numpy as np
 
 from grainsort.data.folders import find_pictures
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.measure import measure_files
+from grainsort.vision.measure_files import measure_files
 
 IMAGING = Imaging(("size",))
 SINGLES = ("rice-varieties", "wheat-xray", "pear-shapes", "wheat-quality", "tomato-leaves")

@@ -18,7 +18,7 @@ from grainsort.runtime.engine import image_of
 from grainsort.runtime.known_answers import known_kernels
 from grainsort.runtime.words import pack_kernels, pack_records, unpack_records
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.measure import measure_files
+from grainsort.vision.measure_files import measure_files
 
 
 def exact(path):

@@ -10,15 +10,16 @@ from grainsort.vision.cutout import Cutout
 from grainsort.vision.features import (
     FEATURE_SETS,
     feature_names,
-    measure_cutout,
+    measure_cutouts,
     parse_sets,
     subject_of,
 )
-from grainsort.vision.features.size import area_length_width
+from grainsort.vision.segment import segment
+from grainsort.vision.synthetic import render_tray
 
 
 def named(cutout, name):
-    return dict(zip(feature_names([name]), measure_cutout(cutout, [name]), strict=True))
+    return dict(zip(feature_names([name]), measure_cutouts([cutout], [name])[0], strict=True))
 
 
 def shape(inside, degrees=0, scale=1):
@@ -79,7 +80,7 @@ def test_every_feature_of_any_object_is_finite(size, level, fill):
     rgb = speckled(*size) if level is None else np.full((*size, 3), level, np.uint8)
     mask = (np.random.default_rng(0).random(size) < fill).astype(np.uint8)
     mask[0, 0] = 1
-    features = measure_cutout(Cutout(rgb, mask), list(FEATURE_SETS))
+    features = measure_cutouts([Cutout(rgb, mask)], list(FEATURE_SETS))[0]
     assert features.shape == (len(feature_names(list(FEATURE_SETS))),)
     assert features.dtype == np.float64 and np.isfinite(features).all()
 
@@ -93,14 +94,14 @@ def test_only_the_objects_own_pixels_count(name):
 
 def test_histogram_bins_are_equal():
     ramp = np.repeat(np.arange(256, dtype=np.uint8), 3).reshape(1, 256, 3)
-    shares = measure_cutout(Cutout(ramp, np.ones((1, 256), np.uint8)), ["histogram"])
+    shares = measure_cutouts([Cutout(ramp, np.ones((1, 256), np.uint8))], ["histogram"])[0]
     assert np.array_equal(shares * 256, np.bincount(np.arange(256) * 15 // 256))
 
 
 def test_colour_is_in_rgb_order():
     cutout = Cutout(np.full((5, 5, 3), (100, 60, 40), np.uint8), np.ones((5, 5), np.uint8))
     expected = [100, 60, 40, 0.5, 0.3, 0.2, 40, 20, 60]
-    assert measure_cutout(cutout, ["colour"]) == pytest.approx(expected)
+    assert measure_cutouts([cutout], ["colour"])[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("degrees", [0, 11, 22.5, 45, 70, 90, 133])
@@ -113,8 +114,18 @@ def test_size_is_true_at_every_angle(degrees):
 
 
 def test_a_block_of_pixels_measures_exactly():
-    assert area_length_width(np.ones((30, 12), np.uint8)) == pytest.approx((360, 30, 12))
-    assert area_length_width(np.ones((1, 1), np.uint8)) == (1, 1, 1)
+    masks = [np.ones((30, 12), np.uint8), np.ones((1, 1), np.uint8), np.eye(9, dtype=np.uint8)]
+    sizes = measure_cutouts(map(plain, masks), ["size"])[:, [3, 0, 1]]
+    assert sizes == pytest.approx(np.array([(360, 30, 12), (1, 1, 1), (9, 8 * 2**0.5 + 1, 1)]))
+
+
+def test_a_size_depends_neither_on_its_neighbours_nor_on_a_known_outline():
+    rgb = render_tray(150, touching=0.2).rgb
+    blobs = [blob for blob, _ in segment(rgb, "kernels")]
+    together = measure_cutouts([Cutout(rgb[b.window], b.mask, b.outline) for b in blobs], ["size"])
+    alone = [measure_cutouts([Cutout(rgb[b.window], b.mask)], ["size"])[0] for b in blobs]
+    assert len(alone) > 128
+    assert together == pytest.approx(np.array(alone), rel=1e-12)
 
 
 def test_texture_equals_scikit_image_at_distance_three_in_four_directions_pooled():
@@ -126,7 +137,7 @@ def test_texture_equals_scikit_image_at_distance_three_in_four_directions_pooled
     properties = ("contrast", "correlation", "ASM", "homogeneity", "entropy")
     expected = np.array([graycoprops(pooled, name).item() for name in properties])
     expected[-1] /= np.log(2)
-    assert measure_cutout(Cutout(rgb, mask), ["texture"]) == pytest.approx(expected)
+    assert measure_cutouts([Cutout(rgb, mask)], ["texture"])[0] == pytest.approx(expected)
 
 
 def test_haralick_equals_scikit_image_on_the_right_and_lower_neighbours_pooled():
@@ -136,12 +147,14 @@ def test_haralick_equals_scikit_image_on_the_right_and_lower_neighbours_pooled()
         counts = graycomatrix(channel, [1], np.radians([0, 90]), symmetric=True)
         pooled = counts.sum(axis=3, keepdims=True)
         expected.append([graycoprops(pooled, name).item() for name in properties])
-    assert measure_cutout(cutout, ["haralick"]) == pytest.approx(np.ravel(expected))
-    assert measure_cutout(cutout, ["haralick-mean"]) == pytest.approx(np.mean(expected, axis=0))
+    assert measure_cutouts([cutout], ["haralick"])[0] == pytest.approx(np.ravel(expected))
+    assert measure_cutouts([cutout], ["haralick-mean"])[0] == pytest.approx(
+        np.mean(expected, axis=0)
+    )
 
 
 def chords(mask):
-    return measure_cutout(plain(mask), ["chords"])
+    return measure_cutouts([plain(mask)], ["chords"])[0]
 
 
 def test_chords_of_a_disc():

@@ -5,7 +5,7 @@ import pytest
 
 from grainsort.data.folders import find_pictures, read_labelled_folder
 from grainsort.errors import InputError
-from grainsort.vision import measure
+from grainsort.vision import measure_files as many
 from grainsort.vision.imaging import Imaging
 from vision.trays import blank, draw, save, spread
 
@@ -66,10 +66,12 @@ def test_leaves_are_recognised_with_no_options(data, tmp_path):
     assert (samples.imaging.subject, len(samples)) == ("leaf", 20)
 
 
-def test_workers_give_the_same_results_in_the_same_order(tmp_path, monkeypatch):
+@pytest.mark.parametrize("worth_workers", [0, 10**12], ids=["processes", "reading ahead"])
+def test_workers_give_the_same_results_in_the_same_order(tmp_path, monkeypatch, worth_workers):
     paths = [save(draw(TRAY.copy(), 600, 100 * n), tmp_path / f"{n}.png") for n in range(1, 5)]
-    alone = list(measure.measure_files(paths, Imaging()))
-    monkeypatch.setattr(measure, "_WORTH_WORKERS", 0)
-    for one, other in zip(alone, measure.measure_files(paths, Imaging()), strict=True):
+    alone = [next(many.measure_files([path], Imaging())) for path in paths]
+    monkeypatch.setattr(many, "_PIXELS_PER_FILE", 0)
+    monkeypatch.setattr(many, "_WORTH_WORKERS_IF_LARGE", worth_workers)
+    for one, other in zip(alone, many.measure_files(paths, Imaging()), strict=True):
         assert one.source == other.source
         assert np.array_equal(one.features, other.features)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from grainsort.vision.cutout import Cutout
-from grainsort.vision.features import feature_names, measure_cutout
+from grainsort.vision.features import feature_names, measure_cutouts
 from grainsort.vision.leaf import leaf_mask
 
 GREEN, BROWN = (70, 120, 60), (130, 95, 55)
@@ -22,7 +22,7 @@ def drawn_leaf(backing, scale=1):
 
 
 def leaf_features(rgb):
-    return measure_cutout(Cutout(rgb, leaf_mask(rgb)), ["leaf"])
+    return measure_cutouts([Cutout(rgb, leaf_mask(rgb))], ["leaf"])[0]
 
 
 @pytest.mark.parametrize("scale", [1, 3])

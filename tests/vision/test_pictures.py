@@ -1,4 +1,5 @@
 import struct
+import sys
 import zlib
 
 import numpy as np
@@ -74,6 +75,20 @@ def test_a_cut_off_file_is_an_error(tmp_path, suffix, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match=rf"cut\.{suffix}.*damaged"):
         read_picture(path)
+
+
+def test_a_jpeg_that_was_cut_off_and_then_closed_is_an_error(tmp_path):
+    path = save(TRAY, tmp_path / "cut.jpg")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2] + b"\xff\xd9")
+    with pytest.raises(InputError, match=r"cut\.jpg.*damaged"):
+        read_picture(path)
+
+
+def test_a_jpeg_reads_the_same_on_the_board(tmp_path, monkeypatch):
+    path = save(TRAY, tmp_path / "tray.jpg")
+    here = read_picture(path).rgb
+    monkeypatch.setitem(sys.modules, "simplejpeg", None)
+    assert np.array_equal(read_picture(path).rgb, here)
 
 
 def test_further_pages_are_not_silently_dropped(tmp_path):

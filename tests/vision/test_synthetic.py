@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from grainsort.errors import InputError
 from grainsort.vision.cutout import Cutout
-from grainsort.vision.features import measure_cutout
+from grainsort.vision.features import measure_cutouts
 from grainsort.vision.synthetic import (
     Sprite,
     lay_belt,
@@ -84,7 +84,7 @@ def test_the_histogram_task_is_neither_trivial_nor_hopeless():
     for number, kernel in enumerate(scene.kernels, start=1):
         box = np.s_[kernel.top : kernel.bottom, kernel.left : kernel.right]
         mask = (scene.owners[box] == number).astype(np.uint8)
-        features.append(measure_cutout(Cutout(scene.rgb[box], mask), ["histogram"]))
+        features.append(measure_cutouts([Cutout(scene.rgb[box], mask)], ["histogram"])[0])
     network = MLPClassifier(
         (10,), "logistic", solver="lbfgs", alpha=1, max_iter=999, random_state=0
     )

@@ -13,7 +13,8 @@ from grainsort.data.samples import Samples
 from grainsort.errors import InputError
 from grainsort.vision.features import feature_names
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.measure import Measured, measure_files
+from grainsort.vision.measure import Measured
+from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import is_picture, read_header, read_picture
 from grainsort.vision.portrait import shows_a_leaf
 from grainsort.vision.stream.learning import with_detection

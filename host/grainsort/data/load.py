@@ -14,7 +14,8 @@ from grainsort.data.table import Table, read_table
 from grainsort.data.table_samples import model_samples, training_samples
 from grainsort.errors import InputError
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.measure import Measured, measure_files
+from grainsort.vision.measure import Measured
+from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import is_picture
 
 

@@ -14,7 +14,6 @@ from grainsort.program.gate import Gate
 from grainsort.program.program import Program
 from grainsort.program.results import Flag, Results
 from grainsort.program.scaling import saturates
-from grainsort.program.serial import converter
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,8 @@ class Datapath:
     @cached_property
     def digest(self) -> int:
         """64 bits of the SHA-256 of every integer; hardware reports it as its model hash."""
+        from grainsort.program.serial import converter  # slow to load; measuring does without it
+
         text = json.dumps(converter.unstructure(self), sort_keys=True, separators=(",", ":"))
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big")
 

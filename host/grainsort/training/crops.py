@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grainsort.arrays import Bytes
 from grainsort.data.samples import Samples
-from grainsort.vision.measure import measure_files
+from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import read_picture
 
 

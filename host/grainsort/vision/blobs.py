@@ -71,7 +71,10 @@ def outlines_of(mask: np.ndarray, origin: Point = (0, 0)) -> list[np.ndarray]:
 
 def find_blobs(mask: np.ndarray, smallest: float, origin: Point = (0, 0)) -> list[Blob]:
     """The regions of at least `smallest` pixels. `origin` is where the mask lies in the picture."""
-    outlines = outlines_of(mask, origin)
+    return blobs_of(outlines_of(mask, origin), smallest)
+
+
+def blobs_of(outlines: list[np.ndarray], smallest: float) -> list[Blob]:
     return [blob_of(outline) for outline in outlines if cv2.contourArea(outline) >= smallest]
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from grainsort.arrays import Bytes
 
 
@@ -10,7 +12,9 @@ class Cutout:
     """`rgb` is (rows, columns, 3); `mask` is (rows, columns), 1 on the object and 0 elsewhere.
 
     A kernel or fruit is cropped to its bounding box. A leaf keeps its whole picture.
+    `corners`, the mask's outline as OpenCV gives it and in any position, saves tracing it again.
     """
 
     rgb: Bytes
     mask: Bytes
+    corners: np.ndarray | None = None

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.vision.blobs import Blob, middle
+from grainsort.vision.blobs import Blob, middle, outlines_of
 
 EDGE_SHARE = 0.4  # of the highest contrast nearby
 _LOWEST_FLOOR = 12
@@ -22,6 +22,7 @@ class Foreground:
     mask: Bytes
     floor: int
     radius: float
+    outlines: list[np.ndarray]
 
     def edge_of(self, blob: Blob) -> tuple[float, float]:
         """The median contrast just inside the blob's outline and just outside it."""
@@ -65,7 +66,7 @@ def find_foreground(contrast: Bytes) -> Foreground:
         peaks = cv2.dilate(contrast[start : top + rows + reach], window)[top - start :][:rows]
         edge = cv2.max(cv2.convertScaleAbs(peaks, alpha=EDGE_SHARE), floor)
         cv2.compare(contrast[top : top + rows], edge, cv2.CMP_GT, dst=mask[top : top + rows])
-    return Foreground(contrast, mask, floor, radius)
+    return Foreground(contrast, mask, floor, radius, outlines_of(mask))
 
 
 def _noise_floor(contrast: Bytes) -> int:

@@ -1,33 +1,22 @@
 """Pictures to the position, size and features of every object in them."""
 
-import tempfile
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes, Floats, Ints, Texts
-from grainsort.errors import InputError
-from grainsort.progress import track
 from grainsort.vision.blobs import Blob, disc, padded
 from grainsort.vision.cutout import Cutout
-from grainsort.vision.features import feature_names, measure_cutout
-from grainsort.vision.features.size import area_length_width
+from grainsort.vision.features import feature_names, measure_cutouts
+from grainsort.vision.foreground import Foreground
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.pictures import Picture, check_dpi, read_header, read_picture
+from grainsort.vision.pictures import Picture
 from grainsort.vision.segment import StepSink, segment
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.stream.pixels import at_scale
-from grainsort.workers import cluster, parallel
-
-# Work is counted in pixels; a small picture costs about this many besides its own.
-_PIXELS_PER_FILE = 150_000
-_WORTH_WORKERS = 40_000_000
-_PIXELS_IN_FLIGHT = 150_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,21 +39,23 @@ class Measured:
         return len(self.statuses)
 
 
-def measure_picture(picture: Picture, imaging: Imaging, show: StepSink | None = None) -> Measured:
+def measure_picture(
+    picture: Picture,
+    imaging: Imaging,
+    show: StepSink | None = None,
+    foreground: Foreground | None = None,
+) -> Measured:
     """Find and measure the objects. `show` is given the picture of each step."""
     if "stream" in imaging.feature_sets:
         return _as_on_the_line(picture, imaging)
-    found = segment(picture.rgb, imaging.subject, show)
+    found = segment(picture.rgb, imaging.subject, show, foreground)
     zoom = imaging.dpi / picture.dpi if imaging.dpi and picture.dpi else 1.0
-    names = feature_names(imaging.feature_sets)
-    features = np.empty((len(found), len(names)))
-    for row, (blob, _) in enumerate(found):
-        cutout = _zoomed(_cutout(picture.rgb, blob, imaging), zoom)
-        features[row] = measure_cutout(cutout, imaging.feature_sets)
+    cutouts = (_zoomed(_cutout(picture.rgb, blob, imaging), zoom) for blob, _ in found)
+    features = measure_cutouts(cutouts, imaging.feature_sets)
     if zoom == 1 and "size" in imaging.feature_sets:  # measured already
-        sizes = features[:, [names.index(name) for name in ("area", "length", "width")]]
+        sizes = _sizes_among(features, imaging.feature_sets)
     else:
-        sizes = np.reshape([area_length_width(blob.mask) for blob, _ in found], (-1, 3))
+        sizes = _sizes(_cutout(picture.rgb, blob, imaging) for blob, _ in found)
     geometry = np.hstack((np.reshape([blob.centre for blob, _ in found], (-1, 2)), sizes))
     order = _reading_order(geometry[:, 0], geometry[:, 1], geometry[:, 3])
     blobs = [found[row][0] for row in order]
@@ -90,12 +81,12 @@ def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
     rgb = at_scale(picture.rgb, picture.dpi, imaging.dpi)
     found = find_objects(rgb, imaging.detection or Detection())
     zoom = rgb.shape[1] / picture.rgb.shape[1]
-    geometry = np.reshape([(*f.centre, *area_length_width(f.cutout.mask)) for f in found], (-1, 5))
+    centres = np.reshape([f.centre for f in found], (-1, 2))
+    geometry = np.hstack((centres, _sizes(f.cutout for f in found)))
     geometry /= (zoom, zoom, zoom**2, zoom, zoom)
     order = _reading_order(geometry[:, 0], geometry[:, 1], geometry[:, 3])
     found, (x, y, area, length, width) = [found[row] for row in order], geometry[order].T
     boxes = np.reshape([(f.left, f.top, *f.cutout.mask.shape[::-1]) for f in found], (-1, 4))
-    features = [measure_cutout(f.cutout, imaging.feature_sets) for f in found]
     return Measured(
         source=picture.source,
         dpi=picture.dpi,
@@ -107,62 +98,21 @@ def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
         width=width,
         boxes=np.rint(boxes / zoom).astype(np.int64),
         outlines=tuple(np.rint(f.outline / zoom).astype(np.int32) for f in found),
-        features=np.reshape(features, (-1, len(feature_names(imaging.feature_sets)))),
+        features=measure_cutouts((f.cutout for f in found), imaging.feature_sets),
     )
 
 
-def measure_files(
-    paths: Sequence[Path], imaging: Imaging, dpi: float | None = None
-) -> Iterator[Measured]:
-    """Measure each file, in order. Every header is checked before the first picture is decoded."""
-    check_dpi(dpi)
-    sizes = [read_header(path).pixels for path in paths]
-    work = sum(sizes) + _PIXELS_PER_FILE * len(paths)
-    workers = min(len(paths), _PIXELS_IN_FLIGHT // max(sizes, default=1))
-    if cluster.get() or (workers > 1 and work > _WORTH_WORKERS):
-        return track(_in_parallel(paths, imaging, dpi, workers), "Measuring", len(paths))
-    results = (measure_picture(read_picture(path, dpi), imaging) for path in paths)
-    return track(results, "Measuring", len(paths))
+def _sizes(cutouts: Iterable[Cutout]) -> Floats:
+    return _sizes_among(measure_cutouts(cutouts, ["size"]), ["size"])
 
 
-def _in_parallel(
-    paths: Sequence[Path], imaging: Imaging, dpi: float | None, most_workers: int
-) -> Iterator[Measured]:
-    import joblib  # slow to load, and small jobs do without it
-
-    if cluster.get():
-        jobs = (joblib.delayed(_sent)(str(p), Path(p).read_bytes(), imaging, dpi) for p in paths)
-    else:  # a worker outlives its job, so it may be in another working folder than the caller
-        jobs = (joblib.delayed(_job)(Path(path).absolute(), imaging, dpi) for path in paths)
-    results = parallel(most_workers)(jobs)
-    try:
-        for path, measured in zip(paths, results, strict=True):
-            yield replace(measured, source=str(path))
-    finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of unfinished jobs, when the caller stops early
-            results.close()
-
-
-def _job(path: Path, imaging: Imaging, dpi: float | None) -> Measured:
-    cv2.setNumThreads(1)  # every core has a worker already
-    return measure_picture(read_picture(path, dpi), imaging)
-
-
-def _sent(source: str, content: bytes, imaging: Imaging, dpi: float | None) -> Measured:
-    """On another machine, which has only the file's content."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / "picture"
-        copy.write_bytes(content)
-        try:
-            return _job(copy, imaging, dpi)
-        except InputError as error:
-            raise InputError(str(error).replace(str(copy), source)) from None
+def _sizes_among(features: Floats, sets: Sequence[str]) -> Floats:
+    return features[:, [feature_names(sets).index(name) for name in ("area", "length", "width")]]
 
 
 def _cutout(rgb: Bytes, blob: Blob, imaging: Imaging) -> Cutout:
     if imaging.subject != "leaf":
-        return Cutout(rgb[blob.window], blob.mask)
+        return Cutout(rgb[blob.window], blob.mask, blob.outline)
     mask = np.zeros(rgb.shape[:2], np.uint8)
     mask[blob.window] = blob.mask
     return Cutout(rgb, mask)

@@ -25,7 +25,6 @@ Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes the place of Pillow's lower li
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _BAND_PIXELS = 1 << 18
-_JPEG_END = b"\xff\xd9"
 _LOWEST_SCAN_DPI = 150  # programs stamp 72, 96, 120 or 144 on anything
 _MAKE, _MODEL, _ORIENTATION, _EXIF = 0x10F, 0x110, 0x112, 0x8769
 _EXPOSURE_TAGS = {0x829A, 0x829D, 0x920A}
@@ -147,16 +146,17 @@ def _scanner_dpi(image: Image.Image) -> float | None:
 
 
 def _plain_jpeg(path: Path) -> Bytes | None:
-    """OpenCV needs half of Pillow's memory and less time, but does not notice a missing end."""
-    content = np.fromfile(path, np.uint8)
-    if content[-2:].tobytes() != _JPEG_END:
+    """Pillow's pixels in half its time and memory. None leaves the file to Pillow."""
+    try:
+        import simplejpeg
+
+        return simplejpeg.decode_jpeg(path.read_bytes(), strict=True)
+    except ImportError:  # it has no build for the board
         return None
-    pixels = cv2.imdecode(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    if pixels is None:
+    except ValueError as error:
+        if "premature end" in str(error).lower():  # Pillow would fill the gap with grey
+            raise
         return None
-    for top in range(0, len(pixels), 16):
-        pixels[top : top + 16] = cv2.cvtColor(pixels[top : top + 16], cv2.COLOR_BGR2RGB)
-    return np.asarray(pixels, np.uint8)
 
 
 def _rgb(image: Image.Image) -> Bytes:

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.vision.blobs import Blob, closed, find_blobs
+from grainsort.vision.blobs import Blob, blobs_of, closed
 from grainsort.vision.contrast import contrast_picture
-from grainsort.vision.foreground import find_foreground
+from grainsort.vision.foreground import Foreground, find_foreground
 from grainsort.vision.imaging import Subject
 from grainsort.vision.litter import without_litter
 from grainsort.vision.parting import part_all
@@ -20,17 +20,24 @@ StepSink = Callable[[str, Bytes], None]
 _SMALLEST_AREA = 16
 
 
-def segment(rgb: Bytes, subject: Subject, show: StepSink | None = None) -> list[tuple[Blob, str]]:
+def foreground_of(rgb: Bytes, subject: Subject) -> Foreground | None:
+    """The first step of `segment`. A leaf has none, nor has a tiny picture."""
+    if subject == "leaf" or _is_tiny(rgb):
+        return None
+    return find_foreground(contrast_picture(rgb))
+
+
+def segment(
+    rgb: Bytes, subject: Subject, show: StepSink | None = None, foreground: Foreground | None = None
+) -> list[tuple[Blob, str]]:
     """The objects and their statuses, in no particular order."""
-    if min(rgb.shape[:2]) <= _SMALLEST_AREA**0.5:
-        return []
-    if subject == "leaf":
-        return [(leaf, "kernel") for leaf in find_leaf(rgb)]
-    foreground = find_foreground(contrast_picture(rgb))
+    foreground = foreground or foreground_of(rgb, subject)
+    if foreground is None:
+        return [] if _is_tiny(rgb) else [(leaf, "kernel") for leaf in find_leaf(rgb)]
     if show:
         show("contrast", foreground.contrast)
         show("foreground", foreground.mask)
-    blobs = find_blobs(foreground.mask, max(_SMALLEST_AREA, 0.1 * foreground.radius**2))
+    blobs = blobs_of(foreground.outlines, max(_SMALLEST_AREA, 0.1 * foreground.radius**2))
     if portrait := find_portrait(rgb, foreground, blobs):
         return [(portrait, "kernel")]
     pieces, usual = part_all(blobs, foreground, has_stems=subject == "fruit")
@@ -38,6 +45,10 @@ def segment(rgb: Bytes, subject: Subject, show: StepSink | None = None) -> list[
         show("split", _painted(pieces, rgb.shape))
     pieces = without_litter(pieces, rgb, foreground, usual)
     return [(_healed(piece), _status(piece, rgb.shape)) for piece in pieces]
+
+
+def _is_tiny(rgb: Bytes) -> bool:
+    return min(rgb.shape[:2]) <= _SMALLEST_AREA**0.5
 
 
 def _healed(blob: Blob) -> Blob:

@@ -43,7 +43,7 @@ def command(
     from grainsort.vision.annotate import annotated_names, save_annotated
     from grainsort.vision.features import parse_sets, subject_of
     from grainsort.vision.imaging import Imaging
-    from grainsort.vision.measure import measure_files
+    from grainsort.vision.measure_files import measure_files
 
     if steps and not folder:
         raise click.UsageError("--steps needs --annotate DIR, to have somewhere to save them")

@@ -129,7 +129,8 @@ def _byte_lookup(lookup: Lookup, y: Rows, form: Form) -> _Code:
     ]
     loop = f"""
         for (size_t k = 0; k < {y.count}; k++)
-          look_up_bytes(x[sources[k]], (int16_t){lookup.first}, {table}, least[choices[k]], y[k]);"""
+          look_up_bytes(x[sources[k]], (int16_t){lookup.first}, {table},
+                        least[choices[k]], y[k]);"""
     return constants, loop
 
 

@@ -21,7 +21,7 @@ from grainsort.ui.shelving import shelve
 from grainsort.ui.tasks import announce
 from grainsort.ui.workspace import Item, Json, Workspace
 from grainsort.vision.features import parse_sets
-from grainsort.vision.measure import measure_files
+from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import is_picture
 from grainsort.vision.synthetic import write_training_folder
 

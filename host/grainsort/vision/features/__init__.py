@@ -1,7 +1,8 @@
 """Named sets of features, each a function of one cutout. docs/features.md defines them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -13,26 +14,32 @@ from grainsort.vision.imaging import Subject
 from grainsort.vision.stream.features import STREAM_NAMES
 from grainsort.vision.stream.measuring import line_features
 
+_BATCH = 128  # cutouts held at once
+
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """`measure` gives one finite number for each of `names`, on objects found as `subject`."""
+    """`measure` gives a row of finite numbers, `names`, for each object found as `subject`."""
 
     names: tuple[str, ...]
-    measure: Callable[[Cutout], Floats]
+    measure: Callable[[Sequence[Cutout]], Floats]
     subject: Subject = "kernels"
 
 
+def _singly(measure: Callable[[Cutout], Floats]) -> Callable[[Sequence[Cutout]], Floats]:
+    return lambda cutouts: np.array([measure(cutout) for cutout in cutouts])
+
+
 FEATURE_SETS: dict[str, FeatureSet] = {
-    "histogram": FeatureSet(histogram.NAMES, histogram.measure),
-    "size": FeatureSet(size.NAMES, size.measure),
-    "colour": FeatureSet(colour.NAMES, colour.measure),
-    "texture": FeatureSet(texture.NAMES, texture.measure),
-    "chords": FeatureSet(chords.NAMES, chords.measure, "fruit"),
-    "haralick": FeatureSet(haralick.NAMES, haralick.measure, "leaf"),
-    "haralick-mean": FeatureSet(haralick.MEAN_NAMES, haralick.measure_mean, "leaf"),
-    "leaf": FeatureSet(leaf.NAMES, leaf.measure, "leaf"),
-    "stream": FeatureSet(STREAM_NAMES, lambda cutout: line_features(cutout)["stream"]),
+    "histogram": FeatureSet(histogram.NAMES, _singly(histogram.measure)),
+    "size": FeatureSet(size.NAMES, size.measure_all),
+    "colour": FeatureSet(colour.NAMES, _singly(colour.measure)),
+    "texture": FeatureSet(texture.NAMES, _singly(texture.measure)),
+    "chords": FeatureSet(chords.NAMES, _singly(chords.measure), "fruit"),
+    "haralick": FeatureSet(haralick.NAMES, _singly(haralick.measure), "leaf"),
+    "haralick-mean": FeatureSet(haralick.MEAN_NAMES, _singly(haralick.measure_mean), "leaf"),
+    "leaf": FeatureSet(leaf.NAMES, _singly(leaf.measure), "leaf"),
+    "stream": FeatureSet(STREAM_NAMES, _singly(lambda cutout: line_features(cutout)["stream"])),
 }
 
 
@@ -48,15 +55,26 @@ def parse_sets(text: str) -> tuple[str, ...]:
 
 
 def feature_names(sets: Sequence[str]) -> tuple[str, ...]:
-    """The name of each number that `measure_cutout` gives. No two sets share a name."""
+    """The name of each number that `measure_cutouts` gives. No two sets share a name."""
     return tuple(feature for name in sets for feature in FEATURE_SETS[name].names)
 
 
-def measure_cutout(cutout: Cutout, sets: Sequence[str]) -> Floats:
-    """The features of `sets`, end to end. Beside `stream`, the histogram is the line's too."""
-    own = line_features(cutout) if "stream" in sets else {}
-    parts = [own[name] if name in own else FEATURE_SETS[name].measure(cutout) for name in sets]
-    return np.concatenate(parts)
+def measure_cutouts(cutouts: Iterable[Cutout], sets: Sequence[str]) -> Floats:
+    """A row for each cutout: the features of `sets`, end to end."""
+    waiting, rows = iter(cutouts), [np.empty((0, len(feature_names(sets))))]
+    while batch := list(islice(waiting, _BATCH)):
+        rows.append(_measure_batch(batch, sets))
+    return np.concatenate(rows)
+
+
+def _measure_batch(cutouts: list[Cutout], sets: Sequence[str]) -> Floats:
+    """Beside `stream`, the histogram is the line's too."""
+    lines = [line_features(cutout) for cutout in cutouts] if "stream" in sets else [{}]
+    parts = [
+        [line[name] for line in lines] if name in lines[0] else FEATURE_SETS[name].measure(cutouts)
+        for name in sets
+    ]
+    return np.hstack(parts)
 
 
 def subject_of(sets: Sequence[str]) -> Subject:

@@ -21,7 +21,7 @@ _SMOOTHING = 18.0  # points: a fortieth of the outline
 
 def _filled(mask: Bytes) -> Bytes:
     """The largest piece without its holes, at the working scale, with a margin."""
-    outline = outline_of(mask).astype(np.int32)
+    outline = outline_of(mask)
     left, top, columns, rows = cv2.boundingRect(outline)
     solid = np.zeros((rows, columns), np.uint8)
     cv2.drawContours(solid, [outline], 0, (255,), cv2.FILLED, offset=(-left, -top))
