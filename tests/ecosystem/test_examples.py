@@ -39,7 +39,7 @@ def test_a_core_in_ones_own_design(seeds, seeds_model, seeds_table):
     assert result.stdout.splitlines() == [f"{name}: {counts[name]}" for name in model.classes]
 
 
-@pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
+@pytest.mark.needs("iverilog")
 def test_ones_own_bench_passes_and_notices_another_model(cli, seeds_model, tmp_path):
     cli("build", seeds_model, "-o", tmp_path, "--core", "unrolled")
     result = example("own_bench.py", tmp_path)

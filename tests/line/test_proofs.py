@@ -1,7 +1,5 @@
 """The labeller under cocotb, and the guard under SymbiYosys."""
 
-import shutil
-
 import numpy as np
 import pytest
 from amaranth import Module
@@ -12,16 +10,13 @@ from grainsort.sim.line.labelling import check_labeller
 from grainsort.sim.line.patterns import hard_masks, stacked
 from grainsort.sim.line.proof import GuardProof
 
-needs_icarus = pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
-needs_abc = pytest.mark.skipif(not shutil.which("berkeley-abc"), reason="needs berkeley-abc")
 
-
-@needs_icarus
+@pytest.mark.needs("iverilog")
 def test_the_labeller_equals_scipy_on_the_hard_patterns(tmp_path):
     assert check_labeller(stacked(list(hard_masks(9, 19).values())), tmp_path) == []
 
 
-@needs_icarus
+@pytest.mark.needs("iverilog")
 @pytest.mark.long
 def test_the_labeller_equals_scipy_on_wide_strips(tmp_path):
     noise = [np.random.default_rng(0).random((5, 2048)) < share for share in (0.3, 0.5)]
@@ -29,7 +24,7 @@ def test_the_labeller_equals_scipy_on_wide_strips(tmp_path):
     assert check_labeller(stacked([*noise, *masks]), tmp_path) == []
 
 
-@needs_abc
+@pytest.mark.needs("berkeley-abc")
 def test_valves_are_shut_in_reset_until_armed_and_without_a_heartbeat(tmp_path):
     finding = prove(GuardProof(Guard(4)), tmp_path, seconds=300)
     assert finding.holds, finding.summary
@@ -45,6 +40,6 @@ class DeafGuard(Guard):
         return m
 
 
-@needs_abc
+@pytest.mark.needs("berkeley-abc")
 def test_the_proof_can_fail(tmp_path):
     assert not prove(GuardProof(DeafGuard(1)), tmp_path).holds
