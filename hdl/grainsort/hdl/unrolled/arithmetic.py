@@ -1,11 +1,11 @@
 """Adders, saturation and products on Words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from amaranth import Cat, Const, Mux, Signal, Value
 
-from grainsort.hdl.unrolled.pipeline import DSP_NS, LUT_NS, Pipeline, carry_ns
+from grainsort.hdl.unrolled.pipeline import DSP_NS, LUT_NS, THIRD_INPUT_NS, Pipeline, carry_ns
 from grainsort.hdl.unrolled.word import Word, flip, ones
 from grainsort.program.intervals import signed_bits
 
@@ -40,6 +40,34 @@ def add(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:
         above, inverted = a.bits, inverted | a.inverted << len(below)
     bits = pipe.wire(Cat(below, above), "sum")
     return Word(bits, low, high, offset, base, inverted, slot.stage, slot.ready)
+
+
+def line_up(words: Sequence[Word]) -> bool:
+    """Whether `add_three` would take no more LUTs than two adders."""
+    ends = [word.end for word in words]
+    overlap = max(word.shift for word in words) < min(ends)
+    return overlap and max(ends) - min(ends) <= 2 and not any(word.is_constant for word in words)
+
+
+def add_three(pipe: Pipeline, words: Sequence[Word], low: int, high: int) -> Word:
+    """The sum of three that `line_up`, on one carry chain: a row of full adders leaves two."""
+    start = max(word.shift for word in words)
+    width = max(word.end for word in words) - start
+    chain_ns = carry_ns(width + 2)
+    slot = pipe.slot(sorted(words, key=lambda word: word.shift), THIRD_INPUT_NS + chain_ns)
+    x, y, z = (flip(*_window(word, start, width)) for word in slot.operands)
+
+    def above(word: Word, upper: Value, offset: int) -> Word:
+        """`upper` over the wires that `word` has below `start`."""
+        lower, inverted = _window(word, word.shift, start - word.shift)
+        bits = pipe.wire(Cat(lower, upper), "row")
+        most = offset + (ones(len(bits)) << word.shift)
+        ready = slot.ready - chain_ns
+        return Word(bits, offset, most, offset, word.shift, inverted, slot.stage, ready)
+
+    sums = above(slot.operands[0], x ^ y ^ z, sum(word.offset for word in words))
+    carries = above(slot.operands[1], Cat(Const(0, 1), x & y | x & z | y & z), 0)
+    return add(pipe, sums, carries, low, high)
 
 
 def _sum_plus_one(a: tuple[Value, int], b: tuple[Value, int], overlap: int) -> Value:

@@ -1,13 +1,14 @@
 """A dense layer with constant weights, as shared shift-and-add trees."""
 
 import heapq
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
 from grainsort.arrays import Bools, Ints
-from grainsort.hdl.unrolled.arithmetic import add, scale_in_dsp
+from grainsort.hdl.unrolled.arithmetic import add, add_three, line_up, scale_in_dsp
 from grainsort.hdl.unrolled.pipeline import Pipeline
 from grainsort.hdl.unrolled.sharing import Term, plan_sums, signed_digits
 from grainsort.hdl.unrolled.word import Word
@@ -37,17 +38,25 @@ class _Layer:
         weights = {index: weight * factor for index, weight in node.weights.items()}
         return _Sum(word if term.sign > 0 else -word, weights)
 
-    def add(self, a: _Sum, b: _Sum) -> _Sum:
-        weights = {k: a.weights.get(k, 0) + b.weights.get(k, 0) for k in a.weights | b.weights}
+    def add(self, *parts: _Sum) -> _Sum:
+        weights: Counter[int] = Counter()
+        for part in parts:
+            weights.update(part.weights)
         ends = [(w * self.inputs[k].low, w * self.inputs[k].high) for k, w in weights.items()]
         low, high = sum(map(min, ends)), sum(map(max, ends))
-        return _Sum(add(self.pipe, a.word, b.word, low, high), weights)
+        words = [part.word for part in parts]
+        if len(words) == 3:
+            return _Sum(add_three(self.pipe, words, low, high), weights)
+        return _Sum(add(self.pipe, words[0], words[1], low, high), weights)
 
     def product(self, index: int, weight: int) -> _Sum:
         return _Sum(scale_in_dsp(self.pipe, self.inputs[index], weight), {index: weight})
 
     def total(self, parts: list[_Sum]) -> Word:
-        """Add the two earliest sums until one is left; among equals, the two smallest."""
+        """Add the two earliest sums until one is left; among equals, the two smallest.
+
+        A third joins them if it is as early and lines up with them.
+        """
         order = count()
 
         def ranked(part: _Sum) -> tuple[int, int, int, int, _Sum]:
@@ -56,8 +65,11 @@ class _Layer:
 
         queue = sorted(map(ranked, parts))
         while len(queue) > 1:
-            a, b = heapq.heappop(queue)[-1], heapq.heappop(queue)[-1]
-            heapq.heappush(queue, ranked(self.add(a, b)))
+            taken = [heapq.heappop(queue), heapq.heappop(queue)]
+            is_as_early = queue and queue[0][:2] == taken[1][:2]
+            if is_as_early and line_up([entry[-1].word for entry in (*taken, queue[0])]):
+                taken.append(heapq.heappop(queue))
+            heapq.heappush(queue, ranked(self.add(*(entry[-1] for entry in taken))))
         return queue[0][-1].word if queue else Word.constant(0)
 
 
