@@ -104,10 +104,11 @@ def command(
 def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[str]:
     from grainsort.runtime.bitstream import UNTRIED
 
+    pace = "clock" if result["interval_cycles"] == 1 else f"{result['interval_cycles']} cycles"
     why = ", which suits this model," * chosen
     yield (
         f"Wrote the {result['core']} core{why} to {output}: latency {result['latency_cycles']} "
-        f"cycles, a kernel every {result['interval_cycles']} (simulated)"
+        f"cycles, a kernel every {pace} (simulated)"
     )
     if line := result.get("line"):
         yield f"The project holds the whole line, with valves on {', '.join(line['valves'])}"
