@@ -13,6 +13,7 @@ from grainsort.program.intervals import signed_bits
 _HANDSHAKE = 3
 _HEAT = 4  # scores that the core compares all with all
 _TABLE_PAGE = 64
+_FLOOR_SHARE = 0.5  # a floor alone is free where it becomes the reset of a register
 # Fitted to Yosys: the share of adders left once recurring pairs of digits are added only once.
 _UNSHARED_DIGITS, _SHARING = 3.0, 0.17
 
@@ -40,8 +41,9 @@ def _luts(operation: Operation, operand: Intervals, result: Intervals) -> float:
         case Dense(weights):
             return _dense(weights, _spans(operand))
         case Narrow(shifts, low, high):
-            saturates = (operand.low >> shifts < low) | (operand.high >> shifts > high)
-            return float(saturates @ np.array([span.bit_length() + 1 for span in _spans(result)]))
+            floors, ceilings = operand.low >> shifts < low, operand.high >> shifts > high
+            shares = np.maximum(ceilings, _FLOOR_SHARE * floors)
+            return float(shares @ np.array([span.bit_length() + 1 for span in _spans(result)]))
         case Lookup(sources=sources):
             entries = np.array(_spans(operand))[sources] + 1
             widths = [span.bit_length() for span in _spans(result)]
