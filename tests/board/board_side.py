@@ -11,7 +11,9 @@ from pathlib import Path
 sys.path += sys.argv[1:]
 
 import numpy as np
+from click.testing import CliRunner
 
+from grainsort.cli.main import main
 from grainsort.data.load import load_for_model
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.engine import image_of
@@ -36,10 +38,17 @@ def exact(path):
     }
 
 
+def counts(command):
+    done = CliRunner().invoke(main, f"{command} --device cpu --json", catch_exceptions=False)
+    return json.loads(done.stdout)["counts"]
+
+
 (measured,) = measure_files([Path("tray.png")], Imaging(tuple(Path("sets").read_text().split())))
 report = {
     "pointer_bits": 8 * struct.calcsize("P"),
     "exact": {path.stem: exact(path) for path in sorted(Path().glob("*.json"))},
+    "graded": counts("classify line/durum.json tray.png --report lot.html"),
+    "sorted": counts("sort line/durum.json --source tray.png --reject starchy"),
     "features": measured.features.tolist(),
 }
 print(json.dumps(report))

@@ -14,11 +14,11 @@ from grainsort.runtime.bitstream import MODEL
 from grainsort.runtime.selftest import EXAMPLE
 from grainsort.tools import cache_folder, run_tool
 from grainsort.training import Options, load, train
-from grainsort.vision.synthetic import render_tray
+from grainsort.vision.synthetic import render_tray, write_training_folder
 from programs import model_of, random_mlp, with_gate
 
 HERE = Path(__file__).parent
-SETS = "histogram size colour texture chords haralick"
+SETS = "histogram size colour texture chords haralick leaf"
 
 
 def arm_python():
@@ -64,7 +64,10 @@ def test_arm_gives_the_same_answers(tmp_path):
         low, high = model.training.low, model.training.high
         rows = np.random.default_rng(1).normal((low + high) / 2, (high - low) / 3, (200, len(low)))
         write_table(tmp_path / f"{name}.csv", model.features, rows)
-    render_tray(12, seed=1).save(tmp_path / "tray.png")
+    write_training_folder(tmp_path / "line")
+    options = Options(features=("stream",), hidden=(3,))
+    train(load(tmp_path / "line", options), options).model.save(tmp_path / "line/durum.json")
+    render_tray(12, seed=1, touching=0.3).save(tmp_path / "tray.png")
     (tmp_path / "sets").write_text(SETS)
     # ARM's own numpy, Pillow and OpenCV come first; the pure-Python packages are this computer's.
     script = [
@@ -78,5 +81,8 @@ def test_arm_gives_the_same_answers(tmp_path):
     )
     assert arm["pointer_bits"] == 32
     assert len(arm["exact"]) == 4 and len(arm["features"]) >= 10
-    assert arm["exact"] == native["exact"]
-    np.testing.assert_allclose(arm["features"], native["features"], rtol=1e-4, atol=1e-6)
+    assert sum(arm["graded"].values()) and sum(arm["sorted"].values())
+    for part in ("exact", "graded", "sorted"):
+        assert arm[part] == native[part]
+    # The leaf set sums in single precision, in whatever order each numpy and OpenCV likes.
+    np.testing.assert_allclose(arm["features"], native["features"], rtol=1e-4, atol=1e-4)

@@ -48,6 +48,7 @@ class _Runs:
     """Where each closed outline lies in an array of them all."""
 
     def __init__(self, counts: Ints) -> None:
+        counts = counts.astype(np.intp)  # the board's numpy repeats by nothing wider
         self.counts, self.starts = counts, np.cumsum(counts) - counts
 
     def spread(self, values: np.ndarray) -> np.ndarray:
@@ -85,7 +86,7 @@ def _extents(along: Floats, runs: _Runs) -> Floats:
 
 def _perimeters(corners: np.ndarray, runs: _Runs) -> Floats:
     edges = runs.ahead(corners, np.ones_like(runs.counts)) - corners
-    steps = np.maximum(np.abs(edges.real), np.abs(edges.imag)).clip(1).astype(np.int64)
+    steps = np.maximum(np.abs(edges.real), np.abs(edges.imag)).clip(1).astype(np.intp)
     pixels = np.cumsum(np.repeat(np.rint(edges / steps), steps))  # each outline ends where it began
     runs = _Runs(runs.sums(steps))
     strides = np.minimum(_STRIDE, runs.counts // 16 + 1)
