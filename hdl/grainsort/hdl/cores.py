@@ -6,6 +6,7 @@ from amaranth.lib import wiring
 from grainsort.errors import InputError
 from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.unrolled import UnrolledProcessor
+from grainsort.hdl.unrolled.core import DEFAULT_TARGET, Target
 from grainsort.program import Datapath, Dense, Intervals, Lookup, Operation, Product
 from grainsort.program.intervals import signed_bits
 from grainsort.runtime.engine import fits, image_of
@@ -39,13 +40,13 @@ def choose_core(datapath: Datapath, core: str | None = None) -> Core:
 
 
 def processor_for(
-    datapath: Datapath, core: str | None = None, size: Size = FULL
+    datapath: Datapath, core: str | None = None, size: Size = FULL, target: Target = DEFAULT_TARGET
 ) -> wiring.Component:
-    """What the shell holds in order to run `datapath`. `size` is the engine's."""
+    """What the shell holds to run `datapath`: an engine of `size`, or a core cut for `target`."""
     if choose_core(datapath, core) == Core.ENGINE:
         check_capacity(image_of(datapath).needs, capacity_of(size))
         return EngineProcessor(size)
-    return UnrolledProcessor(datapath)
+    return UnrolledProcessor(datapath, target)
 
 
 def unrolled_luts(datapath: Datapath) -> int:
