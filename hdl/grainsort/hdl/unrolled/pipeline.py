@@ -9,7 +9,7 @@ from grainsort.hdl.unrolled.word import Word
 # Delays in nanoseconds, routing included, fitted to nextpnr's estimates for the xc7z020-1.
 LUT_NS = 1.3
 _REGISTER_NS = 0.8
-THIRD_INPUT_NS = 0.4  # an adder's full-adder row mostly shares its LUTs
+THIRD_INPUT_NS = 1.0  # the carries of a row of full adders go through a LUT of their own
 DSP_NS = 6.0  # assumed, since nextpnr does not time DSPs
 
 
