@@ -26,10 +26,7 @@ def show(network: str, core: Core, tools: Tools, clock: float | None) -> None:
 def compare(name: str, tools: Tools) -> str:
     ours = grainsort_core(NETWORKS[name].program())
     show(name, ours, tools, tools.clock(ours))
-    peers = []
-    for cutoff, fused in SETTINGS:
-        with tempfile.TemporaryDirectory() as scratch:
-            peers.append(alkaid_core(NETWORKS[name], cutoff, fused, Path(scratch)))
+    peers = [alkaid_core(NETWORKS[name], cutoff, fused) for cutoff, fused in SETTINGS]
     fastest = None
     for peer in sorted(peers, key=lambda peer: peer.cycles):
         clock = tools.clock(peer) if not fastest or peer.cycles == fastest.cycles else None

@@ -1,6 +1,7 @@
 """Area and clock of Verilog under Yosys and nextpnr, for grainsort and alkaid alike."""
 
 import hashlib
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,9 +58,8 @@ def grainsort_core(program: Program) -> Core:
     return Core("grainsort", design.top, {"core.v": design.verilog()}, core.latency)
 
 
-def alkaid_core(network: Network, cutoff: int, fused: bool, scratch: Path) -> Core:
+def alkaid_core(network: Network, cutoff: int, fused: bool) -> Core:
     """alkaid's pipeline for the same integers, checked against numpy with its own emulator."""
-    from alkaid.codegen import RTLModel
     from alkaid.trace import FVArray, HWConfig, trace
 
     count = len(network.w1)
@@ -75,12 +75,19 @@ def alkaid_core(network: Network, cutoff: int, fused: bool, scratch: Path) -> Co
     expected = network.program().scores(inputs).argmax(axis=1)
     if not np.array_equal(graph.predict(inputs / 128).ravel(), expected):
         raise SystemExit("alkaid's function differs from grainsort's")
-    model = RTLModel(graph, scratch, "model", latency_cutoff=cutoff, ternary_fuse=fused)
-    model.write()
-    files = {
-        path.name: path.read_text()
-        for path in sorted((scratch / "src").rglob("*"))
-        if path.is_file() and "wrapper" not in path.name
-    }
-    name = f"alkaid, cutoff {cutoff}{', ternary' * fused}"
+    return alkaid_pipeline(f"alkaid, cutoff {cutoff}{', ternary' * fused}", graph, cutoff, fused)
+
+
+def alkaid_pipeline(name: str, graph, cutoff: int = 5, fused: bool = True) -> Core:
+    """The Verilog of a traced `graph`. The defaults are alkaid's own."""
+    from alkaid.codegen import RTLModel
+
+    with tempfile.TemporaryDirectory() as scratch:
+        model = RTLModel(graph, Path(scratch), "model", latency_cutoff=cutoff, ternary_fuse=fused)
+        model.write()
+        files = {
+            path.name: path.read_text()
+            for path in sorted(Path(scratch, "src").rglob("*"))
+            if path.is_file() and "wrapper" not in path.name
+        }
     return Core(name, "model", files, round(float(np.max(model.latency))) + 1)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from logic import Core, Tools, grainsort_core
+from logic import Core, Tools, alkaid_pipeline, grainsort_core
 
 from grainsort.models.area import estimate_luts
 from grainsort.program import Dense, Narrow, Program
@@ -50,9 +50,8 @@ CASES = {
 }
 
 
-def alkaid_core(program: Program, scratch: Path) -> Core | None:
+def alkaid_core(program: Program) -> Core | None:
     """alkaid's pipeline for a Program of dense layers and narrowing, checked against numpy."""
-    from alkaid.codegen import RTLModel
     from alkaid.trace import FVArray, HWConfig, trace
 
     bits = program.input_bits
@@ -74,11 +73,7 @@ def alkaid_core(program: Program, scratch: Path) -> Core | None:
     )
     if not np.array_equal(graph.predict(inputs * 1.0).ravel(), program.scores(inputs).argmax(1)):
         raise SystemExit("alkaid's function differs from grainsort's")
-    model = RTLModel(graph, scratch, "model", latency_cutoff=5)
-    model.write()
-    paths = (path for path in sorted((scratch / "src").rglob("*")) if path.is_file())
-    files = {path.name: path.read_text() for path in paths if "wrapper" not in path.name}
-    return Core("alkaid, same integers", "model", files, round(float(np.max(model.latency))) + 1)
+    return alkaid_pipeline("alkaid, same integers", graph)
 
 
 def show(name: str, core: Core, accuracy: float, tools: Tools) -> None:
@@ -96,9 +91,8 @@ def run(name: str, data: Path, seed: int, tools: Tools) -> tuple[bool, str]:
     program, found = outcome.model.datapath.program, outcome.validation
     ours = grainsort_core(program)
     show(name, ours, found.accuracy, tools)
-    with tempfile.TemporaryDirectory() as scratch:
-        if peer := alkaid_core(program, Path(scratch)):
-            show(name, peer, found.accuracy, tools)
+    if peer := alkaid_core(program):
+        show(name, peer, found.accuracy, tools)
     luts, estimate = tools.area(ours).luts, estimate_luts(program)
     met = (
         found.accuracy >= case.least_accuracy
