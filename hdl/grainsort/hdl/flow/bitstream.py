@@ -11,7 +11,7 @@ from typing import Any
 
 from grainsort.errors import ToolError
 from grainsort.hdl.flow.frames import Bit, assemble, frames_text
-from grainsort.hdl.flow.placement import PART, place, place_and_route, xc7_tools
+from grainsort.hdl.flow.placement import BEFORE_ROUTING, PART, place, place_and_route, xc7_tools
 from grainsort.hdl.flow.synthesis import Resources, synthesise
 from grainsort.hdl.ps7 import TOP_MODULE
 from grainsort.progress import track
@@ -22,9 +22,6 @@ from grainsort.tools import run_tool
 # LUTs, carry chains and flip-flops: the cells whose bits Project X-Ray knows best.
 LOGIC_ONLY = "-nodsp -nobram -nolutram -nosrl"
 _SOURCE = f"{TOP_MODULE}.v"
-_BEFORE_ROUTING = (
-    "estimated before routing, which tends to be low; paths through DSPs are not timed"
-)
 _LOG = "nextpnr.log"
 # A design that misses the clock is offered at the next of these, which FCLK0 can give exactly.
 _CLOCKS_MHZ = (CLOCK_MHZ, 62.5, 50, 25)
@@ -58,7 +55,7 @@ def implement(verilog: str, output: Path, *, logic_only: bool) -> dict[str, Any]
             },
             "resources": asdict(resources),
             "fmax_mhz": round(fmax, 1),
-            "fmax_basis": "estimated" if logic_only else _BEFORE_ROUTING,
+            "fmax_basis": "estimated" if logic_only else BEFORE_ROUTING,
         }
         if logic_only:
             entries["bitstream"] = _write_bitstream(folder, tools, _clock_for(fmax))

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from grainsort.hdl.flow.placement import place_and_route
+from grainsort.hdl.flow.placement import place, place_and_route
 from grainsort.hdl.flow.synthesis import NETLIST, Resources, synthesise
 from grainsort.hdl.yosys import run_yosys
 
@@ -37,7 +37,7 @@ def core_area(folder: Path, sources: list[str], top: str) -> Resources:
     return synthesise(folder, sources, top, "-nodsp -nobram -noiopad -noclkbuf")
 
 
-def core_clock(folder: Path, top: str) -> float:
+def core_clock(folder: Path, top: str, *, routed: bool = True) -> float:
     """The estimated MHz of the core that `core_area` left in `folder`. Its clock port is `clk`."""
     ports = json.loads((folder / NETLIST).read_text())["modules"][top]["ports"]
     used, connections = {"driven": 0, "result": 0}, []
@@ -59,4 +59,4 @@ def core_clock(folder: Path, top: str) -> float:
         "flatten; delete t:$scopeinfo; opt_clean; write_json bench.json",
         folder,
     )
-    return place_and_route(folder, netlist="bench.json")
+    return (place_and_route if routed else place)(folder, netlist="bench.json")

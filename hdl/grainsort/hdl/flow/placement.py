@@ -11,6 +11,7 @@ from grainsort.runtime.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder, run_tool
 
 PART = "xc7z020clg400-1"
+BEFORE_ROUTING = "estimated before routing, which tends to be low; paths through DSPs are not timed"
 
 
 def xc7_tools() -> Path:
@@ -29,9 +30,9 @@ def place_and_route(folder: Path, *options: str, netlist: str = NETLIST) -> floa
     return min(clock["achieved"] for clock in clocks.values())
 
 
-def place(folder: Path) -> float:
+def place(folder: Path, netlist: str = NETLIST) -> float:
     """The MHz that the placer expects. On routed designs it has been 0.5 to 0.6 of the result."""
-    _run_nextpnr(folder, NETLIST, "--no-route")
+    _run_nextpnr(folder, netlist, "--no-route")
     log = (folder / "nextpnr.log").read_text()
     return min(map(float, re.findall(r"Max frequency for clock .*: ([\d.]+) MHz", log)))
 

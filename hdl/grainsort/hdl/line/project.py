@@ -10,6 +10,7 @@ from grainsort.errors import InputError
 from grainsort.files import staged_folder
 from grainsort.hdl import vivado
 from grainsort.hdl.flow.estimate import core_clock
+from grainsort.hdl.flow.placement import BEFORE_ROUTING
 from grainsort.hdl.flow.synthesis import Resources, synthesise
 from grainsort.hdl.line.export import LINE_MODULE, line_design
 from grainsort.hdl.project import Hardware, manifest_of, write_sources
@@ -68,14 +69,15 @@ def line_area(folder: Path, verilog: str, core: Core) -> Resources:
 
 def estimate(verilog: str, core: Core) -> dict[str, Any]:
     """The manifest's entries for the line with a register on every port, and without the DMA."""
+    routed = core == Core.UNROLLED  # routing the engine takes many minutes a pass
     with tempfile.TemporaryDirectory() as scratch:
         resources = line_area(Path(scratch), verilog, core)
-        fmax = core_clock(Path(scratch), LINE_MODULE)
+        fmax = core_clock(Path(scratch), LINE_MODULE, routed=routed)
     return {
         "toolchain": "open",
         "resources": asdict(resources),
         "fmax_mhz": round(fmax, 1),
-        "fmax_basis": "estimated" + "; paths through DSPs are not timed" * (resources.dsps > 0),
+        "fmax_basis": "estimated" if routed else BEFORE_ROUTING,
     }
 
 
