@@ -1,4 +1,4 @@
-"""The line's figures in docs/line.md. Every one is simulated or estimated.
+"""The line's figures in docs/evidence/line.md. Every one is simulated or estimated.
 
 python benchmarks/line.py rice $DATA/rice-varieties    # real kernels; sim against cpu
 python benchmarks/line.py durum MODEL                  # trains on synthetic durum

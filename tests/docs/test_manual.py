@@ -14,7 +14,7 @@ from grainsort.cli.main import main
 from grainsort.runtime.registers import Register
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "bitstreams/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "bitstreams/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -33,7 +33,7 @@ def followed(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tutorial")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for arguments in commands(blocks(ROOT / "docs/tutorial.md", "sh")):
+        for arguments in commands(blocks(ROOT / "docs/start/tutorial.md", "sh")):
             cli(*arguments)
         yield folder
 
@@ -55,7 +55,7 @@ def test_the_demo_grades_a_tray_on_the_virtual_board(followed):
 
 def test_the_api_page_runs(followed):
     names = {}
-    exec(blocks(ROOT / "docs/api.md", "python"), names)
+    exec(blocks(ROOT / "docs/reference/api.md", "python"), names)
     assert (
         set(names["names"]) >= {"vitreous", "starchy"} and names["manifest"]["core"] == "unrolled"
     )
@@ -92,7 +92,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_register_page_is_the_map():
-    assert Register.markdown() in (ROOT / "docs/registers.md").read_text()
+    assert Register.markdown() in (ROOT / "docs/reference/registers.md").read_text()
 
 
 def test_the_commands_page_names_every_option():

@@ -61,5 +61,5 @@ def test_a_model_for_neither_core_is_refused():
 
 
 def test_the_manual_has_the_present_register_map():
-    manual = Path(__file__).parents[2] / "docs" / "engine.md"
+    manual = Path(__file__).parents[2] / "docs/design/engine.md"
     assert EngineRegister.markdown() in manual.read_text()

@@ -19,7 +19,7 @@ from line.lines import line_model
 
 
 def test_the_docs_show_the_register_map():
-    page = Path(__file__).parents[2] / "docs" / "line-wiring.md"
+    page = Path(__file__).parents[2] / "docs/guides/line-wiring.md"
     assert LineRegister.markdown() in page.read_text()
 
 

@@ -20,7 +20,7 @@ from grainsort.runtime.registers import CLOCK_MHZ, Core
 from grainsort.runtime.words import kernel_words, record_words
 from grainsort.sim.board import VirtualBoard, library_for
 
-# Python and numpy on the 650 MHz Cortex-A9, in microseconds. docs/speed.md gives the grounds.
+# Python and numpy on the 650 MHz Cortex-A9, in microseconds. docs/guides/speed.md says why.
 ACCESS_US = 30  # a register, through pynq's MMIO
 TRANSFER_US = 100  # flushing one buffer and invalidating the other
 CALL_US = 400  # the numpy calls of one `run`

@@ -98,7 +98,7 @@ def standards_for(classes: Sequence[str], files: Sequence[Path] = ()) -> list[St
 
 
 def read_standards(path: Path) -> list[Standard]:
-    cure = "docs/lots.md shows the form of a grades file"
+    cure = "docs/guides/lots.md shows the form of a grades file"
     converter = cattrs.Converter(forbid_extra_keys=True)
     converter.register_structure_hook_func(lambda kind: kind == tuple[str, ...], _names)
     try:

@@ -1,4 +1,4 @@
-"""The register map. The HDL, the driver and docs/registers.md all take it from here."""
+"""The register map. The HDL, the driver and docs/reference/registers.md all take it from here."""
 
 import enum
 

@@ -84,7 +84,7 @@ _MODEL_OF_OPTION = {
     "memberships": "anfis",
 }
 
-# The published structures; docs/recipes.md says where their training differs.
+# The published structures; docs/guides/recipes.md says where their training differs.
 RECIPES = {
     "vitreousness": Options(features=("histogram",), hidden=(10,)),
     "seeds": Options(features=("size",), hidden=(3,)),

@@ -1,1 +1,1 @@
-"""The workbench: a local web page over the library. See docs/workbench.md."""
+"""The workbench: a local web page over the library. See docs/start/workbench.md."""

@@ -1,1 +1,1 @@
-"""The sorting line: camera pixels to air valves. docs/line.md describes it."""
+"""The sorting line: camera pixels to air valves. docs/guides/line.md describes it."""

@@ -1,4 +1,4 @@
-"""The sorting line as the host sees it. docs/line.md describes it.
+"""The sorting line as the host sees it. docs/guides/line.md describes it.
 
 `Job(source="synthetic", reject=("starchy",)).prepare(model)` gives a `Run` to `start`. Then, from
 any thread: `snapshot`, `arm`, `disarm`, `stop` and `wait`.

@@ -1,4 +1,4 @@
-"""Named sets of features, each a function of one cutout. docs/features.md defines them."""
+"""Named sets of features, each a function of one cutout. See docs/reference/features.md."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

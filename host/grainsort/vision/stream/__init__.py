@@ -1,1 +1,1 @@
-"""The numpy twin of the fabric's pixel pipeline. It defines every bit; see docs/line.md."""
+"""The numpy twin of the fabric's pixel pipeline. It defines every bit; see docs/guides/line.md."""

@@ -1,4 +1,4 @@
-"""Seeded pictures of synthetic durum, with the truth about each kernel. See docs/synthetic.md."""
+"""Seeded pictures of synthetic durum, with each kernel labelled. See docs/guides/synthetic.md."""
 
 from grainsort.vision.synthetic.belt import BELT_DPI, BeltChunk, lay_belt, render_belt
 from grainsort.vision.synthetic.durum import DEFAULT_SHARES, KINDS, draw_lot

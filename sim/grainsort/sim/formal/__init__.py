@@ -1,4 +1,4 @@
-"""Proofs with SymbiYosys. docs/assurance.md lists them."""
+"""Proofs with SymbiYosys. docs/evidence/assurance.md lists them."""
 
 from grainsort.sim.formal.rules import holds_until_taken, within
 from grainsort.sim.formal.runner import Finding, cover, prove
