@@ -13,6 +13,7 @@ from grainsort.hdl.axi import AxiLite, AxiStream
 from grainsort.hdl.building import build
 from grainsort.hdl.vivado import Pins, run_vivado, write_project
 from grainsort.runtime.registers import CLOCK_MHZ, DMA_BASE, SHELL_BASE
+from grainsort.spec.boards import load_board
 from programs import model_of, random_mlp, with_gate
 
 pytestmark = pytest.mark.needs("tclsh")
@@ -142,7 +143,7 @@ def test_a_failed_run_leaves_no_bitstream(project, monkeypatch, name, value, mes
 
 def test_pins_become_ports_and_constraints(tmp_path, vivado):
     pins = [Pins("valves", "O", ("W14", "Y14")), Pins("trigger", "I", ("V12",))]
-    write_project(tmp_path, top="grainsort_other", pins=pins)
+    write_project(tmp_path, load_board(), top="grainsort_other", pins=pins)
     run_vivado(tmp_path)
     assert calls(tmp_path, "create_bd_port") == [
         ["-dir", "O", "-from", "1", "-to", "0", "valves"],

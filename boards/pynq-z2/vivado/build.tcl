@@ -28,7 +28,7 @@ proc map {space segment offset range} {
         -target_address_space [get_bd_addr_spaces $space] [get_bd_addr_segs $segment]
 }
 
-create_project -force grainsort vivado -part xc7z020clg400-1
+create_project -force grainsort vivado -part $part
 add_files -norecurse $top.v
 add_files -fileset constrs_1 -norecurse constraints.xdc
 update_compile_order -fileset sources_1
@@ -36,7 +36,7 @@ create_bd_design system
 
 # PYNQ's boot loader has set up the DDR and the PLLs, so the PS7 needs no board preset.
 add_ip ps processing_system7:5.5 \
-    PCW_CRYSTAL_PERIPHERAL_FREQMHZ 50 PCW_APU_PERIPHERAL_FREQMHZ 650 \
+    PCW_CRYSTAL_PERIPHERAL_FREQMHZ 50 PCW_APU_PERIPHERAL_FREQMHZ $processor_mhz \
     PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz \
     PCW_USE_M_AXI_GP0 1 PCW_USE_S_AXI_HP0 1 PCW_S_AXI_HP0_DATA_WIDTH 64
 add_ip dma axi_dma:7.1 \
@@ -79,8 +79,8 @@ foreach {name direction bits} $pins {
 
 map ps/Data sorter/s_axi/reg0 $shell_base $span
 map ps/Data dma/S_AXI_LITE/Reg $dma_base $span
-map dma/Data_MM2S ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 0x20000000
-map dma/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 0x20000000
+map dma/Data_MM2S ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
+map dma/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
 
 validate_bd_design
 save_bd_design

@@ -18,6 +18,7 @@ from grainsort.runtime import Model
 from grainsort.runtime.bitstream import BITSTREAM, MODEL
 from grainsort.runtime.native import firmware_sources
 from grainsort.runtime.registers import Core, Transport
+from grainsort.spec.boards import DEFAULT_BOARD, load_board
 
 
 def build(
@@ -25,7 +26,7 @@ def build(
     output: Path,
     *,
     core: str | None = None,
-    board: str = vivado.DEFAULT_BOARD,
+    board: str = DEFAULT_BOARD,
     toolchain: str | None = None,
     target: Target = DEFAULT_TARGET,
 ) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def build(
             "--clock and --dsps shape the unrolled core, not the engine; leave them out"
         )
     with staged_folder(output) as folder:
-        vivado.write_project(folder, board)
+        vivado.write_project(folder, load_board(board))
         hardware = Hardware.of(model.datapath, core, target)
         manifest = {**manifest_of(model, hardware), "board": board.lower()}
         if unrolled:

@@ -4,16 +4,15 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
 from grainsort.errors import InputError, ToolError
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import SHELL_MODULE
-from grainsort.runtime.registers import ADDRESS_BITS, CLOCK_MHZ, DMA_BASE, SHELL_BASE
+from grainsort.runtime.registers import ADDRESS_BITS, CLOCK_MHZ
+from grainsort.spec.boards import BoardSpec
 from grainsort.tools import run_tool
 
-DEFAULT_BOARD = "pynq-z2"
 _SCRIPT = "build.tcl"
 _COMMAND = ("vivado", "-mode", "batch", "-source", _SCRIPT)
 COMMAND_LINE = shlex.join(_COMMAND)
@@ -21,61 +20,74 @@ COMMAND_LINE = shlex.join(_COMMAND)
 
 @dataclass(frozen=True)
 class Pins:
-    """A port of the top module that leaves the chip, at 3.3 V and pulled low."""
+    """A port of the top module that leaves the chip. It is pulled low, and its timing is free."""
 
     port: str
     direction: str  # "I" or "O"
     places: tuple[str, ...]  # package pins, bit 0 first
 
-    def constraints(self) -> list[str]:
-        many = len(self.places) > 1
-        return [
-            f"set_property -dict {{PACKAGE_PIN {place} IOSTANDARD LVCMOS33 PULLDOWN true}} "
-            f"[get_ports {{{self.port}{f'[{bit}]' * many}}}]"
-            for bit, place in enumerate(self.places)
-        ]
+    def constraints(self, io_standard: str) -> list[str]:
+        side, lines = "from" if self.direction == "I" else "to", []
+        for bit, place in enumerate(self.places):
+            name = f"{self.port}[{bit}]" if len(self.places) > 1 else self.port
+            settings = f"PACKAGE_PIN {place} IOSTANDARD {io_standard} PULLDOWN true"
+            lines.append(f"set_property -dict {{{settings}}} [get_ports {{{name}}}]")
+            lines.append(f"set_false_path -{side} [get_ports {{{name}}}]")
+        return lines
+
+
+def line_pins(board: BoardSpec, valves: Sequence[str] = ()) -> list[Pins]:
+    """The line's ports, with a valve on each of `valves`, or else on the board's usual pins."""
+    pinout = board.pins
+    valves = tuple(map(str.upper, valves)) or pinout.valves
+    places = [*valves, pinout.healthy, pinout.trigger]
+    for pin in places:
+        if not any(pin in header for header in pinout.headers.values()):
+            raise InputError(
+                f"--valve-pin {pin}: no header of the {board.title} has this pin; give package "
+                f"pins such as {pinout.valves[0]}, from {board.folder / 'board.toml'}"
+            )
+        if places.count(pin) > 1:
+            raise InputError(
+                f"--valve-pin {pin}: is already in use; give package pins, each once, "
+                f"and not {pinout.healthy} or {pinout.trigger}"
+            )
+    return [
+        Pins("valves", "O", valves),
+        Pins("healthy", "O", (pinout.healthy,)),
+        Pins("trigger", "I", (pinout.trigger,)),
+    ]
 
 
 def write_project(
-    folder: Path,
-    board: str = DEFAULT_BOARD,
-    *,
-    top: str = SHELL_MODULE,
-    pins: Sequence[Pins] = (),
-    constraints: Sequence[str] = (),
+    folder: Path, board: BoardSpec, *, top: str = SHELL_MODULE, pins: Sequence[Pins] = ()
 ) -> None:
     """`top`.v must join these files. It has the shell's AXI ports, and any of `pins`.
 
     The driver loads only a design whose top module has "grainsort" in its name.
     """
-    (folder / _SCRIPT).write_text(_script_of(board))
+    shutil.copyfile(board.folder / "vivado" / _SCRIPT, folder / _SCRIPT)
     ports = " ".join(f"{pin.port} {pin.direction} {len(pin.places)}" for pin in pins)
     settings = {
         "top": top,
+        "part": board.part,
+        "processor_mhz": board.processor.mhz,
         "clock_mhz": CLOCK_MHZ,
         "stream_bits": AxiStream.members["tdata"].shape,
-        "shell_base": f"0x{SHELL_BASE:08X}",
-        "dma_base": f"0x{DMA_BASE:08X}",
+        "shell_base": f"0x{board.addresses.shell:08X}",
+        "dma_base": f"0x{board.addresses.dma:08X}",
         "span": f"0x{1 << ADDRESS_BITS:08X}",
+        "memory_bytes": f"0x{board.addresses.memory_bytes:08X}",
         "pins": f"{{{ports}}}",
     }
     (folder / "settings.tcl").write_text("".join(f"set {k} {v}\n" for k, v in settings.items()))
     lines = [
-        "# The PS7 constrains FCLK0, the only clock. Pins that are not named here are pulled low.",
+        "# The processor block constrains the only clock. Pins not named here are pulled low.",
+        "# Inputs are synchronised inside and outputs take milliseconds, so pins are not timed.",
         "set_property BITSTREAM.CONFIG.UNUSEDPIN Pulldown [current_design]",
-        *(line for pin in pins for line in pin.constraints()),
-        *constraints,
+        *(line for pin in pins for line in pin.constraints(board.pins.io_standard)),
     ]
     (folder / "constraints.xdc").write_text("\n".join(lines) + "\n")
-
-
-def _script_of(board: str) -> str:
-    folders = resources.files("grainsort.boards").iterdir()
-    scripts = {folder.name: folder / "vivado" / _SCRIPT for folder in folders}
-    known = sorted(name for name, script in scripts.items() if script.is_file())
-    if board.lower() not in known:
-        raise InputError(f"there is no board {board!r}; choose {' or '.join(known)}")
-    return scripts[board.lower()].read_text()
 
 
 def has_vivado() -> bool:

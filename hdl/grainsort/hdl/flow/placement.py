@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from importlib import resources
 from pathlib import Path
 
 from grainsort.hdl.flow.synthesis import NETLIST
@@ -18,7 +17,7 @@ def xc7_tools() -> Path:
     """The folder of nextpnr and Project X-Ray: GRAINSORT_XC7, or the cache. Filled on first use."""
     folder = Path(os.environ.get("GRAINSORT_XC7") or cache_folder("xc7")).resolve()
     if not (folder / "versions").exists():
-        script = resources.files("grainsort.boards") / "pynq-z2" / "unpack-xc7"
+        script = Path(__file__).with_name("unpack-xc7")
         run_tool(["bash", str(script), str(folder)], Path.cwd())
     return folder
 

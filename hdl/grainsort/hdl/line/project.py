@@ -19,16 +19,7 @@ from grainsort.runtime.bitstream import BITSTREAM, MODEL
 from grainsort.runtime.line import check_model
 from grainsort.runtime.line.registers import MAX_VALVES
 from grainsort.runtime.registers import Core
-
-# The stock overlay pulls Pmod B's other four pins up, which would open a valve after every boot.
-VALVE_PINS = ("W14", "Y14", "V16", "W16")  # Pmod B 1, 2, 7, 8
-HEALTHY_PIN, TRIGGER_PIN = "Y18", "Y19"  # Pmod A 1, 2
-_PIN = re.compile(r"[A-Y]([1-9]|1[0-9]|20)")
-_FALSE_PATHS = (
-    "# The trigger is synchronised inside, and valves take milliseconds.",
-    "set_false_path -from [get_ports trigger]",
-    "set_false_path -to [get_ports {valves* healthy}]",
-)
+from grainsort.spec.boards import DEFAULT_BOARD, load_board
 
 
 def build_line(
@@ -36,18 +27,20 @@ def build_line(
     output: Path,
     *,
     core: str | None = None,
-    board: str = vivado.DEFAULT_BOARD,
+    board: str = DEFAULT_BOARD,
     toolchain: str | None = None,
-    valve_pins: tuple[str, ...] = VALVE_PINS,
+    valve_pins: tuple[str, ...] = (),
 ) -> dict[str, Any]:
     """As `building.build`, with a valve on each of `valve_pins`. The open tools only estimate."""
     check_model(model)
+    if len(valve_pins) > MAX_VALVES:
+        raise InputError(f"a line has up to {MAX_VALVES} valves; give fewer --valve-pin")
     with staged_folder(output) as folder:
-        pins = _pins(valve_pins)
-        vivado.write_project(folder, board, top=LINE_MODULE, pins=pins, constraints=_FALSE_PATHS)
+        pins = vivado.line_pins(load_board(board), valve_pins)
+        vivado.write_project(folder, load_board(board), top=LINE_MODULE, pins=pins)
         hardware = Hardware.of(model.datapath, core)
         manifest = {**manifest_of(model, hardware), "board": board.lower()}
-        verilog = line_design(model.datapath, manifest["core"], len(valve_pins)).verilog()
+        verilog = line_design(model.datapath, manifest["core"], len(pins[0].places)).verilog()
         (folder / f"{LINE_MODULE}.v").write_text(verilog)
         manifest["line"] = {"module": LINE_MODULE, **{pin.port: pin.places for pin in pins}}
         if toolchain == "open":
@@ -79,19 +72,3 @@ def estimate(verilog: str, core: Core) -> dict[str, Any]:
         "fmax_mhz": round(fmax, 1),
         "fmax_basis": "estimated" if routed else BEFORE_ROUTING,
     }
-
-
-def _pins(valves: tuple[str, ...]) -> list[vivado.Pins]:
-    places = [*valves, HEALTHY_PIN, TRIGGER_PIN]
-    if wrong := [pin for pin in places if places.count(pin) > 1 or not _PIN.fullmatch(pin)]:
-        raise InputError(
-            f"--valve-pin {wrong[0]}: give package pins such as W14, each once, "
-            f"and not {HEALTHY_PIN} or {TRIGGER_PIN}"
-        )
-    if len(valves) > MAX_VALVES:
-        raise InputError(f"a line has up to {MAX_VALVES} valves; give fewer --valve-pin")
-    return [
-        vivado.Pins("valves", "O", valves),
-        vivado.Pins("healthy", "O", (HEALTHY_PIN,)),
-        vivado.Pins("trigger", "I", (TRIGGER_PIN,)),
-    ]

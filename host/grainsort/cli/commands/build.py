@@ -64,7 +64,7 @@ def command(
     unrolled core. No bitstream of either toolchain has yet been run on a board.
     """
     from grainsort.hdl.building import build
-    from grainsort.hdl.line.project import VALVE_PINS, build_line
+    from grainsort.hdl.line.project import build_line
     from grainsort.hdl.unrolled import Target
     from grainsort.hdl.vivado import COMMAND_LINE
     from grainsort.runtime import Model
@@ -80,9 +80,8 @@ def command(
             "the line runs at 100 MHz with no DSPs; leave out --clock and --dsps"
         )
     if line:
-        pins = tuple(map(str.upper, valve_pins)) or VALVE_PINS
         result = build_line(
-            model, output, core=core, board=board, toolchain=toolchain, valve_pins=pins
+            model, output, core=core, board=board, toolchain=toolchain, valve_pins=valve_pins
         )
     else:
         result = build(model, output, core=core, board=board, toolchain=toolchain, target=target)

@@ -1,1 +1,0 @@
-"""Board folders, shipped as package data."""

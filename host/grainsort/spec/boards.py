@@ -1,0 +1,99 @@
+"""Boards as data: each is a folder with a `board.toml` and its Vivado script."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import cattrs
+
+from grainsort.errors import InputError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+DEFAULT_BOARD = "pynq-z2"
+_DATA_FILE = "board.toml"
+# A wheel holds the folders inside the package; the source tree has them at its top.
+_PACKAGED = Path(__file__).parents[1] / "boards"
+BOARDS_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "boards"
+
+
+@dataclass(frozen=True)
+class ChipCapacity:
+    luts: int
+    flip_flops: int
+    dsps: int
+    block_rams: int  # of 36 Kbit
+
+
+@dataclass(frozen=True)
+class HostProcessor:
+    name: str
+    mhz: int
+    device_tree: str  # an entry of /proc/device-tree/compatible
+    pynq_images: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class AddressMap:
+    """Physical addresses of the two register windows, and the memory that the DMA reaches."""
+
+    shell: int
+    dma: int
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Pinout:
+    """Package pins by header, and those that a line uses by default."""
+
+    io_standard: str
+    valves: tuple[str, ...]
+    healthy: str
+    trigger: str
+    headers: Mapping[str, tuple[str, ...]] = field(hash=False)
+    pulled_up_at_boot: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class BoardSpec:
+    folder: Path
+    title: str
+    part: str
+    capacity: ChipCapacity
+    processor: HostProcessor
+    addresses: AddressMap
+    pins: Pinout
+    xray_device: str | None = None  # Project X-Ray's name for the chip, if the open tools know it
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+
+def board_names() -> list[str]:
+    return sorted(path.parent.name for path in BOARDS_FOLDER.glob(f"*/{_DATA_FILE}"))
+
+
+def load_board(name: str = DEFAULT_BOARD) -> BoardSpec:
+    if name.lower() not in (known := board_names()):
+        raise InputError(f"there is no board {name!r}; choose {' or '.join(known)}")
+    return _read(BOARDS_FOLDER / name.lower())
+
+
+@cache
+def _read(folder: Path) -> BoardSpec:
+    path = folder / _DATA_FILE
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        converter = cattrs.Converter(forbid_extra_keys=True)
+        return converter.structure({**data, "folder": folder}, BoardSpec)
+    except (OSError, ValueError) as error:
+        cause = str(error)
+    except cattrs.BaseValidationError as error:
+        cause = "; ".join(cattrs.transform_error(error))
+    raise InputError(f"{path}: {cause}; compare it with the file of {DEFAULT_BOARD}")
