@@ -18,7 +18,7 @@ from grainsort.bench.onnx_graph import onnx_classifier
 from grainsort.program import Datapath, Gate, Scaling
 from grainsort.program.floats import Mlp
 from grainsort.runtime import Model
-from grainsort.runtime.native import CpuDevice
+from grainsort.runtime.cpu import CpuDevice
 from grainsort.runtime.record import TrainingRecord
 
 BATCH, TURNS, CALLS_A_TURN = 10_000, 30, 5

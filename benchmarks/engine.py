@@ -12,13 +12,13 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+from grainsort.backends.engine.image import image_of
 from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.export import axi_design
 from grainsort.hdl.flow.synthesis import Resources
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.yosys import run_yosys
 from grainsort.runtime import Model, open_device
-from grainsort.runtime.engine import image_of
 from grainsort.runtime.registers import Register
 from grainsort.training import Options, load, train
 

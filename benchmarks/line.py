@@ -20,13 +20,13 @@ from grainsort.files import write_whole
 from grainsort.hdl.cores import choose_core
 from grainsort.hdl.line.export import line_design
 from grainsort.hdl.line.project import line_area
+from grainsort.report.line_animation import Film
 from grainsort.runtime import Model
 from grainsort.runtime.line import Job
-from grainsort.runtime.line.film import Film
 from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import Options, settings_for
-from grainsort.sim.line.trace import LINE_START, VERDICT
+from grainsort.sim.trace import LINE_START, VERDICT
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import read_picture
 from grainsort.vision.stream.learning import with_detection

@@ -16,8 +16,8 @@ from grainsort.bench.verdict import judge
 from grainsort.program.floats import Anfis, Mlp, Som
 from grainsort.report.bench_text import bench_text
 from grainsort.runtime import open_device
-from grainsort.runtime.registers import Core
 from grainsort.sim.board import board_for
+from grainsort.spec.registers import Core
 from programs import ints, model_of, random_mlp, with_gate
 
 MODEL = model_of(with_gate(random_mlp(3, 2, 3)))

@@ -13,11 +13,11 @@ sys.path += sys.argv[1:]
 import numpy as np
 from click.testing import CliRunner
 
+from grainsort.backends.engine.image import image_of
+from grainsort.backends.known_answers import known_kernels
 from grainsort.cli.main import main
 from grainsort.data.load import load_for_model
 from grainsort.runtime import Model, open_device
-from grainsort.runtime.engine import image_of
-from grainsort.runtime.known_answers import known_kernels
 from grainsort.runtime.words import pack_kernels, pack_records, unpack_records
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure_files import measure_files

@@ -13,9 +13,10 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiBurstType, AxiBus, AxiMaster, AxiResp
 
-from grainsort.runtime.registers import DMA_BASE, IDENTITY, SHELL_BASE, Register
+from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records
 from grainsort.sim.benches.job import Job
+from grainsort.spec.registers import DMA_BASE, SHELL_BASE
 
 JOB = Job.load()
 SCRATCH = SHELL_BASE + Register.SCRATCH

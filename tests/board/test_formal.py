@@ -5,17 +5,18 @@ import sys
 
 import pytest
 
+from benches import access_proofs
+from benches.stream_proof import Loopback, StreamProof
 from grainsort.hdl import axi, axi3, beats, shell
-from grainsort.runtime.registers import Transport
-from grainsort.sim.formal import accesses, cover, prove
-from grainsort.sim.formal.streams import Loopback, StreamProof
+from grainsort.sim.formal import cover, prove
+from grainsort.spec.registers import Transport
 
 pytestmark = pytest.mark.needs("berkeley-abc")
 
 PROOFS = {
     "stream": lambda: StreamProof(shell.Shell(Loopback())),
-    "lite": lambda: accesses.LiteProof(shell.Shell(Loopback())),
-    "axi3": lambda: accesses.Axi3Proof(shell.Shell(Loopback(), Transport.REGISTERS)),
+    "lite": lambda: access_proofs.LiteProof(shell.Shell(Loopback())),
+    "axi3": lambda: access_proofs.Axi3Proof(shell.Shell(Loopback(), Transport.REGISTERS)),
 }
 NAMES = ["stream", "lite", pytest.param("axi3", marks=pytest.mark.long)]
 

@@ -17,12 +17,12 @@ from grainsort.hdl.yosys import run_yosys
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MODEL, UNTRIED, identify
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.registers import Core, Transport
 from grainsort.runtime.selftest import EXAMPLE
 from grainsort.sim.benches.job import Job
 from grainsort.sim.board import VirtualBoard
 from grainsort.sim.cocotb_run import failures, run_cocotb
 from grainsort.sim.stimulus import stimulus
+from grainsort.spec.registers import Core, Transport
 
 BUFG = "module BUFG(input I, output O); assign O = I; endmodule\n"
 PART = "xc7z020clg400-1"

@@ -11,9 +11,10 @@ from board.zynq import open_library
 from grainsort.errors import DeviceError
 from grainsort.runtime import pynq_board
 from grainsort.runtime.bitstream import find_bitstream, identify
-from grainsort.runtime.registers import SHELL_BASE, Register
+from grainsort.runtime.registers import Register
 from grainsort.runtime.selftest import EXAMPLE
 from grainsort.sim import board
+from grainsort.spec.registers import SHELL_BASE
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from grainsort.hdl.axi3 import INCREMENTING, Axi3, Axi3Shell
 from grainsort.hdl.ps7 import ps7_ports
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import UnrolledProcessor
-from grainsort.runtime.registers import SHELL_BASE, Transport
 from grainsort.sim.board import compile_shell
+from grainsort.spec.registers import SHELL_BASE, Transport
 
 SLAVE_ERROR = 2
 AXI4_WIDTHS = {"awlen": 8, "arlen": 8, "awsize": 3, "arsize": 3}  # as cocotbext-axi wants them

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from grainsort.backends.engine.image import fits, image_of
 from grainsort.errors import InputError
 from grainsort.hdl.cores import choose_core
 from grainsort.program import Dense, Lookup, Product, Program
-from grainsort.runtime.engine import EngineRegister, fits, image_of
-from grainsort.runtime.registers import Core
+from grainsort.spec.engine.registers import EngineRegister
+from grainsort.spec.registers import Core
 from programs import ints, random_mlp, with_gate
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grainsort.backends.engine.image import image_of
 from grainsort.errors import DeviceError, InputError
 from grainsort.models.lowering import WordLengths, lower
 from grainsort.program import Datapath, Dense, Gate, Lookup, Maximum, Narrow, Product, Program
@@ -12,11 +13,13 @@ from grainsort.program.floats import Anfis
 from grainsort.runtime import open_device
 from grainsort.runtime.board import Window
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.engine import EngineRegister, Status, image_of, load_model
+from grainsort.runtime.engine_loader import load_model
 from grainsort.runtime.links import DmaLink
-from grainsort.runtime.registers import SHELL_BASE, Register, Transport
+from grainsort.runtime.registers import Register
 from grainsort.runtime.words import pack_kernels, unpack_records
 from grainsort.sim.board import VirtualBoard, engine_library
+from grainsort.spec.engine.registers import EngineRegister, Status
+from grainsort.spec.registers import SHELL_BASE, Transport
 from programs import ints, model_of, programs, random_mlp, with_gate
 
 SMALL = with_gate(random_mlp(3, 2, 3))

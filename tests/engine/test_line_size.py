@@ -7,8 +7,8 @@ from grainsort.errors import InputError
 from grainsort.hdl.cores import processor_for
 from grainsort.hdl.shell import Shell
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.engine.layout import ON_THE_LINE
 from grainsort.sim.board import VirtualBoard, compile_shell
+from grainsort.spec.engine.layout import ON_THE_LINE
 from programs import model_of, random_mlp, with_gate
 
 NEARLY_FULL, TOO_LARGE = (with_gate(random_mlp(inputs, 160, 3)) for inputs in (88, 120))

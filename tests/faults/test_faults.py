@@ -7,14 +7,17 @@ from itertools import count
 import numpy as np
 import pytest
 
+from grainsort.backends.engine.image import image_of
 from grainsort.errors import DeviceError
 from grainsort.program import Dense, Lookup, Narrow, Program
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.engine import EngineRegister, Status, image_of, layout, load_model
-from grainsort.runtime.registers import Transport
+from grainsort.runtime.engine_loader import load_model
 from grainsort.runtime.words import pack_kernels, unpack_records
 from grainsort.sim.board import engine_library, library_for
 from grainsort.sim.faults import DmaFault, FaultyBoard
+from grainsort.spec.engine import layout
+from grainsort.spec.engine.registers import EngineRegister, Status
+from grainsort.spec.registers import Transport
 from programs import ints, model_of, random_mlp, with_gate
 
 # Of one shape, so that only the hash tells them apart.

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from benches.patterns import scipy_objects
 from grainsort.program import Datapath, Dense, Gate, Program, Scaling
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import Options, settings_for
-from grainsort.sim.line.patterns import scipy_objects
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.stream.features import NAMES
 from programs import ints, model_of

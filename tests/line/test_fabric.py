@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benches.patterns import hard_masks, painted, stacked
 from grainsort.errors import DeviceError
 from grainsort.program import Flag
 from grainsort.runtime.line.commissioning import fire, firing_settings
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.registers import QUEUE_OBJECTS, Fault, LineRegister
 from grainsort.runtime.registers import Register
 from grainsort.sim.line.board import line_board
-from grainsort.sim.line.patterns import hard_masks, painted, stacked
-from grainsort.sim.line.trace import HEALTHY, LINE_START, VERDICT
+from grainsort.sim.trace import HEALTHY, LINE_START, VERDICT
+from grainsort.spec.line.registers import QUEUE_OBJECTS, Fault, LineRegister
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.pixels import FlatField
 from grainsort.vision.synthetic import render_belt

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benches.patterns import hard_masks, painted, stacked
 from grainsort.bench.line import line_findings
 from grainsort.bench.line_rivals import in_c, in_opencv
 from grainsort.bench.rows import PIXELS
-from grainsort.runtime.line.registers import LineRegister
-from grainsort.sim.line.patterns import hard_masks, painted, stacked
+from grainsort.spec.line.registers import LineRegister
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
 from grainsort.vision.pictures import Picture

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from amaranth import Module
 
+from benches.guard_proof import GuardProof
+from benches.labeller import check_labeller
+from benches.patterns import hard_masks, stacked
 from grainsort.hdl.line.guard import Guard
 from grainsort.sim.formal.runner import cover, prove
-from grainsort.sim.line.labelling import check_labeller
-from grainsort.sim.line.patterns import hard_masks, stacked
-from grainsort.sim.line.proof import GuardProof
 
 
 @pytest.mark.needs("iverilog")

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benches.patterns import hard_masks, painted, scipy_objects, stacked
 from grainsort.program import Flag, Scaling
 from grainsort.program.scaling import ONE
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.scales import Scales
-from grainsort.sim.line.patterns import hard_masks, painted, scipy_objects, stacked
 from grainsort.vision.features import histogram
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES, STEPS, in_units, raw_features

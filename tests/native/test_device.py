@@ -1,12 +1,13 @@
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from grainsort.backends.c import forms, library
+from grainsort.backends.c.source import firmware_sources
 from grainsort.errors import InputError, ToolError
-from grainsort.runtime import open_device
-from grainsort.runtime.native import CpuDevice, device, firmware_sources, forms, library
+from grainsort.runtime import cpu, open_device
+from grainsort.runtime.cpu import CpuDevice
 from programs import model_of, random_mlp, with_gate
 
 MODEL = model_of(with_gate(random_mlp(5, 4, 3)))
@@ -15,8 +16,8 @@ MODEL = model_of(with_gate(random_mlp(5, 4, 3)))
 @pytest.fixture
 def quick_compiler(monkeypatch):
     """Makes a thousand kernels a large job."""
-    monkeypatch.setattr(device, "_COMPILING", 300_000)
-    monkeypatch.setattr(device, "_LOADING", 100_000)
+    monkeypatch.setattr(cpu, "_COMPILING", 300_000)
+    monkeypatch.setattr(cpu, "_LOADING", 100_000)
 
 
 def rows(count):
@@ -110,7 +111,7 @@ def test_another_cpu_does_not_use_the_cached_library(quick_compiler, monkeypatch
 
 def test_code_that_gives_wrong_answers_is_refused(monkeypatch):
     other = model_of(with_gate(random_mlp(5, 4, 3, seed=1)))
-    source = library.library_source(other, forms.PORTABLE)
+    source = library.library_source(other.datapath, other.scaling, forms.PORTABLE)
     monkeypatch.setattr(library, "library_source", lambda *_: source)
     with pytest.raises(ToolError, match="known-answer"):
         CpuDevice(MODEL).compile()
@@ -135,7 +136,9 @@ int main(void) {
 
 def test_firmware_is_strict_c99_equals_numpy_and_keeps_names_as_text(tmp_path):
     names = ('"}; */ ??/\\', "blé 7\n#error", "%s $classes")
-    for name, text in firmware_sources(replace(MODEL, classes=names)).items():
+    for name, text in firmware_sources(
+        MODEL.datapath, MODEL.scaling, MODEL.features, names
+    ).items():
         (tmp_path / name).write_text(text, encoding="ascii")
     (tmp_path / "main.c").write_text(FIRMWARE_USER)
     strict = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from grainsort.backends.c.forms import AVX2, AVX512, NEON, PORTABLE, cpu_features
+from grainsort.backends.c.library import FLAGS
+from grainsort.backends.c.source import library_source
 from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling
 from grainsort.program.scaling import ONE
-from grainsort.runtime.native.forms import AVX2, AVX512, NEON, PORTABLE, cpu_features
-from grainsort.runtime.native.library import FLAGS
-from grainsort.runtime.native.source import library_source
 from programs import ints, model_of, programs, random_mlp, with_gate
 
 ROWS = 171  # five blocks and a part of one
@@ -83,7 +83,7 @@ def hard_rows(model, seed):
 
 def one_file(models, form):
     """Each model's source with its own suffix on every name that it defines."""
-    sources = [library_source(model, form) for model in models]
+    sources = [library_source(model.datapath, model.scaling, form) for model in models]
     text = "".join(sorted(set(re.findall(r"#include <.*>\n", sources[0]))))
     for number, source in enumerate(sources):
         names = re.findall(r"^(?:[a-z][\w ]* )?(\w+)(?:\[|\(| \{)", source, re.M)

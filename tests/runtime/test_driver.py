@@ -9,9 +9,10 @@ from grainsort.errors import DeviceError
 from grainsort.runtime import open_device
 from grainsort.runtime.board import wait_until
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.registers import Register, Transport
+from grainsort.runtime.registers import Register
 from grainsort.runtime.words import pack_kernels, pack_records, unpack_records
 from grainsort.sim.board import board_for
+from grainsort.spec.registers import Transport
 from programs import ints, model_of, programs, random_mlp, with_gate
 
 MODEL = model_of(with_gate(random_mlp(3, 2, 3)))

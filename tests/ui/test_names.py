@@ -6,8 +6,8 @@ import json
 import subprocess
 import zipfile
 
+from grainsort.backends.c.source import firmware_sources
 from grainsort.runtime import Model
-from grainsort.runtime.native.source import firmware_sources
 from grainsort.tools import find_compiler
 from ui.workbench import HOSTILE_CLASSES, HOSTILE_FILE
 
@@ -40,7 +40,8 @@ def test_names_never_reach_the_verilog_or_the_tcl(bench, hostile_file):
 
 
 def test_names_are_mere_strings_in_c(hostile_file, tmp_path):
-    sources = firmware_sources(Model.load(hostile_file))
+    model = Model.load(hostile_file)
+    sources = firmware_sources(model.datapath, model.scaling, model.features, model.classes)
     header = next(name for name in sources if name.endswith(".h"))
     sources["main.c"] = (
         f'#include <stdio.h>\n#include "{header}"\n'

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.beats import READ_CYCLES, RegisterBus
-from grainsort.runtime.registers import ADDRESS_BITS
+from grainsort.spec.registers import ADDRESS_BITS
 
 # Both are seen from the master.
 AxiStream = wiring.Signature({"tdata": Out(32), "tlast": Out(1), "tvalid": Out(1), "tready": In(1)})

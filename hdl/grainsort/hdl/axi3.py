@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.axi import AxiLite
-from grainsort.runtime.registers import ADDRESS_BITS, SHELL_BASE
+from grainsort.spec.registers import ADDRESS_BITS, SHELL_BASE
 
 ID_BITS = 12
 FIXED, INCREMENTING, WRAPPING = range(3)

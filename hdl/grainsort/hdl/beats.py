@@ -7,7 +7,7 @@ from amaranth import Module, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.runtime.registers import ADDRESS_BITS
+from grainsort.spec.registers import ADDRESS_BITS
 
 # `end` marks the last word of a kernel or record, `last` also that of its batch.
 Beat = data.StructLayout({"data": 32, "end": 1, "last": 1})

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from grainsort.backends.c.source import firmware_sources
 from grainsort.errors import InputError
 from grainsort.files import staged_folder
 from grainsort.hdl import vivado
@@ -16,9 +17,8 @@ from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledProcessor
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import BITSTREAM, MODEL
-from grainsort.runtime.native import firmware_sources
-from grainsort.runtime.registers import Core, Transport
 from grainsort.spec.boards import DEFAULT_BOARD, load_board
+from grainsort.spec.registers import Core, Transport
 
 
 def build(
@@ -53,7 +53,9 @@ def build(
             manifest |= implement(top.verilog(), folder, logic_only=unrolled)
         write_sources(folder, hardware, manifest)
         model.save(folder / MODEL)
-        for name, source in firmware_sources(model).items():
+        for name, source in firmware_sources(
+            model.datapath, model.scaling, model.features, model.classes
+        ).items():
             (folder / name).write_text(source)
     made = [BITSTREAM] if "bitstream" in manifest else []
     if toolchain == "vivado" and vivado.has_vivado():

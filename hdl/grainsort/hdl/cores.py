@@ -3,17 +3,16 @@
 import numpy as np
 from amaranth.lib import wiring
 
+from grainsort.backends.engine.image import check_capacity, fits, image_of
 from grainsort.errors import InputError
 from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.unrolled import UnrolledProcessor
 from grainsort.hdl.unrolled.core import DEFAULT_TARGET, Target
 from grainsort.program import Datapath, Dense, Intervals, Lookup, Operation, Product
 from grainsort.program.intervals import signed_bits
-from grainsort.runtime.engine import fits, image_of
-from grainsort.runtime.engine.image import check_capacity
-from grainsort.runtime.engine.layout import FULL, Size
-from grainsort.runtime.engine.registers import capacity_of
-from grainsort.runtime.registers import Core
+from grainsort.spec.engine.layout import FULL, Size
+from grainsort.spec.engine.registers import capacity_of
+from grainsort.spec.registers import Core
 
 CHIP_LUTS = 53_200
 _MODEST_LUTS = 15_000

@@ -10,6 +10,7 @@ from typing import Any
 from amaranth import ClockDomain, Module, Value
 from amaranth.back import rtlil
 
+from grainsort.backends.engine.image import image_of
 from grainsort.hdl.cores import choose_core
 from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE, Design, axi_design, core_design
@@ -18,8 +19,7 @@ from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledCore, Unrolle
 from grainsort.program import Datapath
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MANIFEST
-from grainsort.runtime.engine import image_of
-from grainsort.runtime.registers import CLOCK_MHZ, Core
+from grainsort.spec.registers import CLOCK_MHZ, Core
 
 
 @dataclass(frozen=True)

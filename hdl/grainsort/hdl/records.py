@@ -5,7 +5,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.beats import Beats, fires
-from grainsort.runtime.words import CLASS_BITS
+from grainsort.spec.records import CLASS_BITS
 
 
 class RecordWriter(wiring.Component):

@@ -12,8 +12,9 @@ from grainsort.hdl.beats import Beat, Slice, fires, readable, written
 from grainsort.hdl.framer import Framer
 from grainsort.hdl.transports import RegisterTransport, StreamTransport
 from grainsort.program import Flag
-from grainsort.runtime.registers import IDENTITY, VERSION, Register, Transport
-from grainsort.runtime.words import CLASS_BITS
+from grainsort.runtime.registers import IDENTITY, Register
+from grainsort.spec.records import CLASS_BITS
+from grainsort.spec.registers import VERSION, Transport
 
 
 class Shell(wiring.Component):

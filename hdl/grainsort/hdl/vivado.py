@@ -9,8 +9,8 @@ from pathlib import Path
 from grainsort.errors import InputError, ToolError
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import SHELL_MODULE
-from grainsort.runtime.registers import ADDRESS_BITS, CLOCK_MHZ
 from grainsort.spec.boards import BoardSpec
+from grainsort.spec.registers import ADDRESS_BITS, CLOCK_MHZ
 from grainsort.tools import run_tool
 
 _SCRIPT = "build.tcl"

@@ -10,7 +10,8 @@ from grainsort.runtime import Model
 from grainsort.runtime.devices import NumpyDevice
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.pynq_board import PynqBoard
-from grainsort.runtime.registers import Register, Transport
+from grainsort.runtime.registers import Register
+from grainsort.spec.registers import Transport
 
 
 def board_findings(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from grainsort.arrays import Floats
+from grainsort.backends.c.forms import best_form
 from grainsort.bench.board import board_findings
 from grainsort.bench.cpu import cpu_findings
 from grainsort.bench.line import line_findings
@@ -17,7 +18,6 @@ from grainsort.bench.timing import Stopwatch
 from grainsort.bench.verdict import Verdict, judge
 from grainsort.errors import InputError
 from grainsort.runtime import Model
-from grainsort.runtime.native.forms import best_form
 from grainsort.runtime.pynq_board import on_board
 
 BATCHES = (1, 10, 100, 1000, 10_000)

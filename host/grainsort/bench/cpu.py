@@ -16,8 +16,8 @@ from grainsort.errors import ToolError
 from grainsort.program.floats import Mlp, Som
 from grainsort.progress import track
 from grainsort.runtime import Model
+from grainsort.runtime.cpu import CpuDevice
 from grainsort.runtime.devices import NumpyDevice
-from grainsort.runtime.native import CpuDevice
 
 _ROWS_AT_ONCE = 10_000  # bounds the memory of a float model's intermediate values
 _QUIET_SHARE = 0.8

@@ -12,13 +12,13 @@ from grainsort.bench.rows import PIXELS, Findings, Row
 from grainsort.bench.timing import Contender, Stopwatch
 from grainsort.errors import InputError, ToolError
 from grainsort.runtime import Model
+from grainsort.runtime.cpu import CpuDevice
 from grainsort.runtime.line import check_model
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import OTHERS, Options, Settings, settings_for
-from grainsort.runtime.native import CpuDevice
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.vision.stream.detection import MAX_WIDTH, Detection
 from grainsort.vision.synthetic import render_belt
 
@@ -70,7 +70,7 @@ def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Fin
 
 def _simulated(settings: Settings, rgb: Bytes, expected: Records, core: str | None) -> Findings:
     from grainsort.sim.line.board import line_board  # needs Amaranth
-    from grainsort.sim.line.trace import LINE_START, VERDICT
+    from grainsort.sim.trace import LINE_START, VERDICT
 
     board = line_board(settings, core)
     with closing(FabricLine(settings, board)) as line:

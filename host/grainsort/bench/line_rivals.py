@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes, Floats
+from grainsort.backends.c.forms import best_form
 from grainsort.errors import ToolError
-from grainsort.runtime.native.forms import best_form
 from grainsort.tools import cache_folder, find_compiler, run_tool
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from grainsort.arrays import Floats
+from grainsort.backends.engine.image import image_of
 from grainsort.bench.board import busy_cycles
 from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Findings, Row
 from grainsort.errors import InputError, ToolError
@@ -14,11 +15,11 @@ from grainsort.program import Datapath
 from grainsort.progress import track
 from grainsort.runtime import Model
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.engine import image_of
 from grainsort.runtime.links import DmaLink
-from grainsort.runtime.registers import CLOCK_MHZ, Core
-from grainsort.runtime.words import kernel_words, record_words
+from grainsort.runtime.words import record_words
 from grainsort.sim.board import VirtualBoard, library_for
+from grainsort.spec.records import kernel_words
+from grainsort.spec.registers import CLOCK_MHZ, Core
 
 # Python and numpy on the 650 MHz Cortex-A9, in microseconds. docs/guides/speed.md says why.
 ACCESS_US = 30  # a register, through pynq's MMIO

@@ -13,11 +13,11 @@ from grainsort.files import staged_folder
 from grainsort.hdl.project import Hardware, manifest_of, write_sources
 from grainsort.lot.assessment import terms_for
 from grainsort.lot.classification import classify
+from grainsort.report.line_animation import Film
 from grainsort.report.lot import lot_page
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.line import Job
-from grainsort.runtime.line.film import Film
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.vision.annotate import annotate
 from grainsort.vision.pictures import png_bytes
 from grainsort.vision.synthetic import render_tray, write_training_folder

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grainsort.errors import DeviceError
 from grainsort.files import write_whole
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder
 
 # What `build` writes.

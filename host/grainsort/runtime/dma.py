@@ -2,7 +2,7 @@
 
 from grainsort.errors import DeviceError
 from grainsort.runtime.board import Board, Buffer, Window, wait_until
-from grainsort.runtime.registers import DMA_BASE
+from grainsort.spec.registers import DMA_BASE
 
 _CONTROL, _STATUS, _ADDRESS, _LENGTH = 0x00, 0x04, 0x18, 0x28
 _RECEIVE_OFFSET = 0x30

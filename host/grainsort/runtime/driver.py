@@ -5,16 +5,18 @@ from collections import Counter
 import numpy as np
 
 from grainsort.arrays import Floats, Ints, Words
+from grainsort.backends.known_answers import known_kernels
 from grainsort.errors import DeviceError
 from grainsort.program import Datapath, Results
 from grainsort.runtime.board import Board, Window
 from grainsort.runtime.devices import Device
-from grainsort.runtime.engine import EngineRegister, Status, check_engine, load_model
-from grainsort.runtime.known_answers import known_kernels
+from grainsort.runtime.engine_loader import check_engine, load_model
 from grainsort.runtime.links import DmaLink, Link, RegisterLink
 from grainsort.runtime.model import Model
-from grainsort.runtime.registers import IDENTITY, SHELL_BASE, VERSION, Core, Register, Transport
+from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records, record_words, unpack_records
+from grainsort.spec.engine.registers import EngineRegister, Status
+from grainsort.spec.registers import SHELL_BASE, VERSION, Core, Transport
 
 _REBUILD = "load a bitstream that `grainsort build` made from this model"
 _COUNTERS = (Register.KERNELS_IN, Register.KERNELS_OUT, Register.FRAMING_ERRORS)

@@ -8,7 +8,8 @@ from grainsort.arrays import Words
 from grainsort.errors import DeviceError
 from grainsort.runtime.board import Board, Window, wait_until
 from grainsort.runtime.dma import Dma
-from grainsort.runtime.registers import SHELL_BASE, Register
+from grainsort.runtime.registers import Register
+from grainsort.spec.registers import SHELL_BASE
 
 _BUFFER_WORDS = 1 << 17
 # A deadline is this, plus 50 µs for each kernel and 0.1 µs for each word: at least twice what

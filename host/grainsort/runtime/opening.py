@@ -1,14 +1,14 @@
 """Chooses and opens a device by name."""
 
-import importlib
 from pathlib import Path
 
 from grainsort.errors import InputError
+from grainsort.runtime.cpu import CpuDevice
 from grainsort.runtime.devices import Device, FloatDevice
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.model import Model
-from grainsort.runtime.native import CpuDevice
 from grainsort.runtime.pynq_board import PynqBoard, on_board
+from grainsort.runtime.simulation import simulation
 
 
 def open_device(
@@ -28,9 +28,7 @@ def open_device(
         case "cpu":
             return CpuDevice(model)
         case "sim":
-            # By name, because the simulator is an extra that builds on this package.
-            simulation = importlib.import_module("grainsort.sim.board")
-            return Accelerator(model, simulation.board_for(model.datapath, core))
+            return Accelerator(model, simulation("board")(model.datapath, core))
         case "pynq":
             return Accelerator(model, PynqBoard(bitstream))
     raise InputError(f"there is no device {device!r}; choose float, cpu, sim or pynq")

@@ -9,7 +9,7 @@ import numpy as np
 
 from grainsort.errors import DeviceError
 from grainsort.runtime.bitstream import Bitstream, find_bitstream, identify
-from grainsort.runtime.registers import ADDRESS_BITS, DMA_BASE, SHELL_BASE
+from grainsort.spec.registers import ADDRESS_BITS, DMA_BASE, SHELL_BASE
 
 LOGIN_CURE = "run this on a PYNQ-Z2 as root in a login shell (sudo -i)"
 _DEVICE_TREE = Path("/proc/device-tree/compatible")

@@ -1,6 +1,5 @@
 """The checks for the first five minutes with a board. Each failure names its cure."""
 
-import importlib
 import os
 import platform
 from collections.abc import Callable, Iterator
@@ -18,7 +17,9 @@ from grainsort.runtime.bitstream import MODEL, UNTRIED, find_bitstream, identify
 from grainsort.runtime.board import Board, Window
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.model import Model
-from grainsort.runtime.registers import IDENTITY, SHELL_BASE, Register
+from grainsort.runtime.registers import IDENTITY, Register
+from grainsort.runtime.simulation import simulation
+from grainsort.spec.registers import SHELL_BASE
 
 # Present when grainsort runs from its source folder.
 EXAMPLE = Path(__file__).parents[3] / "bitstreams" / "example"
@@ -115,8 +116,7 @@ class SelfTest:
         return f"{self._model.training.description}; hash {self._model.identity}"
 
     def virtual_board(self) -> str:
-        simulation = importlib.import_module("grainsort.sim.board")  # an extra, and a higher layer
-        self._board = simulation.board_for(self._model.datapath, self._core)
+        self._board = simulation("board")(self._model.datapath, self._core)
         return self._board.description
 
     def overlay(self) -> str:

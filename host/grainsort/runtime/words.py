@@ -8,12 +8,7 @@ import numpy as np
 
 from grainsort.arrays import Ints, Words
 from grainsort.program import Results
-
-CLASS_BITS = 16
-
-
-def kernel_words(n_features: int) -> int:
-    return (n_features + 1) // 2
+from grainsort.spec.records import CLASS_BITS, kernel_words
 
 
 def record_words(n_classes: int) -> int:

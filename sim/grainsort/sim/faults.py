@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from grainsort.runtime.engine import EngineRegister
-from grainsort.runtime.engine.layout import BANKS
-from grainsort.runtime.registers import ADDRESS_BITS, SHELL_BASE
 from grainsort.sim.board import PAUSE_CYCLES, VirtualBoard, VirtualBuffer
+from grainsort.spec.engine.layout import BANKS
+from grainsort.spec.engine.registers import EngineRegister
+from grainsort.spec.registers import ADDRESS_BITS, SHELL_BASE
 
 _PAGE, _WINDOW = SHELL_BASE + EngineRegister.PAGE, SHELL_BASE + EngineRegister.WINDOW
 _WORD_BITS = {page: bank.part_bits + 1 for bank in BANKS for page in bank.pages}

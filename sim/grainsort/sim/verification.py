@@ -10,9 +10,9 @@ from grainsort.arrays import Ints
 from grainsort.files import staged_folder
 from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE
 from grainsort.hdl.project import Hardware
-from grainsort.runtime.registers import Core
 from grainsort.sim.benches.job import Job, wrong_vectors
 from grainsort.sim.cocotb_run import LOG, failures, require_simulator, run_cocotb
+from grainsort.spec.registers import Core
 
 JUNIT = "results.xml"
 _REGRESSIONS = {

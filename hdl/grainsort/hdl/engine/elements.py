@@ -8,8 +8,8 @@ from grainsort.hdl.engine.ports import MAX_WORDS, Control, bank_reader, block_ra
 from grainsort.program.operations import MAX_VALUE_BITS
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS
-from grainsort.runtime.engine import layout
-from grainsort.runtime.engine.layout import MAX_STEPS, OPERAND_BITS, Origin, Peak
+from grainsort.spec.engine import layout
+from grainsort.spec.engine.layout import MAX_STEPS, OPERAND_BITS, Origin, Peak
 
 
 def _register(name: str, bits: int = MAX_VALUE_BITS) -> Signal:

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.engine.ports import Control, bank_reader, read, reader
 from grainsort.program.operations import MAX_VALUE_BITS
-from grainsort.runtime.engine.layout import LANES, MAX_STEPS, OPERAND_BITS, WEIGHTS
+from grainsort.spec.engine.layout import LANES, MAX_STEPS, OPERAND_BITS, WEIGHTS
 
 
 class Lanes(wiring.Component):

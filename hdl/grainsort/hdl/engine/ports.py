@@ -6,8 +6,8 @@ from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from grainsort.program.program import MAX_CLASSES
-from grainsort.runtime.engine import layout
-from grainsort.runtime.words import kernel_words
+from grainsort.spec.engine import layout
+from grainsort.spec.records import kernel_words
 
 _HALF_BLOCK = (1024, 18)
 MAX_WORDS = kernel_words(layout.MAX_FEATURES)

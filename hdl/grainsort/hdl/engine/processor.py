@@ -10,7 +10,7 @@ from grainsort.hdl.engine.lanes import Lanes
 from grainsort.hdl.engine.sequencer import Sequencer
 from grainsort.hdl.engine.store import ModelStore
 from grainsort.hdl.engine.verdict import LoadedGate, Ranking, Writer
-from grainsort.runtime.engine.layout import FULL, Size
+from grainsort.spec.engine.layout import FULL, Size
 
 
 class EngineProcessor(wiring.Component):

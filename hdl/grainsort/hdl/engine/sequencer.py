@@ -14,7 +14,7 @@ from grainsort.hdl.engine.ports import (
     read,
     reader,
 )
-from grainsort.runtime.engine import layout
+from grainsort.spec.engine import layout
 
 
 class Sequencer(wiring.Component):

@@ -9,9 +9,10 @@ from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.beats import RegisterBus, readable, written
 from grainsort.hdl.engine.ports import Settings, bank_reader, block_ram, reader
-from grainsort.runtime.engine import layout
-from grainsort.runtime.engine.registers import EngineRegister, Status, capacity_of
-from grainsort.runtime.registers import Core, Register
+from grainsort.runtime.registers import Register
+from grainsort.spec.engine import layout
+from grainsort.spec.engine.registers import EngineRegister, Status, capacity_of
+from grainsort.spec.registers import Core
 
 _WINDOW_BIT = EngineRegister.WINDOW.bit_length() - 1
 _GROUP = 8

@@ -8,8 +8,8 @@ from grainsort.hdl.beats import Beats, fires
 from grainsort.hdl.engine.ports import MAX_WORDS, Settings, bank_reader, block_ram, read, reader
 from grainsort.program.program import MAX_CLASSES, MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS, RANGE_BITS
-from grainsort.runtime.engine.layout import BOXES, MAX_FEATURES
-from grainsort.runtime.words import CLASS_BITS
+from grainsort.spec.engine.layout import BOXES, MAX_FEATURES
+from grainsort.spec.records import CLASS_BITS
 
 _Codes = data.ArrayLayout(signed(CODE_BITS), 2)
 _Box = data.ArrayLayout(data.StructLayout({"low": signed(CODE_BITS), "high": signed(CODE_BITS)}), 2)

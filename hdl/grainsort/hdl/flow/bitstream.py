@@ -16,7 +16,7 @@ from grainsort.hdl.flow.synthesis import Resources, synthesise
 from grainsort.hdl.ps7 import TOP_MODULE
 from grainsort.progress import track
 from grainsort.runtime.bitstream import BITSTREAM, UNTRIED
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import run_tool
 
 # LUTs, carry chains and flip-flops: the cells whose bits Project X-Ray knows best.

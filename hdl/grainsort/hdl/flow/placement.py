@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from grainsort.hdl.flow.synthesis import NETLIST
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder, run_tool
 
 PART = "xc7z020clg400-1"

@@ -8,8 +8,8 @@ from grainsort.hdl.line.shell import LineShell
 from grainsort.hdl.line.staging import BLANK_SUFFIX
 from grainsort.hdl.unrolled.core import Target
 from grainsort.program import Datapath
-from grainsort.runtime.engine.layout import ON_THE_LINE
-from grainsort.runtime.line.registers import VALVES
+from grainsort.spec.engine.layout import ON_THE_LINE
+from grainsort.spec.line.registers import VALVES
 
 LINE_MODULE = "grainsort_line"
 # Among the line's logic the core's wires are longer than alone, and it has cycles to spare.

@@ -1,10 +1,10 @@
-"""The last stage before the pins. `sim.line.proof` proves what its docstring says."""
+"""The last stage before the pins. tests/benches/guard_proof.py proves what its docstring says."""
 
 from amaranth import Cat, Module, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.runtime.line.registers import HEARTBEAT_BITS, OPEN_BITS, Fault
+from grainsort.spec.line.registers import HEARTBEAT_BITS, OPEN_BITS, Fault
 
 FAULT_BITS = len(Fault)
 

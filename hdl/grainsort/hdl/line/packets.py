@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.beats import Beat, Slice, fires
-from grainsort.runtime.line.registers import MAX_RECORD_WORDS, PACKET_RECORDS
+from grainsort.spec.line.registers import MAX_RECORD_WORDS, PACKET_RECORDS
 
 _BUFFERED_WORDS = 2048
 

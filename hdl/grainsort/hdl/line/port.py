@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.axi import AxiStream
-from grainsort.runtime.line.registers import BLANKING
+from grainsort.spec.line.registers import BLANKING
 from grainsort.vision.stream.detection import MAX_WIDTH
 
 Rgb = data.ArrayLayout(8, 3)

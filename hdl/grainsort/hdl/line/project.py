@@ -17,9 +17,9 @@ from grainsort.hdl.project import Hardware, manifest_of, write_sources
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import BITSTREAM, MODEL
 from grainsort.runtime.line import check_model
-from grainsort.runtime.line.registers import MAX_VALVES
-from grainsort.runtime.registers import Core
 from grainsort.spec.boards import DEFAULT_BOARD, load_board
+from grainsort.spec.line.registers import MAX_VALVES
+from grainsort.spec.registers import Core
 
 
 def build_line(

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from grainsort.hdl.beats import fires
 from grainsort.hdl.line.labeller import BOX, MOMENTS, TONES, Finished
 from grainsort.hdl.line.staging import block_ram, delayed
-from grainsort.runtime.line.registers import QUEUE_OBJECTS
+from grainsort.spec.line.registers import QUEUE_OBJECTS
 
 Moments = data.StructLayout(MOMENTS)
 Details = data.StructLayout({"area": MOMENTS["area"], **TONES, **BOX, "last_line": 32, "cut": 1})

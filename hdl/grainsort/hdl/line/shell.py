@@ -12,15 +12,10 @@ from grainsort.hdl.line.packets import Packets
 from grainsort.hdl.line.sorter import Sorter
 from grainsort.hdl.line.staging import delayed
 from grainsort.hdl.line.timeline import Timeline
-from grainsort.runtime.line.registers import (
-    LINE_IDENTITY,
-    MAX_VALVES,
-    VALVES,
-    Command,
-    Mode,
-)
-from grainsort.runtime.line.registers import LineRegister as Line
-from grainsort.runtime.registers import VERSION, Register
+from grainsort.runtime.registers import Register
+from grainsort.spec.line.registers import LINE_IDENTITY, MAX_VALVES, VALVES, Command, Mode
+from grainsort.spec.line.registers import LineRegister as Line
+from grainsort.spec.registers import VERSION
 
 
 class LineShell(wiring.Component):

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.inputs import Place
 from grainsort.hdl.line.staging import block_ram, delayed
-from grainsort.runtime.line.registers import STAMPED_LINES, TIMELINE_TICKS
+from grainsort.spec.line.registers import STAMPED_LINES, TIMELINE_TICKS
 
 Span = data.StructLayout({"first": 11, "last": 11, "valve": 5})
 _LEAD_TICKS = 2  # booking takes less than one

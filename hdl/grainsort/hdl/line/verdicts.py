@@ -7,8 +7,8 @@ from amaranth.lib.wiring import In, Out
 from grainsort.hdl.beats import Beats, fires
 from grainsort.hdl.line.inputs import Place
 from grainsort.program import Flag
-from grainsort.runtime.line.registers import MAX_CLASSES, Policy
-from grainsort.runtime.words import CLASS_BITS
+from grainsort.spec.line.registers import MAX_CLASSES, Policy
+from grainsort.spec.records import CLASS_BITS
 
 
 def _halves(low: Value, high: Value) -> Value:

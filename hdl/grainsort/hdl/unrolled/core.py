@@ -14,7 +14,7 @@ from grainsort.hdl.unrolled.ranking import largest
 from grainsort.hdl.unrolled.tables import look_up
 from grainsort.hdl.unrolled.word import Word, flip
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.registers import CLOCK_MHZ
 
 
 @dataclass(frozen=True)

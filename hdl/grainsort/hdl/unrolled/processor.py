@@ -10,8 +10,9 @@ from grainsort.hdl.records import RecordWriter
 from grainsort.hdl.unrolled.core import DEFAULT_TARGET, Target, UnrolledCore
 from grainsort.program import Datapath
 from grainsort.program.scaling import CODE_BITS, RANGE_BITS
-from grainsort.runtime.registers import Core, Register
-from grainsort.runtime.words import kernel_words
+from grainsort.runtime.registers import Register
+from grainsort.spec.records import kernel_words
+from grainsort.spec.registers import Core
 
 
 def _input_of(code: Value, bits: int) -> Value:

@@ -8,8 +8,8 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.program import Flag
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.registers import Fault
 from grainsort.runtime.line.settings import Settings
+from grainsort.spec.line.registers import Fault
 from grainsort.vision.stream.features import raw_features
 from grainsort.vision.stream.objects import Labeller, Objects
 

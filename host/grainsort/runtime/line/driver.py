@@ -10,10 +10,12 @@ from grainsort.arrays import Bytes
 from grainsort.errors import DeviceError
 from grainsort.runtime.board import Board, Window, wait_until
 from grainsort.runtime.dma import Dma
-from grainsort.runtime.engine import load_model
+from grainsort.runtime.engine_loader import load_model
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records, unpack, words_of
-from grainsort.runtime.line.registers import (
+from grainsort.runtime.line.settings import Settings
+from grainsort.runtime.registers import Register
+from grainsort.spec.line.registers import (
     LINE_IDENTITY,
     PACKET_RECORDS,
     QUEUE_OBJECTS,
@@ -22,8 +24,7 @@ from grainsort.runtime.line.registers import (
     LineRegister,
     Status,
 )
-from grainsort.runtime.line.settings import Settings
-from grainsort.runtime.registers import CLOCK_MHZ, SHELL_BASE, VERSION, Core, Register
+from grainsort.spec.registers import CLOCK_MHZ, SHELL_BASE, VERSION, Core
 
 HEARTBEAT_SECONDS = 0.5
 _PIXEL_WORDS = 1 << 19

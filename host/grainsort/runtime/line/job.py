@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from grainsort.errors import InputError
 from grainsort.runtime.line.commissioning import load_references
 from grainsort.runtime.line.journal import Journal, KernelRows
-from grainsort.runtime.line.machine import Machine
 from grainsort.runtime.line.opening import line_device, open_line
 from grainsort.runtime.line.run import Run, Watcher
 from grainsort.runtime.line.settings import Options, check_model, settings_for
 from grainsort.runtime.line.sources import SYNTHETIC, open_source
 from grainsort.runtime.model import Model
+from grainsort.runtime.simulation import simulation
 
 _MOST_KERNELS_TRACKED = 200_000
 
@@ -37,8 +38,8 @@ class Job(Options):
     record: Path | None = None
     output: Path | None = None
 
-    def prepare(self, model: Model) -> tuple[Run, Machine | None]:
-        """A run that is ready to `start`, and the jets of a synthetic belt that has an end."""
+    def prepare(self, model: Model) -> tuple[Run, Any]:
+        """A run that is ready to `start`, and for a synthetic belt that ends, its `Machine`."""
         check_model(model)
         assert model.imaging
         is_real, hindrance = line_device(self.device) == "pynq", self._hindrance()
@@ -70,7 +71,7 @@ class Job(Options):
         machine = None
         is_synthetic = self.source.lower() == SYNTHETIC
         if is_synthetic and not is_real and 0 < (self.kernels or 0) <= _MOST_KERNELS_TRACKED:
-            watchers.append(machine := Machine(line))
+            watchers.append(machine := simulation("chute")(line))
         limit = None if is_synthetic else self.kernels or None  # that belt ends by itself
         run = Run(
             line, source, kernels=limit, hindrance=hindrance, paced=self.paced, watchers=watchers

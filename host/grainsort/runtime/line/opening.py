@@ -1,6 +1,5 @@
 """Opens the line on a device."""
 
-import importlib
 from pathlib import Path
 
 from grainsort.errors import InputError
@@ -8,6 +7,8 @@ from grainsort.runtime.line.devices import Line, TwinLine
 from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.pynq_board import PynqBoard, on_board
+from grainsort.runtime.simulation import simulation
+from grainsort.spec.line.build import LineBuild
 
 
 def line_device(device: str | None) -> str:
@@ -27,9 +28,12 @@ def open_line(
         case "cpu":
             return TwinLine(settings)
         case "sim":
-            # By name, because the simulator is an extra that builds on this package.
-            simulation = importlib.import_module("grainsort.sim.line.board")
-            return FabricLine(settings, simulation.line_board(settings, core))
+            return FabricLine(
+                settings,
+                simulation("board")(
+                    settings.model.datapath, core, line=LineBuild(valves=len(settings.rules.spans))
+                ),
+            )
         case "pynq":
             return FabricLine(settings, PynqBoard(bitstream))
     raise InputError(f"the line cannot run on {device!r}; choose cpu, sim or pynq")

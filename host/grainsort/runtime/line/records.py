@@ -11,9 +11,10 @@ import numpy as np
 
 from grainsort.arrays import Bools, Ints, Texts, Words
 from grainsort.program import Flag, Results
-from grainsort.runtime.line.registers import Outcome
 from grainsort.runtime.model import Model
-from grainsort.runtime.words import kernel_words, record_words, unpack_records
+from grainsort.runtime.words import record_words, unpack_records
+from grainsort.spec.line.registers import Outcome
+from grainsort.spec.records import kernel_words
 
 _PLACE_WORDS = 3
 _COLUMNS = ("last_line", "left", "right", "height", "area", "codes", "eject", "late")

@@ -6,7 +6,7 @@ import numpy as np
 
 from grainsort.arrays import Bools, Ints
 from grainsort.program import Flag, Results
-from grainsort.runtime.line.registers import Policy
+from grainsort.spec.line.registers import Policy
 
 EJECT_ALL_ELSE = Policy.UNKNOWN | Policy.CLUMP | Policy.BORDER | Policy.DOUBTFUL
 

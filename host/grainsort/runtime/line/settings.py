@@ -9,12 +9,12 @@ import numpy as np
 from grainsort.data.names import name_key
 from grainsort.errors import InputError
 from grainsort.runtime.line import timing as limits
-from grainsort.runtime.line.registers import BLANKING, MAX_CLASSES, MAX_VALVES, VALVES, Mode, Policy
-from grainsort.runtime.line.registers import LineRegister as Line
 from grainsort.runtime.line.rules import EJECT_ALL_ELSE, Rules
 from grainsort.runtime.line.scales import Scales
 from grainsort.runtime.line.timing import CYCLES_PER_MS, Timing
 from grainsort.runtime.model import Model
+from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, MAX_VALVES, VALVES, Mode, Policy
+from grainsort.spec.line.registers import LineRegister as Line
 from grainsort.vision.features import histogram
 from grainsort.vision.stream.detection import MAX_WIDTH, Detection
 from grainsort.vision.stream.pixels import FlatField

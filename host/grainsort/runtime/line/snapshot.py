@@ -11,10 +11,10 @@ from grainsort.arrays import Bytes, Floats, Ints
 from grainsort.program import Flag
 from grainsort.runtime.line.devices import State
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.registers import Fault
 from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.model import Model
+from grainsort.spec.line.registers import Fault
 from grainsort.vision.synthetic import BeltChunk
 
 VIEW_LINES = 1024

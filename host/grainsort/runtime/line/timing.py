@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 
 from grainsort.errors import InputError
-from grainsort.runtime.line.registers import MIN_TICK, OPEN_BITS, TIMELINE_TICKS
-from grainsort.runtime.registers import CLOCK_MHZ
+from grainsort.spec.line.registers import MIN_TICK, OPEN_BITS, TIMELINE_TICKS
+from grainsort.spec.registers import CLOCK_MHZ
 
 CYCLES_PER_MS = CLOCK_MHZ * 1000
 MAX_DELAY_MS = 10_000

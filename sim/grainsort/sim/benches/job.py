@@ -7,7 +7,7 @@ from pathlib import Path
 from grainsort.arrays import Ints
 from grainsort.program import Datapath
 from grainsort.program.serial import converter
-from grainsort.runtime.registers import Core
+from grainsort.spec.registers import Core
 
 _JOB, _WRONG = "job.json", "wrong.json"
 

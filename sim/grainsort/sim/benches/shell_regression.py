@@ -8,10 +8,12 @@ import cocotb
 import numpy as np
 from cocotb.triggers import ClockCycles
 
-from grainsort.runtime.registers import ADDRESS_BITS, IDENTITY, VERSION, Register
-from grainsort.runtime.words import kernel_words, pack_kernels, pack_records, record_words
+from grainsort.runtime.registers import IDENTITY, Register
+from grainsort.runtime.words import pack_kernels, pack_records, record_words
 from grainsort.sim.benches import Scoreboard, ShellBench
 from grainsort.sim.benches.job import Job, report_wrong
+from grainsort.spec.records import kernel_words
+from grainsort.spec.registers import ADDRESS_BITS, VERSION
 
 JOB = Job.load()
 PROGRAM = JOB.datapath.program

@@ -11,11 +11,11 @@ from grainsort.hdl.cores import choose_core
 from grainsort.hdl.line.export import line_design
 from grainsort.program import Datapath
 from grainsort.runtime.line.settings import Settings
-from grainsort.runtime.registers import DMA_BASE, SHELL_BASE, Core
 from grainsort.sim.board import PAUSE_CYCLES, VirtualBoard, remembered
 from grainsort.sim.compiled import compile_design
-from grainsort.sim.line.trace import Trace
 from grainsort.sim.line.verilated import verilate
+from grainsort.sim.trace import Trace
+from grainsort.spec.registers import DMA_BASE, SHELL_BASE, Core
 
 _FUNCTIONS = {
     "board_watch": (c_void_p, [c_void_p, c_uint32]),

@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grainsort.arrays import Floats, Ints
+from grainsort.backends.c.forms import Form, cpu_features
+from grainsort.backends.c.source import library_source
+from grainsort.backends.known_answers import known_kernels
 from grainsort.errors import ToolError
-from grainsort.program import Results
+from grainsort.program import Datapath, Results, Scaling
 from grainsort.program.scaling import ONE
-from grainsort.runtime.known_answers import known_kernels
-from grainsort.runtime.model import Model
-from grainsort.runtime.native.forms import Form, cpu_features
-from grainsort.runtime.native.source import library_source
 from grainsort.tools import cache_folder, find_compiler, run_tool
 
 FLAGS = ("-std=c99", "-O3", "-ffp-contract=off")
@@ -31,15 +30,14 @@ class NotFiniteError(ValueError):
 class Library:
     """Loaded code that has passed a known-answer test. Threads may share it."""
 
-    def __init__(self, path: Path, model: Model) -> None:
+    def __init__(self, path: Path, datapath: Datapath, scaling: Scaling) -> None:
         self._batch = CDLL(str(path)).grainsort_batch
         self._batch.argtypes = [c_void_p, c_void_p, c_size_t, c_int, c_void_p]
-        self._n_features, self._n_classes = len(model.features), len(model.classes)
-        scaling = model.scaling
+        self._n_features, self._n_classes = datapath.program.n_inputs, datapath.program.n_classes
         with np.errstate(over="ignore"):
-            rows = scaling.centre + scaling.reach * (known_kernels(model.datapath) / ONE)
+            rows = scaling.centre + scaling.reach * (known_kernels(datapath) / ONE)
         rows = np.nan_to_num(rows)
-        if self.run(rows).differs_from(model.datapath.run(scaling.codes(rows))).any():
+        if self.run(rows).differs_from(datapath.run(scaling.codes(rows))).any():
             raise ToolError("the compiled code failed its known-answer test")
 
     def run(self, rows: Floats) -> Results:
@@ -74,8 +72,8 @@ class Build:
     before they are loaded, since a cut-off library would crash the loader.
     """
 
-    def __init__(self, model: Model, form: Form) -> None:
-        self._model, self._source = model, library_source(model, form)
+    def __init__(self, datapath: Datapath, scaling: Scaling, form: Form) -> None:
+        self._model, self._source = (datapath, scaling), library_source(datapath, scaling, form)
         self._flags = (*FLAGS, *form.flags, "-shared", "-fPIC")
         machine = platform.machine(), sysconfig.get_config_var("SOABI"), sorted(cpu_features())
         self._key = _digest(repr((self._source, self._flags, machine)).encode())
@@ -84,7 +82,7 @@ class Build:
         try:
             for path in cache_folder("native").glob(f"{self._key}-*.so"):
                 if path.name == self._name_of(path):
-                    return Library(path, self._model)
+                    return Library(path, *self._model)
         except (OSError, ToolError):
             pass  # compiling will replace it, or say what is wrong
         return None
@@ -97,7 +95,7 @@ class Build:
                 (folder / "model.c").write_text(self._source)
                 run_tool([*compiler, *self._flags, "model.c", "-o", "model.so"], folder)
                 made = folder / "model.so"
-                return Library(made.replace(cache / self._name_of(made)), self._model)
+                return Library(made.replace(cache / self._name_of(made)), *self._model)
         except OSError as error:
             cause = error.strerror or error
             raise ToolError(f"{cache}: cannot hold code ({cause}); set GRAINSORT_CACHE") from error

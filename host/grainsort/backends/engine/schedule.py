@@ -14,15 +14,7 @@ from grainsort.arrays import Ints
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
 from grainsort.program.intervals import signed_bits
 from grainsort.program.scaling import RANGE_BITS
-from grainsort.runtime.engine.layout import (
-    FETCH_STEPS,
-    LANES,
-    STEP,
-    STORE_STAGE,
-    TABLES,
-    Origin,
-    Peak,
-)
+from grainsort.spec.engine.layout import FETCH_STEPS, LANES, STEP, STORE_STAGE, TABLES, Origin, Peak
 
 Fields = dict[str, int]
 

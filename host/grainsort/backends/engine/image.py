@@ -6,14 +6,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from grainsort.backends.engine.schedule import Schedule
 from grainsort.errors import InputError
 from grainsort.program import Datapath, Gate
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN
-from grainsort.runtime.engine import layout
-from grainsort.runtime.engine.registers import CAPACITY, EngineRegister, capacity_of
-from grainsort.runtime.engine.schedule import Schedule
-from grainsort.runtime.words import kernel_words, record_words
+from grainsort.spec.engine import layout
+from grainsort.spec.engine.registers import CAPACITY, EngineRegister, capacity_of
+from grainsort.spec.records import kernel_words
 
 Write = tuple[int, int]  # a register's offset and its value
 
@@ -94,7 +94,7 @@ def image_of(datapath: Datapath) -> Image:
         for page in bank.pages
         if rows
     }
-    busy = schedule.length + words + record_words(program.n_classes)
+    busy = schedule.length + words + program.n_classes + 2
     cycles = Cycles(latency=busy + _HANDOVER_CYCLES, interval=busy + _HANDOVER_CYCLES)
     return Image(needs, [(r.value, int(value)) for r, value in settings.items()], pages, cycles)
 

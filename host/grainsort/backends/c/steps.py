@@ -6,9 +6,9 @@ from textwrap import dedent, indent
 import numpy as np
 
 from grainsort.arrays import Ints
+from grainsort.backends.c.forms import Form
+from grainsort.backends.c.literals import bits_of, integers, lane_bits
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product
-from grainsort.runtime.native.forms import Form
-from grainsort.runtime.native.literals import bits_of, integers, lane_bits
 
 _MOST_PAIRED = 4096  # `dense` keeps 32 bytes of each operand on the stack
 

@@ -2,8 +2,8 @@
 
 import enum
 
-from grainsort.runtime.engine import layout
-from grainsort.runtime.registers import RegisterMap
+from grainsort.spec.engine import layout
+from grainsort.spec.registers import RegisterMap
 
 
 class Status(enum.Enum):

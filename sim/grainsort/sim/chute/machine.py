@@ -1,45 +1,17 @@
 """Air jets for the synthetic belt, which knows where each kernel really is."""
 
-import importlib
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from grainsort.arrays import Bools, Floats
-from grainsort.program import Flag
+from grainsort.arrays import Bools
 from grainsort.runtime.line.devices import Line
 from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.line.snapshot import Snapshot
+from grainsort.sim.chute.jets import Jets
 from grainsort.vision.synthetic import BeltChunk, Placed
-
-
-@dataclass(frozen=True, eq=False)
-class Jets:
-    """For each valve, when it opens and shuts, in order. Times are in lines from the first."""
-
-    opens: Sequence[Floats]
-    shuts: Sequence[Floats]
-    basis: str
-
-    @classmethod
-    def scheduled(cls, settings: Settings, records: Records) -> "Jets":
-        """What these verdicts ask of valves that are never late or capped."""
-        timing, hit = settings.timing, records[records.eject]
-        clump, quarter = hit.has(Flag.CLUMP), hit.height >> 2
-        lines = hit.middle_line, hit.last_line - quarter, hit.middle_line - quarter
-        opens = []
-        for chosen in settings.rules.valves(hit.left, hit.right, clump).T:
-            parts = lines[0][chosen], lines[1][chosen & clump], lines[2][chosen & clump]
-            opens.append(np.sort(np.concatenate(parts)) + timing.delay / timing.period)
-        shuts = [starts + timing.pulse / timing.period for starts in opens]
-        return cls(opens, shuts, "the twin's schedule")
-
-    def blows(self, valve: int, start: Floats, end: Floats) -> Bools:
-        """Whether the valve is open at any time from each `start` to its `end`."""
-        return np.searchsorted(self.opens[valve], end) > np.searchsorted(self.shuts[valve], start)
 
 
 @dataclass(frozen=True)
@@ -97,9 +69,9 @@ class Machine:
         self.flight = (settings.timing.delay + settings.timing.pulse / 2) / settings.timing.period
         self.kernels: list[Placed] = []
         self._records = [Records.none(settings.model)]
-        self._probe = None
-        if isinstance(line, FabricLine):
-            self._probe = importlib.import_module("grainsort.sim.line.jets").Probe(line)
+        self._board: Any = line.board if isinstance(line, FabricLine) else None
+        if self._board:
+            self._board.watch(settings.width)
 
     @property
     def records(self) -> Records:
@@ -109,9 +81,10 @@ class Machine:
         self._records.append(records)
         if chunk:
             self.kernels += chunk.kernels
+        elif self._board:
+            self.jets = Jets.traced(self.settings, self._board.trace())
         else:
-            probe = self._probe
-            self.jets = probe.jets() if probe else Jets.scheduled(self.settings, self.records)
+            self.jets = Jets.scheduled(self.settings, self.records)
 
     def thrown(self) -> Bools:
         """For each kernel, whether a jet took it."""

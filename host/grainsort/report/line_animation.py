@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from grainsort.arrays import Bytes
-from grainsort.runtime.line.machine import Machine
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.snapshot import Snapshot
+from grainsort.sim.chute.machine import Machine
 from grainsort.vision.synthetic import BeltChunk
 
 _FRAMES, _FRAME_MS, _COLOURS = 70, 60, 64

@@ -2,7 +2,7 @@
 
 import enum
 
-from grainsort.runtime.registers import RegisterMap
+from grainsort.spec.registers import RegisterMap
 
 LINE_IDENTITY = int.from_bytes(b"GRSL", "big")
 

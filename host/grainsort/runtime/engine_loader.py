@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from grainsort.backends.engine.image import Write, check_capacity, image_of
 from grainsort.errors import DeviceError
 from grainsort.program import Datapath
 from grainsort.runtime.board import Window
-from grainsort.runtime.engine.image import Write, check_capacity, image_of
-from grainsort.runtime.engine.layout import FORMAT
-from grainsort.runtime.engine.registers import EngineRegister
+from grainsort.spec.engine.layout import FORMAT
+from grainsort.spec.engine.registers import EngineRegister
 
 
 def check_engine(shell: Window, datapath: Datapath) -> None:

@@ -12,6 +12,7 @@ from amaranth.lib.wiring import In, Out
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
+from benches.patterns import THRESHOLD, painted, scipy_objects
 from grainsort.arrays import Bools, Bytes
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import axi_design
@@ -19,9 +20,8 @@ from grainsort.hdl.line.export import without_contents
 from grainsort.hdl.line.labeller import SUMS, Finished, Labeller
 from grainsort.hdl.line.port import PixelPort
 from grainsort.hdl.line.threshold import Threshold
-from grainsort.runtime.line.registers import BLANKING
 from grainsort.sim.cocotb_run import failures, run_cocotb
-from grainsort.sim.line.patterns import THRESHOLD, painted, scipy_objects
+from grainsort.spec.line.registers import BLANKING
 from grainsort.vision.stream.objects import BINS
 from grainsort.vision.stream.pixels import grey_of
 

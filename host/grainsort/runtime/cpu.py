@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
+from grainsort.backends.c.forms import best_form
+from grainsort.backends.c.library import Build, Library, NotFiniteError
 from grainsort.errors import ToolError
 from grainsort.program import Dense, Program, Results
 from grainsort.runtime.devices import NumpyDevice
 from grainsort.runtime.model import Model
-from grainsort.runtime.native.forms import best_form
-from grainsort.runtime.native.library import Build, Library, NotFiniteError
 
 # Work is counted in numpy's integer multiply-adds, so that these hold on slow and fast CPUs alike.
 _COMPILING = 800_000_000
@@ -75,7 +75,7 @@ class CpuDevice(NumpyDevice):
 
     def _look_in_cache(self) -> Build:
         if self._build is None:
-            self._build = Build(self.model, self._form)
+            self._build = Build(self.model.datapath, self.model.scaling, self._form)
             self.library = self._build.cached()
         return self._build
 

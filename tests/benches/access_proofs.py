@@ -5,11 +5,11 @@ from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
+from benches.stream_proof import AnyShell, free_core
 from grainsort.hdl.axi3 import Axi3Shell
 from grainsort.hdl.shell import Shell
-from grainsort.runtime.registers import ADDRESS_BITS, SHELL_BASE
 from grainsort.sim.formal.rules import holds_until_taken, within
-from grainsort.sim.formal.streams import AnyShell, free_core
+from grainsort.spec.registers import ADDRESS_BITS, SHELL_BASE
 
 # Cycles in which the port may keep a willing master waiting, whatever else the master asks.
 LITE_CYCLES = 16

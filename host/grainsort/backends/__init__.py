@@ -1,0 +1,1 @@
+"""Compilers of a Program: to C, and to the engine's image."""

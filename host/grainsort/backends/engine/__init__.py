@@ -1,0 +1,1 @@
+"""A Program as the contents of the engine's memories."""

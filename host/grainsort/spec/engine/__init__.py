@@ -1,0 +1,1 @@
+"""The engine's memories, step word and registers."""

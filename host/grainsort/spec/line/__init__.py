@@ -1,0 +1,1 @@
+"""The line's build parameters, registers, records and features."""

@@ -1,0 +1,16 @@
+"""What is fixed when a line is built. All else is set through its registers."""
+
+from dataclasses import dataclass
+
+from grainsort.errors import InputError
+
+MAX_VALVES = 32
+
+
+@dataclass(frozen=True)
+class LineBuild:
+    valves: int = 4
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.valves <= MAX_VALVES:
+            raise InputError(f"a line has 1 to {MAX_VALVES} valves, not {self.valves}")

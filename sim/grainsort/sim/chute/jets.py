@@ -1,0 +1,53 @@
+"""When each valve blows: as the twin schedules it, or as the simulated RTL's pins show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grainsort.arrays import Bools, Floats, Ints
+from grainsort.program import Flag
+from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.settings import Settings
+from grainsort.sim.trace import LINE_START, Trace
+
+
+@dataclass(frozen=True, eq=False)
+class Jets:
+    """For each valve, when it opens and shuts, in order. Times are in lines from the first."""
+
+    opens: Sequence[Floats]
+    shuts: Sequence[Floats]
+    basis: str
+
+    @classmethod
+    def scheduled(cls, settings: Settings, records: Records) -> "Jets":
+        """What these verdicts ask of valves that are never late or capped."""
+        timing, hit = settings.timing, records[records.eject]
+        clump, quarter = hit.has(Flag.CLUMP), hit.height >> 2
+        lines = hit.middle_line, hit.last_line - quarter, hit.middle_line - quarter
+        opens = []
+        for chosen in settings.rules.valves(hit.left, hit.right, clump).T:
+            parts = lines[0][chosen], lines[1][chosen & clump], lines[2][chosen & clump]
+            opens.append(np.sort(np.concatenate(parts)) + timing.delay / timing.period)
+        shuts = [starts + timing.pulse / timing.period for starts in opens]
+        return cls(opens, shuts, "the twin's schedule")
+
+    @classmethod
+    def traced(cls, settings: Settings, trace: Trace) -> "Jets":
+        starts, period = trace.rises(LINE_START), settings.timing.period
+
+        def in_lines(cycles: Ints) -> Floats:
+            """The belt moves by one line for each that the camera takes, and on after the last."""
+            beyond = np.maximum(cycles - starts[-1], 0) / period
+            return np.interp(cycles, starts, np.arange(len(starts))) + beyond
+
+        valves = range(len(settings.rules.spans))
+        opens, shuts = (
+            [in_lines(edges(k)) for k in valves] for edges in (trace.rises, trace.falls)
+        )
+        return cls(opens, shuts, "the simulated RTL's valve pins")
+
+    def blows(self, valve: int, start: Floats, end: Floats) -> Bools:
+        """Whether the valve is open at any time from each `start` to its `end`."""
+        return np.searchsorted(self.opens[valve], end) > np.searchsorted(self.shuts[valve], start)

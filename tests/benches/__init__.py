@@ -1,0 +1,1 @@
+"""Benches and proofs that only the tests use."""
