@@ -13,7 +13,7 @@ from grainsort.models import MlpClassifier
 from grainsort.models.area import Teacher, estimate_luts, search
 from grainsort.models.area.biases import tuned, without_low_bits
 from grainsort.models.area.cost import digit_places
-from grainsort.models.area.lessons import Lessons, brier_scores
+from grainsort.models.area.distillation import SoftLabels, brier_scores
 from grainsort.models.area.student import Student
 from grainsort.models.quantisation import quantise
 from grainsort.program import Dense, Program, Scaling
@@ -59,7 +59,7 @@ def test_a_far_smaller_program_keeps_the_margin_on_fresh_kernels(make, name, req
     mlp, plain, frontier = request.getfixturevalue(name)
     units, targets = make(20_000, 1)
     program = frontier.chosen.program
-    answers = Lessons(units, mlp.outputs(units)).scores(program).argmax(axis=1)
+    answers = SoftLabels(units, mlp.outputs(units)).scores(program).argmax(axis=1)
     assert np.mean(answers == targets) > mlp.score(units, targets) - frontier.margin - 0.005
     assert frontier.chosen.luts < estimate_luts(plain.program) / 4
     assert program.input_bits[2:].max() == 1
@@ -69,16 +69,16 @@ def test_a_far_smaller_program_keeps_the_margin_on_fresh_kernels(make, name, req
     assert max(len(digit_places(w)) for layer in layers for w in layer.ravel().tolist()) <= 2
 
 
-def test_lessons_score_a_program_exactly(curved):
+def test_soft_labels_score_a_program_exactly(curved):
     program, units = curved[2].chosen.program, np.random.default_rng(0).uniform(-1.1, 1.1, (500, 4))
     inputs = program.inputs_of(Scaling(np.zeros(4), np.ones(4)).codes(units))
-    assert np.array_equal(Lessons(units, units).scores(program), program.scores(inputs))
+    assert np.array_equal(SoftLabels(units, units).scores(program), program.scores(inputs))
 
 
 def test_score_steps_are_log_odds(linear):
     mlp, _, frontier = linear
     units, chosen = blobs(3000, 1)[0], frontier.chosen
-    scores = Lessons(units, mlp.outputs(units)).scores(chosen.program) * chosen.score_step
+    scores = SoftLabels(units, mlp.outputs(units)).scores(chosen.program) * chosen.score_step
     claimed, odds = np.sort(scores, axis=1), np.sort(mlp.model_.scores(units), axis=1)
     claimed, odds = claimed[:, -1] - claimed[:, -2], odds[:, -1] - odds[:, -2]
     assert 0.5 < claimed[odds < 4].mean() / odds[odds < 4].mean() < 1.5
@@ -93,7 +93,7 @@ def test_the_chosen_design_is_the_cheapest_that_clearly_passes(curved):
 
 
 def test_the_ordinary_program_stays_if_nothing_smaller_will_do(monkeypatch):
-    monkeypatch.setattr(Lessons, "mark", lambda *_: (0.5, 0.5))
+    monkeypatch.setattr(SoftLabels, "compare", lambda *_: (0.5, 0.5))
     _, plain, frontier = searched(blobs, (4,), 0.01)
     assert frontier.chosen.program is plain.program
 
@@ -114,22 +114,24 @@ def test_digits_are_counted_as_the_core_builds_them(weight):
 
 def test_copies_are_as_hard_as_unseen_kernels():
     units, targets = blobs(600, 0)
-    chances = MlpClassifier((4,)).fit(units, targets).outputs
-    teacher = Teacher(chances, units, targets, optimism=0.1)
+    probabilities = MlpClassifier((4,)).fit(units, targets).outputs
+    teacher = Teacher(probabilities, units, targets, optimism=0.1)
     offsets = blobs(6000, 1)[0] - blobs(6000, 2)[0]
     copies = np.tile(units, (10, 1)) + teacher.jitter * offsets / np.sqrt(2)
-    harder = brier_scores(chances(copies), np.tile(targets, 10)).mean()
-    assert harder - brier_scores(chances(units), targets).mean() == pytest.approx(0.1, abs=0.04)
+    harder = brier_scores(probabilities(copies), np.tile(targets, 10)).mean()
+    assert harder - brier_scores(probabilities(units), targets).mean() == pytest.approx(
+        0.1, abs=0.04
+    )
 
 
 @pytest.mark.parametrize("shift", [0, 2])
 def test_a_wrong_bias_is_moved_back(shift):
     units = np.linspace(-0.99, 0.99, 500)[:, None]
-    lessons = Lessons(units, np.hstack([0.5 - units / 2, 0.5 + units / 2]))
+    samples = SoftLabels(units, np.hstack([0.5 - units / 2, 0.5 + units / 2]))
     skewed = Program(np.array([7]), (Dense(np.array([[0, 1]]), np.array([0, 20])),))
     skewed = without_low_bits(skewed, shift)
-    assert lessons.mark(skewed)[1] < 0.9
-    assert lessons.mark(tuned(skewed, 0.01 * 2**shift, lessons))[1] == 1
+    assert samples.compare(skewed)[1] < 0.9
+    assert samples.compare(tuned(skewed, 0.01 * 2**shift, samples))[1] == 1
 
 
 @pytest.mark.parametrize("sizes", [(3, 2), (3, 4, 2)])

@@ -1,6 +1,5 @@
 """The multilayer perceptron."""
 
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from grainsort.arrays import Floats, Ints
 from grainsort.models import trainers
 from grainsort.models.base import Classifier, require, standard_scale, varies
-from grainsort.models.network import Network, squash
+from grainsort.models.network import Network, bias_mask, layers_of, squash
 from grainsort.program.floats import Mlp
 
 _CHOICES = {
@@ -71,7 +70,7 @@ class MlpClassifier(Classifier[Mlp]):
         require(self.alpha >= 0 < self.max_iter, "alpha must be 0 or more, and max_iter 1 or more")
         mean, scale = features.mean(axis=0), standard_scale(features)
         network = self._network((features - mean) / scale, targets)
-        layers = network.layers(self._train(network))
+        layers = layers_of(network.sizes, self._train(network))
         weights = [layer[:-1].astype(np.float64) for layer in layers]
         biases = [layer[-1].astype(np.float64) for layer in layers]
         weights[0] *= (varies(features) / scale)[:, None]
@@ -82,32 +81,29 @@ class MlpClassifier(Classifier[Mlp]):
         hidden = np.atleast_1d(self.hidden).tolist()
         sizes = (standardised.shape[1], *hidden, len(self.classes_))
         require(min(sizes) > 0, f"hidden is {self.hidden}; each layer needs at least one unit")
-        is_weight = [
-            np.arange((n_in + 1) * n_out) < n_in * n_out for n_in, n_out in pairwise(sizes)
-        ]
         return Network(
             sizes,
             self.activation,
             self.output,
             inputs=np.ascontiguousarray(standardised.T, dtype=np.float32),
             wanted=(np.arange(sizes[-1])[:, None] == targets).astype(np.float32),
-            decay=np.where(np.concatenate(is_weight), self.alpha / len(targets), 0.0),
+            decay=np.where(bias_mask(sizes), 0.0, self.alpha / len(targets)),
         )
 
     def _train(self, network: Network) -> Floats:
         random = check_random_state(self.random_state)
         start = random.uniform(-1, 1, len(network.decay))
-        for layer in network.layers(start):
+        for layer in layers_of(network.sizes, start):
             layer *= self.initial_range or np.sqrt(2 / sum(layer.shape))
-        course = trainers.Course(network, self.max_iter, self.target_error, self.tol)
+        stopping = trainers.StoppingRule(network, self.max_iter, self.target_error, self.tol)
         if self.trainer == "lbfgs":
-            parameters = trainers.lbfgs(network, start, course)
+            parameters = trainers.lbfgs(network, start, stopping)
         elif self.trainer == "backprop":
             settings = (self.learning_rate, self.momentum, self.batch_size, random)
-            parameters = course.follow(start, trainers.backpropagation(network, start, *settings))
+            parameters = stopping.run(start, trainers.backpropagation(network, start, *settings))
         else:
-            parameters = course.follow(start, trainers.levenberg_marquardt(network, start))
-        self.loss_curve_, self.n_iter_ = course.losses, len(course.losses)
+            parameters = stopping.run(start, trainers.levenberg_marquardt(network, start))
+        self.loss_curve_, self.n_iter_ = stopping.losses, len(stopping.losses)
         return parameters
 
     def outputs(self, X: ArrayLike) -> Floats:

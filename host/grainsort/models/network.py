@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grainsort.arrays import Floats, Ints
+from grainsort.arrays import Bools, Floats, Ints
 from grainsort.program.floats import logistic
 
 Array = NDArray[Any]  # of single or double precision
@@ -20,6 +20,46 @@ def squash(sums: Array, output: str) -> Array:
         powers = np.exp(np.maximum(sums - sums.max(axis=0), -60))
         return powers / powers.sum(axis=0)
     return logistic(sums) if output == "logistic" else sums
+
+
+def layers_of(sizes: tuple[int, ...], parameters: Array) -> list[Array]:
+    """Views of `parameters`: for each layer (inputs + 1, units), with the biases last."""
+    layers, start = [], 0
+    for n_in, n_out in pairwise(sizes):
+        layers.append(parameters[start : start + (n_in + 1) * n_out].reshape(-1, n_out))
+        start += layers[-1].size
+    return layers
+
+
+def bias_mask(sizes: tuple[int, ...]) -> Bools:
+    return np.concatenate([np.arange((a + 1) * b) >= a * b for a, b in pairwise(sizes)])
+
+
+class ForwardPass:
+    """`values` enter each layer, and `sums` leave the last, in the precision of `inputs`."""
+
+    def __init__(self, layers: list[Array], inputs: Array, activation: str) -> None:
+        self.layers = [layer.astype(inputs.dtype) for layer in layers]
+        self.values, self._smooth = [inputs], activation == "logistic"
+        for layer in self.layers:
+            self.sums = sums = layer[:-1].T @ self.values[-1] + layer[-1][:, None]
+            if layer is not self.layers[-1]:
+                self.values.append(logistic(sums) if self._smooth else np.maximum(sums, 0))
+
+    def backward(self, delta: Array, values: list[Array]) -> list[Array]:
+        """`delta` at the last sums, carried back to every layer's, for the kernels in `values`."""
+        deltas = [delta]
+        for layer, value in zip(self.layers[:0:-1], values[:0:-1], strict=True):
+            slope = value * (1 - value) if self._smooth else value > 0
+            deltas.insert(0, (layer[:-1] @ deltas[0]) * slope)
+        return deltas
+
+    def gradient(self, delta: Array) -> Array:
+        """Summed over the kernels."""
+        pairs = zip(self.values, self.backward(delta, self.values), strict=True)
+        return np.concatenate(
+            [np.append(value @ back.T, back.sum(axis=1)) for value, back in pairs]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,38 +83,16 @@ class Network:
     def on(self, kernels: Ints) -> "Network":
         return replace(self, inputs=self.inputs[:, kernels], wanted=self.wanted[:, kernels])
 
-    def layers(self, parameters: Array) -> list[Array]:
-        """Views of `parameters`: for each layer (inputs + 1, units), with the biases last."""
-        layers, start = [], 0
-        for n_in, n_out in pairwise(self.sizes):
-            layers.append(parameters[start : start + (n_in + 1) * n_out].reshape(-1, n_out))
-            start += layers[-1].size
-        return layers
-
-    def _forward(self, parameters: Floats) -> tuple[list[Array], list[Array], Array]:
-        """The layers, what enters each, and the outputs."""
-        layers = self.layers(parameters.astype(self.inputs.dtype))
-        values = [self.inputs]
-        for layer in layers[:-1]:
-            sums = layer[:-1].T @ values[-1] + layer[-1][:, None]
-            values.append(logistic(sums) if self.activation == "logistic" else np.maximum(sums, 0))
-        sums = layers[-1][:-1].T @ values[-1] + layers[-1][-1][:, None]
-        return layers, values, squash(sums, self.output)
-
-    def _backward(self, layers: list[Array], values: list[Array], delta: Array) -> list[Array]:
-        """`delta` at the last layer's sums, carried back to every layer's."""
-        deltas = [delta]
-        for layer, value in zip(layers[:0:-1], values[:0:-1], strict=True):
-            slope = value * (1 - value) if self.activation == "logistic" else value > 0
-            deltas.insert(0, (layer[:-1] @ deltas[0]) * slope)
-        return deltas
+    def _forward(self, parameters: Floats) -> tuple[ForwardPass, Array]:
+        forward = ForwardPass(layers_of(self.sizes, parameters), self.inputs, self.activation)
+        return forward, squash(forward.sums, self.output)
 
     def squared_error(self, parameters: Floats) -> float:
         """Half the sum of squared output errors over all kernels: the published measure."""
-        return 0.5 * float(((self._forward(parameters)[2] - self.wanted) ** 2).sum())
+        return 0.5 * float(((self._forward(parameters)[1] - self.wanted) ** 2).sum())
 
     def loss_and_gradient(self, parameters: Floats) -> tuple[float, Floats]:
-        layers, values, outputs = self._forward(parameters)
+        forward, outputs = self._forward(parameters)
         delta = outputs - self.wanted
         if self.output == "softmax":
             loss = -np.log((outputs * self.wanted).sum(axis=0)).sum(dtype=np.float64)
@@ -82,11 +100,8 @@ class Network:
             loss = 0.5 * (delta * delta).sum(dtype=np.float64)
         if self.output == "logistic":
             delta *= outputs * (1 - outputs)
-        parts = []
-        for value, back in zip(values, self._backward(layers, values, delta), strict=True):
-            parts += [(value @ back.T).ravel(), back.sum(axis=1)]
         pull = self.decay * parameters
-        gradient = np.concatenate(parts) / len(self) + pull
+        gradient = forward.gradient(delta) / len(self) + pull
         return float(loss / len(self) + 0.5 * pull @ parameters), gradient
 
     def curvature(self, parameters: Floats) -> Floats:
@@ -94,11 +109,11 @@ class Network:
         total = np.zeros((len(parameters), len(parameters)))
         pieces = len(self) * len(parameters) // _JACOBIAN_VALUES + 1
         for kernels in np.array_split(np.arange(len(self)), pieces):
-            layers, values, outputs = self.on(kernels)._forward(parameters)
+            forward, outputs = self.on(kernels)._forward(parameters)
             for index in range(len(outputs)):
-                deltas = self._backward(layers, values, self._sensitivity(outputs, index))
+                deltas = forward.backward(self._sensitivity(outputs, index), forward.values)
                 parts = []
-                for value, back in zip(values, deltas, strict=True):
+                for value, back in zip(forward.values, deltas, strict=True):
                     parts += [(value[:, None] * back).reshape(-1, len(kernels)), back]
                 jacobian = np.concatenate(parts)
                 total += jacobian @ jacobian.T

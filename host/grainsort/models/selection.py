@@ -124,7 +124,7 @@ class CfsSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-def most_telling(features: Floats, targets: Ints, count: int) -> Ints:
+def most_informative(features: Floats, targets: Ints, count: int) -> Ints:
     """The `count` columns that together part the classes best, added in turn by Wilks' lambda."""
     total = (features - features.mean(axis=0)) / standard_scale(features)
     means = np.stack([total[targets == c].mean(axis=0) for c in range(targets.max() + 1)])

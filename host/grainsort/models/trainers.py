@@ -8,14 +8,14 @@ from scipy.optimize import OptimizeResult, minimize
 
 from grainsort.arrays import Floats
 from grainsort.errors import InputError
-from grainsort.models.network import Network
+from grainsort.models.network import Network, layers_of
 
 MAX_LEVENBERG_MARQUARDT_PARAMETERS = 1000
 _PATIENCE = 10
 
 
 @dataclass
-class Course:
+class StoppingRule:
     """The loss after each iteration, and the rules that end training."""
 
     network: Network
@@ -24,7 +24,7 @@ class Course:
     tol: float
     losses: list[float] = field(default_factory=list)
 
-    def ends_with(self, parameters: Floats, loss: float) -> bool:
+    def should_stop(self, parameters: Floats, loss: float) -> bool:
         self.losses.append(loss)
         recent = self.losses[-_PATIENCE - 1 :]
         return (
@@ -33,15 +33,15 @@ class Course:
             or (0 < self.target_error >= self.network.squared_error(parameters))
         )
 
-    def follow(self, start: Floats, steps: Iterator[tuple[Floats, float]]) -> Floats:
+    def run(self, start: Floats, steps: Iterator[tuple[Floats, float]]) -> Floats:
         parameters = start
         for parameters, loss in steps:
-            if self.ends_with(parameters, loss):
+            if self.should_stop(parameters, loss):
                 break
         return parameters
 
 
-def lbfgs(network: Network, start: Floats, course: Course) -> Floats:
+def lbfgs(network: Network, start: Floats, stopping: StoppingRule) -> Floats:
     """Searches in whitened inputs: the same minimum, far sooner, as grain features correlate."""
     inputs = network.inputs.astype(np.float64)
     spreads, axes = np.linalg.eigh(inputs @ inputs.T / len(network))
@@ -49,7 +49,7 @@ def lbfgs(network: Network, start: Floats, course: Course) -> Floats:
 
     def whitened(vector: Floats) -> Floats:
         result = vector.copy()
-        weights = network.layers(result)[0][:-1]
+        weights = layers_of(network.sizes, result)[0][:-1]
         weights[:] = whitening @ weights
         return result
 
@@ -58,10 +58,10 @@ def lbfgs(network: Network, start: Floats, course: Course) -> Floats:
         return loss, whitened(gradient)
 
     def watch(intermediate_result: OptimizeResult) -> None:
-        if course.ends_with(whitened(intermediate_result.x), float(intermediate_result.fun)):
+        if stopping.should_stop(whitened(intermediate_result.x), float(intermediate_result.fun)):
             raise StopIteration
 
-    limits = {"maxiter": course.max_iter, "ftol": 0, "gtol": 1e-7}
+    limits = {"maxiter": stopping.max_iter, "ftol": 0, "gtol": 1e-7}
     found = minimize(objective, start, jac=True, method="L-BFGS-B", callback=watch, options=limits)
     return whitened(found.x)
 

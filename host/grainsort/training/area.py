@@ -7,7 +7,7 @@ import numpy as np
 from grainsort.arrays import Floats
 from grainsort.errors import InputError
 from grainsort.models.area import Frontier, Teacher, search
-from grainsort.models.area.lessons import brier_scores
+from grainsort.models.area.distillation import brier_scores
 from grainsort.models.quantisation import Quantised
 from grainsort.training.candidates import Candidate, Learnt, Plan
 from grainsort.training.dataset import Dataset, Rows
@@ -36,12 +36,12 @@ def linear_if_as_good(plan: Plan, rows: Rows, candidate: Candidate) -> Candidate
 def shrink(plan: Plan, rows: Rows, learnt: Learnt, plain: Quantised) -> tuple[Quantised, Frontier]:
     """The cheapest Program within the margin, and the designs that it was chosen from."""
 
-    def chances(units: Floats) -> Floats:
+    def probabilities(units: Floats) -> Floats:
         outputs = learnt.estimator.outputs(units).clip(1e-9, 1)
         return outputs / outputs.sum(axis=1, keepdims=True)
 
     units = learnt.units(rows.features)
-    teacher = Teacher(chances, units, rows.targets, _optimism(plan, rows, learnt))
+    teacher = Teacher(probabilities, units, rows.targets, _optimism(plan, rows, learnt))
     margin = plan.options.margin_share
     frontier = search(teacher, (plain.program, plain.score_step), margin, plan.options.seed)
     chosen = frontier.chosen

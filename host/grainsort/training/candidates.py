@@ -12,7 +12,7 @@ from grainsort.models import AnfisClassifier, CfsSelector, MlpClassifier, SomCla
 from grainsort.models.base import Classifier
 from grainsort.models.baselines import LogisticBaseline, PerceptronBaseline
 from grainsort.models.ranges import clipped_units, fit_scaling
-from grainsort.models.selection import most_telling
+from grainsort.models.selection import most_informative
 from grainsort.program import Scaling
 from grainsort.training.dataset import Rows
 from grainsort.training.options import Options
@@ -110,7 +110,7 @@ class Plan:
             room = int(np.log(ANFIS_RULES + 0.5) / np.log(options.memberships or 3))
             features = rows.features[:, columns]
             units = clipped_units(fit_scaling(features, rows.targets), features)
-            columns = columns[most_telling(units, rows.targets, room)]
+            columns = columns[most_informative(units, rows.targets, room)]
         return columns
 
     def _estimator(self, candidate: Candidate) -> Classifier[Any]:

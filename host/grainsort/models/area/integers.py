@@ -55,7 +55,9 @@ def _finest(weights: Floats) -> float:
 def _hidden_steps(found: Rounded, price: float) -> tuple[Floats, int]:
     """Each hidden unit's step, and the count of steps at which all saturate."""
     student = found.student
-    tops = np.maximum(np.quantile(student.values[1], _RARE, axis=1).astype(np.float64), 2**-6)
+    tops = np.maximum(
+        np.quantile(student.forward.values[1], _RARE, axis=1).astype(np.float64), 2**-6
+    )
     spans = 2 ** np.ceil(np.log2(tops))
     uses = student.layers(student.is_weight)[1][:-1].sum(axis=1) + 1
     costs = list(student.noise_costs())[1]

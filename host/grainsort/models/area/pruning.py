@@ -7,25 +7,25 @@ import numpy as np
 from scipy.optimize import minimize
 
 from grainsort.arrays import Bools, Floats
-from grainsort.models.area.lessons import Lessons
+from grainsort.models.area.distillation import SoftLabels
 from grainsort.models.area.student import RIDGE, Student
 from grainsort.models.base import standard_scale
 
 _MOST_WEIGHTS = 400  # a Newton step costs their square
 _LASSO, _LASSO_CORNER = 2e-4, 0.02
 _LUTS_A_WEIGHT = 5
-_GONE = 3e-3
+_PRUNED_BELOW = 3e-3
 _STEPS = 4
 _DRAWN, _REGROWN = 80, 0.25
 
 
-def first_student(lessons: Lessons, hidden: int, random: np.random.Generator) -> Student:
+def first_student(samples: SoftLabels, hidden: int, random: np.random.Generator) -> Student:
     """Trained with a lasso on standardised features, then cut to its largest weights."""
-    units, n_classes = lessons.units, lessons.chances.shape[1]
+    units, n_classes = samples.units, samples.probabilities.shape[1]
     sizes = (units.shape[1], hidden, n_classes) if hidden else (units.shape[1], n_classes)
     start = [random.normal(0, a**-0.5, (a + 1) * b) for a, b in pairwise(sizes)]
     mean, scale = units.mean(axis=0), standard_scale(units)
-    columns = (_by_column((units - mean) / scale), _by_column(lessons.chances))
+    columns = (_by_column((units - mean) / scale), _by_column(samples.probabilities))
     student = Student(sizes, np.concatenate(start), *columns)
     lasso = _LASSO * ~student.is_bias
 
@@ -57,9 +57,9 @@ def pruned(student: Student, price: float) -> Student:
     for _ in range(_STEPS):
         student, anchors = anchored(student)
         free = student.is_weight & ~anchors
-        decay = 2 * pull * free / np.maximum(student.parameters**2, _GONE**2)
+        decay = 2 * pull * free / np.maximum(student.parameters**2, _PRUNED_BELOW**2)
         student = student.stepped(free | student.is_bias, decay)
-        gone = free & (np.abs(student.parameters) < _GONE)
+        gone = free & (np.abs(student.parameters) < _PRUNED_BELOW)
         student = student.having(student.parameters * ~gone)
     return anchored(student)[0]
 
@@ -85,7 +85,7 @@ def regrown(student: Student, random: np.random.Generator) -> Student:
     return student.refitted(free, 3)
 
 
-def burden(student: Student, price: float) -> float:
+def total_cost(student: Student, price: float) -> float:
     """The loss, plus the price of the weights."""
     return student.loss + price * _LUTS_A_WEIGHT * int(student.is_weight.sum())
 
@@ -98,13 +98,13 @@ def anchored(student: Student) -> tuple[Student, Bools]:
     if len(student.sizes) == 2:
         return student, np.zeros(len(student.parameters), dtype=bool)
     first, second = student.layers(student.parameters.copy())
-    ends = first[:-1].T, second[:-1], student.values[1]
+    ends = first[:-1].T, second[:-1], student.forward.values[1]
     useful = np.logical_and.reduce([end.any(axis=1) for end in ends])
     useful[0] |= not useful.any()
-    second[-1] += student.values[1][~useful].mean(axis=1) @ second[:-1][~useful]
+    second[-1] += student.forward.values[1][~useful].mean(axis=1) @ second[:-1][~useful]
     first, second = first[:, useful], second[np.append(useful, True)]
     places = np.abs(first[:-1]).argmax(axis=0), np.arange(first.shape[1])
-    scales = np.maximum(np.abs(first[places]), _GONE**2)
+    scales = np.maximum(np.abs(first[places]), _PRUNED_BELOW**2)
     first /= scales
     second[:-1] *= scales[:, None]
     sizes = (student.sizes[0], first.shape[1], student.sizes[2])

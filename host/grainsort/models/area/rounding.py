@@ -11,7 +11,7 @@ from grainsort.models.area.student import Student
 _MOST_BITS = 10
 _STAGES = (0.4, 0.6, 1.0)  # the share of the remaining weights that each rounds
 # A class that lies far from the others has no curvature, yet its weights cannot be spared.
-_CAUTION = 0.03
+_SMOOTHING = 0.03
 _BEAM = 96
 _SCALES = 2 ** (np.arange(12) / 12)
 _FINEST_DIGIT = 2.0**-8
@@ -36,7 +36,7 @@ def best_bits(noise_costs: Floats, spans: Floats | float, uses: Ints, price: flo
 
 def rounded(student: Student, price: float) -> Rounded:
     """The least loss plus `price` times LUTs that a beam search finds."""
-    student, anchors = anchored(replace(student, caution=_CAUTION))
+    student, anchors = anchored(replace(student, smoothing=_SMOOTHING))
     free = student.is_weight & ~anchors
     student = student.refitted(free | student.is_bias, 1)
     uses = student.layers(student.is_weight)[0].sum(axis=1)[:-1]

@@ -7,23 +7,23 @@ import numpy as np
 
 from grainsort.models.area.biases import tuned
 from grainsort.models.area.cost import estimate_luts
+from grainsort.models.area.distillation import SoftLabels, Teacher
 from grainsort.models.area.integers import program_of
-from grainsort.models.area.lessons import Lessons, Teacher
-from grainsort.models.area.pruning import burden, first_student, pruned, regrown
+from grainsort.models.area.pruning import first_student, pruned, regrown, total_cost
 from grainsort.models.area.rounding import rounded
 from grainsort.models.area.student import Student
 from grainsort.program import Dense, Program
 
-_FEWEST_LESSONS, _MOST_LESSONS = 3000, 8000
-_SPENT = 0.9  # of the margin: the cheapest design to pass has been a little lucky
+_FEWEST_SAMPLES, _MOST_SAMPLES = 3000, 8000
+_MARGIN_USED = 0.9  # of the margin: the cheapest design to pass has been a little lucky
 _WIDTHS = (0, 2, 1.5, 3)  # hidden units a class, in each fresh start
 _TOO_SMALL_FOR_HIDDEN_UNITS = 50  # LUTs
 
 _PRICES = np.geomspace(1e-5, 4e-2, 22)  # nats of loss that a LUT must save
 _FEWEST_LUTS_A_WEIGHT = 2.5  # so a student with too many weights is not worth rounding
-_HOPELESS = 0.04  # this far past the margin, a higher price is not tried
+_FAR_OUT = 0.04  # this far past the margin, a higher price is not tried
 
-_FIRST_STEPS = 7  # of wandering, from each fresh start
+_FIRST_STEPS = 7  # of local search, from each fresh start
 _LAST_ROUNDS, _LAST_STEPS = 3, 12  # and then from the best so far
 _PRICE_STEP = 1.15
 _SETBACK_LUTS = 3  # a step may be this much worse, to leave a local minimum
@@ -31,7 +31,7 @@ _ROUNDINGS = ((0.35, 0.6), (0.6, 1.1))  # prices for rounding, as shares of that
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class SmallCore:
     program: Program
     score_step: float
     luts: int  # estimated
@@ -48,72 +48,70 @@ class Design:
 class Frontier:
     """`designs` run from the cheapest up, each more accurate than the last."""
 
-    designs: tuple[Design, ...]
-    chosen: Design
+    designs: tuple[SmallCore, ...]
+    chosen: SmallCore
     margin: float
 
 
-class _Lead(NamedTuple):
+class _Attempt(NamedTuple):
     student: Student
     price: float
-    design: Design
+    design: SmallCore
 
 
-class _Trials:
+class _Search:
     def __init__(
-        self, lessons: Lessons, exam: Lessons, margin: float, plain: tuple[Program, float]
+        self, train: SoftLabels, test: SoftLabels, margin: float, plain: tuple[Program, float]
     ) -> None:
-        self.lessons, self.exam, self.margin = lessons, exam, margin
-        self.designs: list[Design] = []
-        self.best = self.judge(*plain)
+        self.train, self.test, self.margin = train, test, margin
+        self.designs: list[SmallCore] = []
+        self.best = self.evaluate(*plain)
 
-    def judge(self, program: Program, score_step: float) -> Design:
+    def evaluate(self, program: Program, score_step: float) -> SmallCore:
         luts = estimate_luts(program)
-        self.designs.append(Design(program, score_step, luts, *self.exam.mark(program)))
+        self.designs.append(SmallCore(program, score_step, luts, *self.test.compare(program)))
         return self.designs[-1]
 
-    def attempt(self, student: Student, price: float) -> _Lead:
+    def try_rounding(self, student: Student, price: float) -> _Attempt:
         program, step = program_of(rounded(student, price), price)
-        design = self.judge(tuned(program, step, self.lessons), step)
+        design = self.evaluate(tuned(program, step, self.train), step)
         if design.shortfall <= self.margin and design.luts < self.best.luts:
             self.best = design
-        return _Lead(student, price, design)
+        return _Attempt(student, price, design)
 
-    def descend(self, student: Student) -> list[_Lead]:
+    def sweep_prices(self, student: Student) -> list[_Attempt]:
         """Prune at each price in turn, until accuracy is far out of the margin."""
-        leads: list[_Lead] = []
+        attempts: list[_Attempt] = []
         for price in _PRICES.tolist():
             student = pruned(student, price)
             if not student.is_weight.any():
                 break
             if student.is_weight.sum() * _FEWEST_LUTS_A_WEIGHT <= self.best.luts:
-                leads.append(self.attempt(student, price))
-            if sum(lead.design.shortfall > self.margin + _HOPELESS for lead in leads[-2:]) == 2:
+                attempts.append(self.try_rounding(student, price))
+            if sum(a.design.shortfall > self.margin + _FAR_OUT for a in attempts[-2:]) == 2:
                 break
-        return leads
+        return attempts
 
-    def wander(self, lead: _Lead, steps: int, random: np.random.Generator) -> list[_Lead]:
+    def refine(self, start: _Attempt, steps: int, random: np.random.Generator) -> list[_Attempt]:
         """Trade weights for others, at a price that keeps the designs near the margin."""
-        student, price, leads = lead.student, lead.price, [lead]
+        student, price, attempts = start.student, start.price, [start]
         for _ in range(steps):
             trial = pruned(pruned(regrown(student, random), price), price)
-            if burden(trial, price) < burden(student, price) + price * _SETBACK_LUTS:
+            if total_cost(trial, price) < total_cost(student, price) + price * _SETBACK_LUTS:
                 student = trial
-            leads += [self.attempt(student, price * random.uniform(*ends)) for ends in _ROUNDINGS]
-            passed = any(lead.design.shortfall <= self.margin for lead in leads[-len(_ROUNDINGS) :])
+            new = [self.try_rounding(student, price * random.uniform(*ends)) for ends in _ROUNDINGS]
+            attempts += new
+            passed = any(attempt.design.shortfall <= self.margin for attempt in new)
             price = price * _PRICE_STEP if passed else price / _PRICE_STEP
-        return leads
+        return attempts
 
-    def likeliest(self, leads: list[_Lead]) -> _Lead:
+    def most_promising(self, attempts: list[_Attempt]) -> _Attempt:
         """The one that should be cheapest, once it is brought to the margin."""
+        margin = self.margin + 1e-4
+        return min(attempts, key=lambda a: a.design.luts * max(1, a.design.shortfall / margin) ** 2)
 
-        def likely_luts(lead: _Lead) -> float:
-            return lead.design.luts * max(1, lead.design.shortfall / (self.margin + 1e-4)) ** 2
-
-        return min(leads, key=likely_luts)
-
-    def unbeaten(self) -> tuple[Design, ...]:
-        designs: list[Design] = []
+    def pareto_front(self) -> tuple[SmallCore, ...]:
+        designs: list[SmallCore] = []
         for design in sorted(self.designs, key=lambda design: (design.luts, design.shortfall)):
             if not designs or design is self.best or design.shortfall < designs[-1].shortfall:
                 designs.append(design)
@@ -128,17 +126,17 @@ def search(
     `plain` is the teacher's ordinary Program and score step, chosen if nothing smaller will do.
     """
     random = np.random.default_rng(seed)
-    count = int(np.clip(len(teacher.units), _FEWEST_LESSONS, _MOST_LESSONS))
-    lessons = teacher.lessons(2 * count, random).hardest(count // 2, random)
-    trials = _Trials(lessons, teacher.lessons(2 * count, random), _SPENT * margin, plain)
+    count = int(np.clip(len(teacher.units), _FEWEST_SAMPLES, _MOST_SAMPLES))
+    samples = teacher.sample(2 * count, random).hardest(count // 2, random)
+    state = _Search(samples, teacher.sample(2 * count, random), _MARGIN_USED * margin, plain)
     finalists = []
     for width in _WIDTHS:
         hidden = int(width * np.clip(plain[0].n_classes, 4, 12))
-        if hidden and trials.best.luts <= _TOO_SMALL_FOR_HIDDEN_UNITS:
+        if hidden and state.best.luts <= _TOO_SMALL_FOR_HIDDEN_UNITS:
             break
-        if leads := trials.descend(first_student(lessons, hidden, random)):
-            finalists += trials.wander(trials.likeliest(leads), _FIRST_STEPS, random)
+        if attempts := state.sweep_prices(first_student(samples, hidden, random)):
+            finalists += state.refine(state.most_promising(attempts), _FIRST_STEPS, random)
     for _ in range(_LAST_ROUNDS):
-        if finalists and trials.best.luts > _TOO_SMALL_FOR_HIDDEN_UNITS:
-            finalists += trials.wander(trials.likeliest(finalists), _LAST_STEPS, random)
-    return Frontier(trials.unbeaten(), trials.best, margin)
+        if finalists and state.best.luts > _TOO_SMALL_FOR_HIDDEN_UNITS:
+            finalists += state.refine(state.most_promising(finalists), _LAST_STEPS, random)
+    return Frontier(state.pareto_front(), state.best, margin)

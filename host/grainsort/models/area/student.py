@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from grainsort.arrays import Bools, Floats, Ints
-from grainsort.models.network import Array
+from grainsort.models.network import Array, ForwardPass, bias_mask, layers_of
 
 RIDGE = 2e-7
 _CURVATURE_TERMS = 2500
@@ -23,23 +22,17 @@ class Student:
     parameters: Floats
     inputs: Array
     wanted: Array
-    caution: float = 0.0  # the share of the curvature that is taken at softened scores
+    smoothing: float = 0.0  # the share of the curvature that is taken at softened scores
 
     def having(self, parameters: Floats) -> "Student":
         return replace(self, parameters=parameters)
 
     def layers(self, vector: Array) -> list[Array]:
-        """Views of a value for each parameter: (inputs + 1, units) a layer, the biases last."""
-        shapes = [(n_in + 1, n_out) for n_in, n_out in pairwise(self.sizes)]
-        cut = shapes[0][0] * shapes[0][1]
-        return [p.reshape(s) for p, s in zip((vector[:cut], vector[cut:]), shapes, strict=False)]
+        return layers_of(self.sizes, vector)
 
     @cached_property
     def is_bias(self) -> Bools:
-        marks = np.zeros(len(self.parameters), dtype=bool)
-        for layer in self.layers(marks):
-            layer[-1] = True
-        return marks
+        return bias_mask(self.sizes)
 
     @property
     def is_weight(self) -> Bools:
@@ -47,19 +40,12 @@ class Student:
         return (self.parameters != 0) & ~self.is_bias
 
     @cached_property
-    def _matrices(self) -> list[Array]:
-        return self.layers(self.parameters.astype(np.float32))
-
-    @cached_property
-    def values(self) -> list[Array]:
-        """What enters each layer."""
-        hidden = (np.maximum(_through(layer, self.inputs), 0) for layer in self._matrices[:-1])
-        return [self.inputs, *hidden]
+    def forward(self) -> ForwardPass:
+        return ForwardPass(self.layers(self.parameters), self.inputs, "relu")
 
     @cached_property
     def _softmax(self) -> tuple[Array, float]:
-        scores = _through(self._matrices[-1], self.values[-1])
-        scores -= scores.max(axis=0)
+        scores = self.forward.sums - self.forward.sums.max(axis=0)
         powers = np.exp(np.maximum(scores, -25))
         totals = powers.sum(axis=0)
         losses = np.log(totals) - (scores * self.wanted).sum(axis=0)
@@ -70,35 +56,26 @@ class Student:
         """Cross-entropy, in nats a kernel."""
         return self._softmax[1]
 
-    def _backward(self, delta: Array, values: list[Array]) -> list[Array]:
-        """`delta` at the scores, carried back to every layer's sums."""
-        if len(values) == 1:
-            return [delta]
-        return [(self._matrices[1][:-1] @ delta) * (values[1] > 0), delta]
-
     def gradient(self) -> Floats:
-        deltas = self._backward(self._softmax[0] - self.wanted, self.values)
-        parts = []
-        for value, delta in zip(self.values, deltas, strict=True):
-            parts += [(value @ delta.T).ravel(), delta.sum(axis=1)]
-        return np.concatenate(parts, dtype=np.float64) / self.inputs.shape[1]
+        total = self.forward.gradient(self._softmax[0] - self.wanted)
+        return total.astype(np.float64) / self.inputs.shape[1]
 
     @cached_property
     def _curvature_terms(self) -> tuple[list[Array], list[Array]]:
         """Gauss-Newton has a term for each kernel and class. Most are tiny, so they are sampled."""
-        chances = self._softmax[0]
-        if self.caution:
-            softened = np.sqrt(np.sqrt(chances))
-            chances = (1 - self.caution) * chances + self.caution * softened / softened.sum(axis=0)
-        importance = np.sqrt(chances * (1 - chances) ** 2).ravel().astype(np.float64) + 1e-9
+        p = self._softmax[0]  # each class's probability
+        if self.smoothing:
+            softened = np.sqrt(np.sqrt(p))
+            p = (1 - self.smoothing) * p + self.smoothing * softened / softened.sum(axis=0)
+        importance = np.sqrt(p * (1 - p) ** 2).ravel().astype(np.float64) + 1e-9
         expected = np.minimum(1, importance * _CURVATURE_TERMS / importance.sum())
         taken = np.flatnonzero(np.diff(np.cumsum(expected).astype(np.int64), prepend=0))
-        classes, kernels = np.divmod(taken, chances.shape[1])
-        delta = -chances.take(kernels, axis=1)
+        classes, kernels = np.divmod(taken, p.shape[1])
+        delta = -p.take(kernels, axis=1)
         delta[classes, np.arange(len(taken))] += 1
-        delta *= np.sqrt(chances.ravel()[taken] / expected[taken] / chances.shape[1])
-        values = [value.take(kernels, axis=1) for value in self.values]
-        return values, self._backward(delta, values)
+        delta *= np.sqrt(p.ravel()[taken] / expected[taken] / p.shape[1])
+        values = [value.take(kernels, axis=1) for value in self.forward.values]
+        return values, self.forward.backward(delta, values)
 
     def curvature(self, chosen: Ints) -> Floats:
         """The loss's Hessian in the `chosen` parameters, which are in rising order."""
@@ -117,7 +94,7 @@ class Student:
 
     def noise_costs(self) -> Iterator[Floats]:
         """For each layer, the loss that noise of unit variance on each of its inputs adds."""
-        for layer, delta in zip(self._matrices, self._curvature_terms[1], strict=True):
+        for layer, delta in zip(self.forward.layers, self._curvature_terms[1], strict=True):
             yield 0.5 * np.square(layer[:-1] @ delta).sum(axis=1, dtype=np.float64)
 
     def score_noise_cost(self) -> float:
@@ -148,7 +125,3 @@ class Student:
             if before - student.loss < 2e-4:
                 break
         return student
-
-
-def _through(layer: Array, values: Array) -> Array:
-    return layer[:-1].T @ values + layer[-1][:, None]

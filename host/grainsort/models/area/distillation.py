@@ -28,15 +28,15 @@ class Teacher:
     `optimism` is how much lower its Brier score is on those rows than on unseen ones.
     """
 
-    chances: Callable[[Floats], Floats]
+    probabilities: Callable[[Floats], Floats]
     units: Floats
     targets: Ints
     optimism: float
 
-    def lessons(self, count: int, random: np.random.Generator) -> "Lessons":
+    def sample(self, count: int, random: np.random.Generator) -> "SoftLabels":
         parents, offsets = self._offsets(count, random)
         copies = (self.units[parents] + self.jitter * offsets).clip(-1, 1)
-        return Lessons(copies, self.chances(copies))
+        return SoftLabels(copies, self.probabilities(copies))
 
     def _offsets(self, count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
         """Rows to copy, and for each, another row's offset from their class's mean, either way."""
@@ -53,34 +53,34 @@ class Teacher:
         parents, offsets = self._offsets(_PROBES, np.random.default_rng(0))
 
         def brier(jitter: float) -> float:
-            chances = self.chances((self.units[parents] + jitter * offsets).clip(-1, 1))
-            return float(brier_scores(chances, self.targets[parents]).mean())
+            probabilities = self.probabilities((self.units[parents] + jitter * offsets).clip(-1, 1))
+            return float(brier_scores(probabilities, self.targets[parents]).mean())
 
         found = bisect_left(_JITTERS, brier(0) + self.optimism, hi=len(_JITTERS) - 1, key=brier)
         least = min(0.25, _LEAST_JITTER_ON_ONE_ROW / np.sqrt(len(self.units)))
         return float(max(_JITTERS[found], least))
 
 
-def brier_scores(chances: Floats, targets: Ints) -> Floats:
-    return ((chances - (targets[:, None] == np.arange(chances.shape[1]))) ** 2).sum(axis=1)
+def brier_scores(outputs: Floats, targets: Ints) -> Floats:
+    return ((outputs - (targets[:, None] == np.arange(outputs.shape[1]))) ** 2).sum(axis=1)
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class SoftLabels:
     units: Floats
-    chances: Floats
+    probabilities: Floats
 
     @cached_property
     def _codes(self) -> Ints:
         ones = np.ones(self.units.shape[1])
         return Scaling(0 * ones, ones).codes(self.units).clip(-ONE, ONE - 1)
 
-    def hardest(self, count: int, random: np.random.Generator) -> "Lessons":
+    def hardest(self, count: int, random: np.random.Generator) -> "SoftLabels":
         """A sample that favours kernels near a boundary, where accuracy is won and lost."""
-        doubts = 1 - self.chances.max(axis=1)
+        doubts = 1 - self.probabilities.max(axis=1)
         weights = doubts + _EASY_WEIGHT * doubts.mean() + 1e-6
         taken = random.choice(len(weights), count, replace=False, p=weights / weights.sum())
-        return Lessons(self.units[taken], self.chances[taken])
+        return SoftLabels(self.units[taken], self.probabilities[taken])
 
     def scores(self, program: Program) -> Ints:
         """For a Program that starts with a dense layer. Inputs without weights are skipped."""
@@ -94,9 +94,9 @@ class Lessons:
             values = operation.apply(values)
         return values
 
-    def mark(self, program: Program) -> tuple[float, float]:
+    def compare(self, program: Program) -> tuple[float, float]:
         """How much less often `program` should be right than the float model, and how often
         the two give the same class."""
         answers = self.scores(program).argmax(axis=1)
-        lost = self.chances.max(axis=1) - self.chances[np.arange(len(answers)), answers]
+        lost = self.probabilities.max(axis=1) - self.probabilities[np.arange(len(answers)), answers]
         return float(lost.mean()), float(np.mean(lost == 0))
