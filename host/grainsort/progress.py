@@ -24,3 +24,11 @@ def track(items: Iterable[T], title: str, total: int) -> Iterator[T]:
         yield from tqdm(items, desc=title, total=total, leave=False, delay=0.5)
     else:
         yield from items
+
+
+def announce(title: str) -> None:
+    """Name a step whose length is not known."""
+    if tell := listener.get():
+        tell(title, 0, 0)
+    else:
+        print(title, file=sys.stderr)

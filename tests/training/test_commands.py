@@ -91,7 +91,7 @@ def test_no_output_replaces_the_data_or_the_model(cli, csv, tmp_path):
     model = tmp_path / "m.json"
     assert "would be lost" in cli("train", csv, "-o", csv, fails=True).stderr
     assert "would be lost" in cli("train", csv, "-o", model, "--report", csv, fails=True).stderr
-    assert "model's place" in cli("train", csv, "-o", model, "--report", model, fails=True).stderr
+    assert "its own name" in cli("train", csv, "-o", model, "--report", model, fails=True).stderr
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ def guarded(tmp_path):
 
 def test_every_route_is_refused_without_the_token(guarded):
     values = {"key": "0" * 12, "index": 0, "number": 1, "task": "grade", "order": "arm"}
-    values |= {"shelf": "lots", "name": "report.html", "filename": "main.js"}
+    values |= {"kind": "lots", "name": "report.html", "filename": "main.js"}
     for rule in guarded.application.url_map.iter_rules():
         _, path = rule.build(values, append_unknown=False)
         for method in rule.methods:

@@ -6,7 +6,7 @@ FAST = {"line_rate": "3000"}
 
 
 def test_the_line_starts_shut_and_changes_model_only_for_a_sound_one(bench, model_file):
-    model = bench.shelve(model_file)
+    model = bench.add_model(model_file)
     first = bench.post("line/start", model=model, reject=["starchy"], **FAST)["key"]
     until(lambda: bench.get("line")["ejected"])
     assert not bench.get("line")["armed"]
@@ -15,7 +15,7 @@ def test_the_line_starts_shut_and_changes_model_only_for_a_sound_one(bench, mode
     assert "stop the line" in bench.send("DELETE", f"runs/{first}", 400).json["error"]
 
     assert "classes are" in bench.post("line/start", 400, model=model, reject=["oats"])["error"]
-    assert "no camera" in bench.post("line/start", 400, model=model, source="a.png")["error"]
+    assert "not a camera" in bench.post("line/start", 400, model=model, source="a.png")["error"]
     assert bench.get("line/state") == {
         "starting": False,
         "running": True,
@@ -31,7 +31,7 @@ def test_the_line_starts_shut_and_changes_model_only_for_a_sound_one(bench, mode
 
 def test_closing_the_workbench_shuts_the_valves_and_files_the_run(tmp_path, model_file):
     with opened(tmp_path) as bench:
-        key = bench.post("line/start", model=bench.shelve(model_file), **FAST)["key"]
+        key = bench.post("line/start", model=bench.add_model(model_file), **FAST)["key"]
         bench.post("line/arm", key=key)
         until(lambda: bench.get("line")["armed"] and bench.get("line")["total"])
     assert not bench.get("line/state")["armed"]

@@ -14,7 +14,7 @@ from ui.workbench import HOSTILE_CLASSES, HOSTILE_FILE
 
 def test_names_stay_text_in_the_report_and_the_csv(bench, hostile_file, tray):
     lot = bench.upload("lots", {HOSTILE_FILE: tray.read_bytes()}, name='../"<b>\r\nhacked: 1')
-    bench.work(lot, "grade", model=bench.shelve(hostile_file))
+    bench.work(lot, "grade", model=bench.add_model(hostile_file))
     report = bench.send("GET", f"{lot}/report")
     assert "&lt;img src=x" in report.text and "<img src=x" not in report.text
     assert "<b>\r\nhacked" not in report.text
@@ -29,7 +29,7 @@ def test_names_stay_text_in_the_report_and_the_csv(bench, hostile_file, tray):
 
 
 def test_names_never_reach_the_verilog_or_the_tcl(bench, hostile_file):
-    model = f"models/{bench.shelve(hostile_file)}"
+    model = f"models/{bench.add_model(hostile_file)}"
     bench.work(model, "project")
     project = zipfile.ZipFile(io.BytesIO(bench.send("GET", f"{model}/download/project.zip").data))
     sources = [name for name in project.namelist() if name.endswith((".v", ".tcl", ".xdc"))]

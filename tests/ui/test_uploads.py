@@ -50,7 +50,7 @@ def test_a_bad_lot_gets_the_command_line_s_message(
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).write_bytes(content)
     lot = bench.upload("lots", {name: content})
-    error = bench.work(lot, "grade", "failed", model=bench.shelve(model_file))["error"]
+    error = bench.work(lot, "grade", "failed", model=bench.add_model(model_file))["error"]
     assert cli("classify", model_file, name, fails=True).stderr == f"Error: {error}\n"
 
 
@@ -64,9 +64,9 @@ def test_a_cut_off_upload_keeps_only_its_whole_files(bench):
 
 def test_a_broken_picture_can_be_left_out(bench, model_file, tray):
     lot = bench.upload("lots", {"a/tray.png": tray.read_bytes(), "b/cut.png": b"?"})
-    bench.work(lot, "grade", "failed", model=(model := bench.shelve(model_file)))
-    assert bench.get(lot)["culprit"] == "b/cut.png"
-    bench.send("DELETE", f"{lot}/culprit")
+    bench.work(lot, "grade", "failed", model=(model := bench.add_model(model_file)))
+    assert bench.get(lot)["bad_picture"] == "b/cut.png"
+    bench.send("DELETE", f"{lot}/bad_picture")
     bench.work(lot, "grade", model=model)
     assert bench.get(lot)["grade"]["total"] == 30
 

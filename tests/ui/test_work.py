@@ -6,7 +6,7 @@ import pytest
 
 from grainsort import training
 from grainsort.ui.corrections import with_corrections
-from grainsort.ui.tasks.learning import source_in
+from grainsort.ui.tasks.train import source_in
 from ui.workbench import opened, until
 
 
@@ -15,7 +15,7 @@ def test_a_lot_and_its_corrections_outlast_a_restart_and_reach_training(
 ):
     with opened(tmp_path) as bench:
         lot = bench.upload("lots", {"tray.png": tray.read_bytes()})
-        bench.work(lot, "grade", model=bench.shelve(model_file), mass="1,5")
+        bench.work(lot, "grade", model=bench.add_model(model_file), mass="1,5")
         kernels = bench.get(f"{lot}/scans/0")["objects"]
         first, second = [k["item"] for k in kernels if k["outcome"] == "vitreous"][:2]
         for item, label in (first, "starchy"), (second, "starchy"), (second, None):
@@ -79,7 +79,7 @@ def test_the_data_is_found_however_it_was_dropped(tmp_path, files, source):
 
 
 def test_cancelling_ends_the_job_s_processes_and_leaves_no_result(bench, model_file):
-    model = f"models/{bench.shelve(model_file)}"
+    model = f"models/{bench.add_model(model_file)}"
     bench.post(f"{model}/job/verify", vectors="200000")
     assert "job running" in bench.post(f"{model}/job/project", 400)["error"]
     until(lambda: bench.get(f"{model}/job")["title"] != "Starting")
@@ -94,7 +94,7 @@ def test_cancelling_ends_the_job_s_processes_and_leaves_no_result(bench, model_f
 
 @pytest.mark.long
 def test_hardware_s_figures(bench, model_file):
-    model = f"models/{bench.shelve(model_file)}"
+    model = f"models/{bench.add_model(model_file)}"
     for task in "resources", "verify", "bench", "project":
         bench.work(model, task, core="unrolled", vectors="50", line=True)
     shown = bench.get(model)

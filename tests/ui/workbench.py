@@ -45,13 +45,13 @@ class Bench:
         query = {"name": name, "size": len(content)}
         return self.send("PUT", f"{path}/files", status, query_string=query, data=content)
 
-    def upload(self, shelf, files, name="sample"):
-        path = f"{shelf}/{self.post(shelf, name=name)['key']}"
+    def upload(self, kind, files, name="sample"):
+        path = f"{kind}/{self.post(kind, name=name)['key']}"
         for file, content in files.items():
             self.put(path, file, content)
         return path
 
-    def shelve(self, model_file):
+    def add_model(self, model_file):
         name = {"name": model_file.name}
         return self.send("POST", "models", query_string=name, data=model_file.read_bytes()).json[
             "key"

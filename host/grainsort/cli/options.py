@@ -1,52 +1,87 @@
-"""Arguments and options that several commands share."""
+"""Makes a click command from a function of `grainsort.commands`."""
 
-import functools
+import inspect
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
-PATH = click.Path(path_type=Path)
+from grainsort.commands.declaration import OptionField, option_fields
+from grainsort.errors import InputError
 
-model = click.argument("model_path", metavar="MODEL", type=PATH)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-seed = click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    show_default=True,
-    help="Seed of every random choice.",
-)
-device = click.option(
-    "--device",
-    type=click.Choice(["float", "cpu", "sim", "pynq"], case_sensitive=False),
-    help="Where the model runs.  [default: pynq on a board, cpu elsewhere]",
-)
-bitstream = click.option(
-    "--bitstream", type=PATH, help="What a real board loads.  [default: GRAINSORT_BITSTREAM]"
-)
-core = click.option(
-    "--core",
-    type=click.Choice(["unrolled", "engine"], case_sensitive=False),
-    help="The hardware core.  [default: the one that suits the model]",
+_JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
+_SCHEDULER = click.Option(
+    ["--scheduler"], metavar="ADDRESS", help="Send the work to this Dask cluster."
 )
 
 
-def scheduler(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --scheduler, and runs `command` with its work sent there."""
+def command_for(
+    function: Callable[..., object], *, cluster: bool = False
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Decorates `present(options[, as_json])`, which calls `function` and prints its result.
 
-    @click.option("--scheduler", metavar="ADDRESS", help="Send the work to this Dask cluster.")
-    @functools.wraps(command)
-    def run(scheduler: str | None, **given: Any) -> None:
-        if scheduler is None:
-            return command(**given)
-        from grainsort.cluster import on_cluster
+    The help and the options are those of `function`. `cluster` adds --scheduler.
+    """
+    declared = function.__annotations__["options"]
+    fields = option_fields(declared)
 
-        for name in ("distributed", "distributed.client"):  # they log what our errors say
-            logging.getLogger(name).setLevel(logging.CRITICAL)
-        with on_cluster(scheduler):
-            return command(**given)
+    def decorate(present: Callable[..., None]) -> click.Command:
+        def run(scheduler: str | None = None, **given: Any) -> None:
+            options = declared(**{name: given.pop(name) for name in fields})
+            with _cluster_at(scheduler):
+                present(options, **given)
 
-    return run
+        required_first = sorted(fields.values(), key=lambda field: not field.required)
+        parameters = [*map(_parameter, required_first)]
+        parameters += [_JSON] * ("as_json" in present.__annotations__) + [_SCHEDULER] * cluster
+        return click.Command(None, callback=run, params=parameters, help=inspect.getdoc(function))
+
+    return decorate
+
+
+def _parameter(field: OptionField) -> click.Parameter:
+    option, default = field.option, field.default
+    kind = _parser(option.parse) if option.parse else get_args(field.kind) or field.kind
+    if field.choices:
+        kind = click.Choice(field.choices, case_sensitive=False)
+    elif kind is Path:
+        kind = click.Path(path_type=Path)
+    if option.parse and default:
+        default = ",".join(default)
+    common: dict[str, Any] = {"type": kind, "metavar": option.metavar, "required": field.required}
+    if not field.flags:
+        return click.Argument([field.name], nargs=-1 if field.repeats else 1, **common)
+    names = [*field.flags, field.name]
+    if kind is bool:
+        return click.Option(names, is_flag=True, default=default, help=option.help)
+    help_text = option.help
+    if (shown := option.default or default) not in (None, ()):
+        help_text += f"  [default: {shown}]"
+    if option.limits and option.limits[1] < 10**9:
+        help_text += "  [{:,} to {:,}]".format(*option.limits)
+    if not field.required:
+        common["default"] = default
+    return click.Option(names, multiple=field.repeats, help=help_text, **common)
+
+
+def _parser(parse: Callable[[str], Any]) -> Callable[[str], Any]:
+    def text(given: str) -> Any:
+        try:
+            return parse(given)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from error
+
+    return text
+
+
+def _cluster_at(address: str | None) -> AbstractContextManager[None]:
+    if address is None:
+        return nullcontext()
+    from grainsort.cluster import on_cluster
+
+    for name in ("distributed", "distributed.client"):  # they log what our errors say
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    return on_cluster(address)

@@ -86,6 +86,7 @@ _MODEL_OF_OPTION = {
 
 # The published structures; docs/guides/recipes.md says where their training differs.
 RECIPES = {
+    "line": Options(features=("stream", "histogram")),
     "vitreousness": Options(features=("histogram",), hidden=(10,)),
     "seeds": Options(features=("size",), hidden=(3,)),
     "wheat-type": Options(

@@ -4,7 +4,7 @@ from flask import abort, current_app, request
 
 from grainsort.ui.form import Form
 from grainsort.ui.jobs import Jobs
-from grainsort.ui.station import Station
+from grainsort.ui.line_controller import LineController
 from grainsort.ui.uploads import Uploads
 from grainsort.ui.workspace import Workspace
 
@@ -19,8 +19,8 @@ def jobs() -> Jobs:
     return current_app.extensions["jobs"]
 
 
-def station() -> Station:
-    return current_app.extensions["station"]
+def controller() -> LineController:
+    return current_app.extensions["controller"]
 
 
 def uploader() -> Uploads:

@@ -59,7 +59,7 @@ def _link(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def suiting(workspace: Workspace, data: Item, classes: Collection[str]) -> list[Json]:
+def matching(workspace: Workspace, data: Item, classes: Collection[str]) -> list[Json]:
     """The scans graded by a model of these classes. Synthetic and real kernels never mix."""
     synthetic = data.about["synthetic"]
     return [
@@ -73,7 +73,7 @@ def with_corrections(workspace: Workspace, data: Item, samples: Samples) -> tupl
     """Training pictures' samples and the corrected kernels, measured alike; and how many."""
     if samples.imaging is None or samples.labels is None or samples.groups is None:
         return samples, 0
-    scans = suiting(workspace, data, set(samples.labels))
+    scans = matching(workspace, data, set(samples.labels))
     rows, lost = [], 0
     for kept in track(scans[::-1], "Measuring corrections", len(scans)):
         (path,) = workspace.item("corrections", kept["key"]).files.iterdir()

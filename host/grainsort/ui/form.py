@@ -2,11 +2,16 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
+from grainsort.commands.declaration import OptionField, option_fields
 from grainsort.data.numbers import Notation
 from grainsort.errors import InputError
 from grainsort.ui.workspace import Json
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,23 +31,35 @@ class Form:
     def ticked(self, name: str) -> bool:
         return self.fields.get(name) is True
 
-    def number(self, name: str) -> float | None:
-        if (text := self.text(name)) is None:
-            return None
-        if not math.isfinite(number := Notation().number(text)):
-            raise InputError(f"{name}: {text!r} is not a number; give one such as 42.5")
-        return number
+    def options(self, declared: type[T], names: str, **fixed: Any) -> T:
+        """A command's options. The page may set only those in `names`, and so never a path."""
+        fields = option_fields(declared)
+        given = {name: self._value(fields[name]) for name in names.split()}
+        return declared(**{k: v for k, v in given.items() if v is not None}, **fixed)
 
-    def counts(self, name: str) -> tuple[int, ...] | None:
-        if (text := self.text(name)) is None:
+    def _value(self, field: OptionField) -> Any:
+        if field.kind is bool:
+            return self.ticked(field.name)
+        if field.repeats:
+            return self.texts(field.name)
+        if (text := self.text(field.name)) is None:
             return None
-        if not re.fullmatch(r"[0-9]{1,9}([ ,]+[0-9]{1,9})*", text):
-            raise InputError(f"{name}: {text!r} is not a list of whole numbers")
-        return tuple(map(int, re.findall("[0-9]+", text)))
+        try:
+            return (field.option.parse or _PARSERS.get(field.kind, str))(text)
+        except InputError as error:
+            raise InputError(f"{field.name}: {error}") from error
 
-    def count(self, name: str) -> int | None:
-        if (text := self.text(name)) is None:
-            return None
-        if not re.fullmatch(r"[0-9]{1,9}", text):
-            raise InputError(f"{name}: {text!r} is not a whole number")
-        return int(text)
+
+def _parse_float(text: str) -> float:
+    if not math.isfinite(number := Notation().number(text)):
+        raise InputError(f"{text!r} is not a number; give one such as 42.5")
+    return number
+
+
+def _parse_int(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,10}", text):
+        raise InputError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+_PARSERS: dict[type, Callable[[str], Any]] = {float: _parse_float, int: _parse_int}

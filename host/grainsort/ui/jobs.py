@@ -22,7 +22,7 @@ MAX_RUNNING = 4
 _GRACE_SECONDS = 2.0
 
 
-class Job:
+class TaskProcess:
     """`state` is "running", then "done", "failed" or "cancelled"."""
 
     def __init__(self, workspace: Workspace, item: Item, task: str, form: Json) -> None:
@@ -39,8 +39,13 @@ class Job:
             env={**os.environ, "TMPDIR": self._scratch.name},
             start_new_session=True,
         )
-        order = {"root": str(workspace.root), "item": str(item.folder), "task": task, "form": form}
-        self._follower = threading.Thread(target=self._follow, args=(order,), daemon=True)
+        request = {
+            "root": str(workspace.root),
+            "item": str(item.folder),
+            "task": task,
+            "form": form,
+        }
+        self._follower = threading.Thread(target=self._follow, args=(request,), daemon=True)
         self._follower.start()
 
     @property
@@ -65,11 +70,11 @@ class Job:
         with suppress(ProcessLookupError):
             os.killpg(self._process.pid, number)
 
-    def _follow(self, order: Json) -> None:
+    def _follow(self, request: Json) -> None:
         ending = {"state": "failed", "error": _DIED}
         with self._scratch, suppress(BrokenPipeError), self._process as process:
             assert process.stdin and process.stdout
-            process.stdin.write(json.dumps(order).encode() + b"\n")
+            process.stdin.write(json.dumps(request).encode() + b"\n")
             process.stdin.flush()
             for line in process.stdout:
                 event = json.loads(line) if line.endswith(b"\n") else {}
@@ -92,14 +97,14 @@ class Jobs:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._lock = workspace, threading.Lock()
-        self._jobs: dict[Item, Job] = {}
+        self._jobs: dict[Item, TaskProcess] = {}
 
     def start(self, item: Item, task: str, form: Json) -> Json:
         with self._lock:
             self.refuse_if_busy(item)
             if len(self.busy()) >= MAX_RUNNING:
                 raise InputError(f"{MAX_RUNNING} jobs are running; wait for one, or cancel it")
-            job = self._jobs[item] = Job(self._workspace, item, task, form)
+            job = self._jobs[item] = TaskProcess(self._workspace, item, task, form)
         return job.status()
 
     def busy(self) -> list[Item]:

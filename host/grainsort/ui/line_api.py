@@ -12,7 +12,7 @@ from grainsort.lot.running import finding_of, warnings_of
 from grainsort.runtime.line import Snapshot
 from grainsort.runtime.line.settings import model_warnings
 from grainsort.runtime.pynq_board import on_board
-from grainsort.ui.context import form, jobs, station
+from grainsort.ui.context import controller, form, jobs
 from grainsort.ui.workspace import Json
 
 _BELT_PIXELS = 512  # across, as sent
@@ -23,21 +23,21 @@ line_api = Blueprint("line", __name__, url_prefix="/api/line")
 
 @line_api.get("/state")
 def state() -> Json:
-    shift = station().shift
+    current = controller().current
     return {
-        "starting": station().starting,
-        "running": station().running,
-        "armed": shift is not None and shift.run.snapshot().state.armed,
-        "key": shift and shift.item.key,
+        "starting": controller().starting,
+        "running": controller().running,
+        "armed": current is not None and current.run.snapshot().state.armed,
+        "key": current and current.item.key,
     }
 
 
 @line_api.get("")
 def watch() -> Json:
-    if (shift := station().shift) is None or not station().running:
+    if (current := controller().current) is None or not controller().running:
         return state()
-    now = shift.run.snapshot()
-    finding, rules = finding_of(now), shift.run.line.settings.rules
+    now = current.run.snapshot()
+    finding, rules = finding_of(now), current.run.line.settings.rules
     drifted = [f"the latest kernels are unlike the training data: {finding}"] if finding else []
     outcomes = now.recent.outcomes(now.model.classes)
     return {
@@ -48,8 +48,8 @@ def watch() -> Json:
         "drift": sorted(now.drift().items(), key=lambda pair: -abs(pair[1]))[:_DRIFTS_SHOWN],
         "warnings": [*warnings_of(now), *drifted],
         "notes": model_warnings(now.model),
-        "hindrance": shift.run.hindrance,
-        "width": shift.run.source.width,
+        "hindrance": current.run.hindrance,
+        "width": current.run.source.width,
         "spans": rules.spans,
         "objects": _objects(now, outcomes),
     }
@@ -69,8 +69,8 @@ def _objects(now: Snapshot, outcomes: np.ndarray) -> list[Json]:
 @line_api.get("/belt")
 def belt() -> Response:
     """The latest lines from `?from=` on, laid left to right."""
-    shift = station().shift or abort(404, "the line has not run")
-    now = shift.run.snapshot()
+    current = controller().current or abort(404, "the line has not run")
+    now = current.run.snapshot()
     first = max(now.view_line, request.args.get("from", 0, type=int))
     if not len(lines := now.view[first - now.view_line :]):
         return Response(status=204)
@@ -82,16 +82,16 @@ def belt() -> Response:
     return Response(jpeg.tobytes(), mimetype="image/jpeg", headers=place)
 
 
-@line_api.post("/<any(start, arm, disarm, stop):order>")
-def obey(order: str) -> Json:
-    if order == "start":
+@line_api.post("/<any(start, arm, disarm, stop):action>")
+def control(action: str) -> Json:
+    if action == "start":
         if on_board() and jobs().is_running("bench"):
             raise InputError("the comparison with the CPU is using the FPGA; wait, or cancel it")
-        station().start(form())
-    elif order == "arm":
-        station().arm(form().text("key"))
-    elif order == "disarm":
-        station().disarm()
+        controller().start(form())
+    elif action == "arm":
+        controller().arm(form().text("key"))
+    elif action == "disarm":
+        controller().disarm()
     else:
-        station().stop()
+        controller().stop()
     return state()

@@ -44,7 +44,7 @@ def read_scan(item: Item, index: int) -> Json:
     return scan
 
 
-def shown(path: Path) -> tuple[bytes, int]:
+def display_jpeg(path: Path) -> tuple[bytes, int]:
     """An upright JPEG of any picture, reduced if it is large, and the picture's own width."""
     picture, file = Image.fromarray(read_picture(path).rgb), io.BytesIO()
     width = picture.width

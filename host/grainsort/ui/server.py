@@ -21,7 +21,7 @@ from grainsort.ui.api import api
 from grainsort.ui.guard import Guard, is_loopback
 from grainsort.ui.jobs import Jobs
 from grainsort.ui.line_api import line_api
-from grainsort.ui.station import Station
+from grainsort.ui.line_controller import LineController
 from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
 from grainsort.ui.workspace import MissingError, Workspace
 
@@ -33,22 +33,28 @@ _THREADS = 8  # more than a browser's connections, so that Stop never queues beh
 def application(folder: Path, guard: Guard) -> Iterator[Flask]:
     """Leaving the block stops the line and every job."""
     workspace = Workspace(folder)
-    jobs, station, uploads = Jobs(workspace), Station(workspace), Uploads(workspace.scratch)
-    with workspace.claimed(), ExitStack() as ending:
+    jobs, controller, uploads = (
+        Jobs(workspace),
+        LineController(workspace),
+        Uploads(workspace.scratch),
+    )
+    with workspace.locked(), ExitStack() as ending:
         ending.callback(jobs.close)
-        ending.callback(station.stop)
+        ending.callback(controller.stop)
         app = Flask(__name__)
-        app.extensions.update(workspace=workspace, jobs=jobs, station=station, uploads=uploads)
+        app.extensions.update(
+            workspace=workspace, jobs=jobs, controller=controller, uploads=uploads
+        )
         guard.protect(app)
         app.register_blueprint(api)
         app.register_blueprint(line_api)
         app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
         for expected in GrainsortError, HTTPException, ModuleNotFoundError:
-            app.register_error_handler(expected, _refusal)
+            app.register_error_handler(expected, _error_response)
         yield app
 
 
-def _refusal(error: Exception) -> Any:
+def _error_response(error: Exception) -> Any:
     status, message = 404 if isinstance(error, MissingError) else 400, str(error)
     if isinstance(error, HTTPException):
         status, message = error.code or 500, str(error.description)
@@ -72,13 +78,13 @@ def guard_for(host: str, token: str | None = None, names: Sequence[str] = ()) ->
 
 
 @dataclass(frozen=True)
-class Listening:
+class WebServer:
     url: str
     server: Any  # waitress's: `run()` serves until Ctrl-C
 
 
 @contextmanager
-def listening(folder: Path, host: str, port: int, guard: Guard) -> Iterator[Listening]:
+def listening(folder: Path, host: str, port: int, guard: Guard) -> Iterator[WebServer]:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -95,4 +101,4 @@ def listening(folder: Path, host: str, port: int, guard: Guard) -> Iterator[List
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
         name = f"[{name}]" if ":" in name else name
         query = f"?token={quote(guard.token, safe='')}" if guard.token else ""
-        yield Listening(f"http://{name}:{listener.getsockname()[1]}/{query}", server)
+        yield WebServer(f"http://{name}:{listener.getsockname()[1]}/{query}", server)

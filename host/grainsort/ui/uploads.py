@@ -74,7 +74,7 @@ class Uploads:
         self._totals[item] = count, size
 
 
-def culprit(item: Item, job: Json | None) -> str | None:
+def bad_picture(item: Item, job: Json | None) -> str | None:
     """The uploaded picture that a failed job's message starts with, if it does."""
     name = (job or {}).get("error", "").partition(": ")[0]
     try:

@@ -1,4 +1,4 @@
-"""The process of one job: an order on standard input, and events on standard output."""
+"""The process of one job: a request on standard input, and events on standard output."""
 
 import json
 import os
@@ -42,13 +42,13 @@ def _end_with_the_server() -> None:
 
 
 def main() -> None:
-    order, events = json.loads(sys.stdin.readline()), Events()
+    request, events = json.loads(sys.stdin.readline()), Events()
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     os.nice(5)  # the line comes first
     progress.listener.set(events.advance)
-    workspace, item = Workspace(Path(order["root"])), Item(Path(order["item"]))
+    workspace, item = Workspace(Path(request["root"])), Item(Path(request["item"]))
     try:
-        result = TASKS[order["task"]].load()(workspace, item, Form(order["form"]))
+        result = TASKS[request["task"]].load()(workspace, item, Form(request["form"]))
     except GrainsortError as error:
         events.send(state="failed", error=str(error))
     except ModuleNotFoundError as error:

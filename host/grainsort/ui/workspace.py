@@ -80,14 +80,14 @@ class Item:
 
 
 class Workspace:
-    """Items lie on shelves: data, models, lots, corrections and runs."""
+    """Each kind of item has a folder: data, models, lots, corrections and runs."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self.scratch = self.root / ".grainsort-scratch"
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """Keep other workbenches out, and clear what a killed one left in scratch."""
         try:
             self.root.mkdir(parents=True, exist_ok=True)
@@ -108,24 +108,22 @@ class Workspace:
             self.scratch.mkdir(exist_ok=True)
             yield
 
-    def new(self, shelf: str) -> Item:
+    def new(self, kind: str) -> Item:
         """Its folder comes with its first file."""
-        return self.place(shelf, secrets.token_hex(6))
+        return self.place(kind, secrets.token_hex(6))
 
-    def place(self, shelf: str, key: str) -> Item:
+    def place(self, kind: str, key: str) -> Item:
         """Where an item is or would be."""
         if not _KEY.fullmatch(key):
-            raise MissingError(f"nothing is chosen from the workspace's {shelf}; choose one")
-        return Item(self.root / shelf / key)
+            raise MissingError(f"nothing is chosen from the workspace's {kind}; choose one")
+        return Item(self.root / kind / key)
 
-    def item(self, shelf: str, key: str) -> Item:
-        item = self.place(shelf, key)
+    def item(self, kind: str, key: str) -> Item:
+        item = self.place(kind, key)
         item.require()
         return item
 
-    def listed(self, shelf: str) -> list[Json]:
+    def listed(self, kind: str) -> list[Json]:
         """Each item's `about`, newest first."""
-        found = (
-            Item(path.parent).read("about") for path in self.root.glob(f"{shelf}/*/about.json")
-        )
+        found = (Item(path.parent).read("about") for path in self.root.glob(f"{kind}/*/about.json"))
         return sorted(filter(None, found), key=lambda about: about["made"], reverse=True)

@@ -1,1 +1,1 @@
-"""One module for each command, which it holds under the name `command`."""
+"""A module for each command. It calls `grainsort.commands`, and prints the result."""

@@ -1,12 +1,9 @@
-"""`grainsort ui`: the workbench in the browser."""
-
 import os
 import signal
 from pathlib import Path
 
 import click
 
-from grainsort.cli import options
 from grainsort.cli.console import note
 
 
@@ -16,33 +13,33 @@ from grainsort.cli.console import note
     type=click.IntRange(0, 65535),
     default=8470,
     show_default=True,
-    help="The port; 0 takes any free one.",
+    help="The port; 0 for any free port.",
 )
 @click.option(
     "--host",
     metavar="ADDRESS",
     default="127.0.0.1",
     show_default=True,
-    help="Listen here. Any address but loopback needs the token that is printed.",
+    help="Listen on this address. Except on loopback, the browser needs the printed token.",
 )
 @click.option(
     "--name",
     "names",
     metavar="HOSTNAME",
     multiple=True,
-    help="A name of this machine to answer to, besides its own.",
+    help="Another host name by which browsers reach this machine.",
 )
 @click.option(
     "--workspace",
     metavar="DIR",
-    type=options.PATH,
+    type=click.Path(path_type=Path),
     envvar="GRAINSORT_WORKSPACE",
     help="Keep data sets, models and lots here.  [default: in the user's data folder]",
 )
 def command(port: int, host: str, names: tuple[str, ...], workspace: Path | None) -> None:
     """Train, grade, run the line and build hardware from a local web page.
 
-    Set GRAINSORT_TOKEN to keep one token across restarts, or to ask for one on loopback too.
+    Set GRAINSORT_TOKEN to keep one token across restarts, or to require a token on loopback too.
     """
     import platformdirs
 

@@ -13,11 +13,11 @@ export async function startJob(page, path, task, form) {
 
 /** For the picture that made the item's last job fail. `retry` follows. */
 export const removeButton = (path, item, retry) =>
-  item.culprit &&
+  item.bad_picture &&
   h(
     ".row",
     button("", "Leave this picture out and try again", async () => {
-      await call("DELETE", `${path}/culprit`);
+      await call("DELETE", `${path}/bad_picture`);
       await retry();
     }),
   );

@@ -18,7 +18,7 @@ async function show() {
   const view = document.getElementById("view");
   try {
     const workspace = await get("workspace", signal);
-    const name = VIEWS.has(asked) ? asked : workspace.lacking.train ? "grade" : "train";
+    const name = VIEWS.has(asked) ? asked : workspace.missing_extras.train ? "grade" : "train";
     markTab(name === "model" ? "train" : name);
     const parts = await VIEWS.get(name)({ workspace, key, detail, signal, go, refresh: show });
     if (!signal.aborted) fill(view, parts);

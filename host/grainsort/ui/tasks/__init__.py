@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from grainsort import progress
 from grainsort.extras import not_installed
 from grainsort.ui.form import Form
 from grainsort.ui.workspace import Item, Json, Workspace
@@ -15,9 +14,9 @@ _MODULE_OF_EXTRA = {"train": "sklearn", "hdl": "amaranth", "sim": "cocotb"}
 
 @dataclass(frozen=True)
 class Task:
-    """`function` in `module` works on an item of `shelf`, and needs the install's `extra`."""
+    """`function` in `module` works on an item of `kind`, and needs the install's `extra`."""
 
-    shelf: str
+    kind: str
     module: str
     function: str
     extra: str | None = None
@@ -25,7 +24,7 @@ class Task:
     def load(self) -> Callable[[Workspace, Item, Form], Json | None]:
         return getattr(importlib.import_module(f"{__name__}.{self.module}"), self.function)
 
-    def lacking(self) -> str | None:
+    def missing_extra(self) -> str | None:
         """Why this install cannot do the task, if it cannot."""
         if self.extra is None or find_spec(module := _MODULE_OF_EXTRA[self.extra]):
             return None
@@ -33,19 +32,13 @@ class Task:
 
 
 TASKS = {
-    "durum": Task("data", "learning", "draw_durum", "train"),
-    "preview": Task("data", "learning", "preview", "train"),
-    "train": Task("data", "learning", "train", "train"),
-    "tray": Task("lots", "grading", "grade_synthetic_tray"),
-    "grade": Task("lots", "grading", "grade"),
-    "project": Task("models", "hardware", "project", "hdl"),
-    "resources": Task("models", "hardware", "resources", "hdl"),
-    "verify": Task("models", "checking", "verify", "sim"),
-    "bench": Task("models", "racing", "bench"),
+    "durum": Task("data", "train", "draw_durum", "train"),
+    "preview": Task("data", "train", "preview", "train"),
+    "train": Task("data", "train", "run_train", "train"),
+    "tray": Task("lots", "grade", "grade_synthetic_tray"),
+    "grade": Task("lots", "grade", "grade"),
+    "project": Task("models", "hardware", "build_project", "hdl"),
+    "resources": Task("models", "hardware", "synthesise", "hdl"),
+    "verify": Task("models", "hardware", "run_verify", "sim"),
+    "bench": Task("models", "hardware", "run_bench"),
 }
-
-
-def announce(title: str) -> None:
-    """Name a step whose length is not known."""
-    if tell := progress.listener.get():
-        tell(title, 0, 0)

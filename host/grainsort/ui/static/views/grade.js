@@ -18,7 +18,7 @@ import {
   whole,
 } from "../dom.js";
 import { isRunning, jobPanel, removeButton, startJob } from "../job.js";
-import { deleteButton, heading, modelLabel, reportFrame, shelf } from "../shelf.js";
+import { deleteButton, heading, modelLabel, reportFrame, itemList } from "../items.js";
 import { dropZone, modelImporter } from "../upload.js";
 import { inspector } from "./kernel.js";
 
@@ -28,7 +28,7 @@ export async function grade(page) {
   const aside = h(
     "aside",
     link("", "New lot", "#grade"),
-    shelf(page, "Lots", page.workspace.lots, "grade"),
+    itemList(page, "Lots", page.workspace.lots, "grade"),
   );
   if (page.key === "with") typed = { model: page.detail };
   return [aside, h("main", page.key && page.key !== "with" ? await lot(page) : start(page))];
@@ -49,7 +49,7 @@ function start(page) {
         h("p", "Grading needs a model that knows your classes."),
         h(
           ".row",
-          !page.workspace.lacking.train && link(".primary", "Train one", "#train"),
+          !page.workspace.missing_extras.train && link(".primary", "Train one", "#train"),
           importer,
         ),
       ),

@@ -19,7 +19,7 @@ import {
   whole,
 } from "../dom.js";
 import { isRunning, jobPanel, startJob } from "../job.js";
-import { heading, shelf } from "../shelf.js";
+import { heading, itemList } from "../items.js";
 
 const CORES = [
   ["", "The one that suits the model"],
@@ -57,21 +57,21 @@ export async function hardware(page) {
   form.oninput = () => (typed = values(form));
 
   const step = (task, title, purpose, label, show) => {
-    const lacking = page.workspace.lacking[task];
+    const missing = page.workspace.missing_extras[task];
     const run = button(model[task] ? "" : ".primary", model[task] ? "Run again" : label, () =>
       startJob(page, path, task, values(form)),
     );
-    run.disabled = Boolean(lacking) || isRunning(model);
+    run.disabled = Boolean(missing) || isRunning(model);
     return card(
       null,
       h(".row", h(".grow", h("h2", title), h("p.muted", purpose)), run),
-      warnings([lacking]),
+      warnings([missing]),
       model.job?.task === task && jobPanel(page, path, model.job),
       model[task] && show(model[task], path),
     );
   };
   return [
-    h("aside", shelf(page, "Models", models, "hardware")),
+    h("aside", itemList(page, "Models", models, "hardware")),
     h(
       "main",
       heading(model, `${model.description}, for the PYNQ-Z2`),

@@ -16,7 +16,7 @@ import {
   when,
   whole,
 } from "../dom.js";
-import { deleteButton, heading, modelLabel, reportFrame, shelf } from "../shelf.js";
+import { deleteButton, heading, modelLabel, reportFrame, itemList } from "../items.js";
 import { modelImporter } from "../upload.js";
 import { live } from "./live.js";
 
@@ -38,7 +38,7 @@ export async function line(page) {
   const aside = h(
     "aside",
     link("", "The line now", "#line"),
-    shelf(page, "Past runs", past, "line"),
+    itemList(page, "Past runs", past, "line"),
   );
   if (page.key && page.key !== "with" && !isLive(page.key))
     return [aside, h("main", await pastRun(page))];
@@ -95,7 +95,7 @@ function settings(page, label) {
         "p",
         "No model here can run on the line. Train one on pictures with the recipe “Sorting line”.",
       ),
-      h(".row", !page.workspace.lacking.train && link(".primary", "Train one", "#train"), importer),
+      h(".row", !page.workspace.missing_extras.train && link(".primary", "Train one", "#train"), importer),
     ];
   }
   const last = page.workspace.runs[0]?.form ?? {};

@@ -2,8 +2,8 @@
 
 import { get } from "../api.js";
 import { card, counted, h, link, named, percent, tile, warnings, when, whole } from "../dom.js";
-import { deleteButton, heading, reportFrame } from "../shelf.js";
-import { trainShelves } from "./train.js";
+import { deleteButton, heading, reportFrame } from "../items.js";
+import { trainLists } from "./train.js";
 
 export async function model(page) {
   const path = `models/${page.key}`;
@@ -39,7 +39,7 @@ export async function model(page) {
     actions,
   );
   return [
-    trainShelves(page),
+    trainLists(page),
     h(
       "main",
       heading(

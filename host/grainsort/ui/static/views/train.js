@@ -18,7 +18,7 @@ import {
 } from "../dom.js";
 import { isRunning, jobPanel, removeButton, startJob } from "../job.js";
 import { Scans } from "../scans.js";
-import { deleteButton, heading, shelf } from "../shelf.js";
+import { deleteButton, heading, itemList } from "../items.js";
 import { dropZone, modelImporter } from "../upload.js";
 
 const RECIPES = [
@@ -38,16 +38,16 @@ const MODELS = [
 ];
 const typed = new Map(); // each data set's form, while the page stays open
 
-export const trainShelves = (page) =>
+export const trainLists = (page) =>
   h(
     "aside",
     link("", "New data set", "#train"),
-    shelf(page, "Data sets", page.workspace.data, "train"),
-    shelf(page, "Models", page.workspace.models, "model"),
+    itemList(page, "Data sets", page.workspace.data, "train"),
+    itemList(page, "Models", page.workspace.models, "model"),
   );
 
 export async function train(page) {
-  return [trainShelves(page), h("main", page.key ? await dataSet(page) : start(page))];
+  return [trainLists(page), h("main", page.key ? await dataSet(page) : start(page))];
 }
 
 function start(page) {
@@ -64,8 +64,8 @@ function start(page) {
       modelImporter(page, (model) => `model/${model.key}`),
     ),
   );
-  if (page.workspace.lacking.train)
-    return [title, warnings([page.workspace.lacking.train]), importer];
+  if (page.workspace.missing_extras.train)
+    return [title, warnings([page.workspace.missing_extras.train]), importer];
   const create = async (about) => `data/${(await call("POST", "data", about)).key}`;
   const begin = async (path, task) => {
     await call("POST", `${path}/job/${task}`, {});

@@ -1,20 +1,16 @@
-"""Grade's jobs. They need only the board's light install."""
+"""The tasks of the Grade page. They need only the base install."""
 
 import os
 from pathlib import Path
 
 import numpy as np
 
+from grainsort.commands.classify import ClassifyOptions, classify
 from grainsort.errors import InputError
-from grainsort.files import write_whole
-from grainsort.lot.assessment import terms_for
-from grainsort.lot.classification import Classified, classify
-from grainsort.progress import track
-from grainsort.report.lot import lot_page
-from grainsort.runtime import Device, Model, open_device
+from grainsort.lot.classification import Classified
+from grainsort.progress import announce, track
 from grainsort.ui.form import Form
 from grainsort.ui.scans import css_colours, scan_of
-from grainsort.ui.tasks import announce
 from grainsort.ui.workspace import Item, Json, Workspace
 from grainsort.vision.synthetic import render_tray
 
@@ -30,16 +26,22 @@ def grade_synthetic_tray(workspace: Workspace, lot: Item, form: Form) -> None:
 def grade(workspace: Workspace, lot: Item, form: Form) -> None:
     """Always on the CPU, which gives the fabric's answers: the fabric may be running the line."""
     chosen = workspace.item("models", form.text("model") or "")
-    model = Model.load(chosen.model_file)
-    terms = terms_for(model, mass=form.number("mass"), prices=form.texts("prices"))
     if not lot.files.is_dir():
         raise InputError(f"{lot.about['name']}: holds no files; add scans or a table")
     os.chdir(lot.files)
-    with open_device(model, "cpu") as device:
-        classified, scans = _classify(device, form.number("dpi"))
-    assessed = classified.lot(terms)
-    write_whole(lot.folder / "report.html", lot_page(assessed, lot.about["name"], classified))
-    write_whole(lot.folder / "kernels.csv", classified.csv())
+    options = form.options(
+        ClassifyOptions,
+        "dpi mass prices",
+        model_file=chosen.model_file,
+        inputs=tuple(sorted(Path().iterdir())),
+        device="cpu",
+        output=lot.folder / "kernels.csv",
+        report=lot.folder / "report.html",
+        title=lot.about["name"],
+    )
+    scans: list[Json] = []
+    result = classify(options, lambda picture: scans.append(scan_of(picture)))
+    classified, assessed, model = result.classified, result.lot, result.classified.model
     _add_results(classified, scans)
     for index, scan in enumerate(track(scans, "Saving", len(scans))):
         lot.write(f"scans/{index}", scan)
@@ -56,15 +58,6 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
         "scans": [scan["name"] for scan in scans],
     }
     lot.write("grade", record)
-
-
-def _classify(device: Device, dpi: float | None) -> tuple[Classified, list[Json]]:
-    scans: list[Json] = []
-    return classify(device, _inputs(), dpi, lambda picture: scans.append(scan_of(picture))), scans
-
-
-def _inputs() -> list[Path]:
-    return sorted(Path().iterdir())
 
 
 def _add_results(classified: Classified, scans: list[Json]) -> None:

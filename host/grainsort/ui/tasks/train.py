@@ -1,32 +1,30 @@
-"""Train's jobs. They run in the upload's folder, so that messages name files as users do."""
+"""The tasks of the Train page. They run in the upload's folder, so messages use short names."""
 
 import os
 import shutil
 import tempfile
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from grainsort import training
+from grainsort.commands.train import TrainOptions, train
 from grainsort.data.samples import Samples
 from grainsort.errors import InputError
-from grainsort.files import write_whole
+from grainsort.progress import announce
 from grainsort.training.candidates import loss_listener
 from grainsort.ui.corrections import with_corrections
 from grainsort.ui.curves import CURVES, append_curve
 from grainsort.ui.form import Form
+from grainsort.ui.models import describe_model
 from grainsort.ui.scans import css_colours, scan_of
-from grainsort.ui.shelving import shelve
-from grainsort.ui.tasks import announce
 from grainsort.ui.workspace import Item, Json, Workspace
-from grainsort.vision.features import parse_sets
 from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import is_picture
 from grainsort.vision.synthetic import write_training_folder
 
 _SHOWN_PER_CLASS = 3
-_LINE_RECIPE, _LINE_FEATURES = "line", ("stream", "histogram")  # a recipe of the page alone
 
 
 def draw_durum(workspace: Workspace, data: Item, form: Form) -> None:
@@ -38,13 +36,14 @@ def draw_durum(workspace: Workspace, data: Item, form: Form) -> None:
 def preview(workspace: Workspace, data: Item, form: Form) -> None:
     """Read the data as training would, and outline a few pictures of each class."""
     data.forget("preview")
-    samples = _load(data, _options(form), form)
+    with _reading(data, form, workspace.new("models")) as options:
+        samples = options.load()
     assert samples.labels is not None
     counts = Counter(samples.labels.tolist())
     shutil.rmtree(data.folder / "scans", ignore_errors=True)
-    shown = _spread(samples) if samples.imaging else {}
+    shown = _pictures_to_show(samples) if samples.imaging else {}
     if samples.imaging:
-        found = measure_files(list(shown), samples.imaging, form.number("dpi"))
+        found = measure_files(list(shown), samples.imaging, options.dpi)
         for index, (label, measured) in enumerate(zip(shown.values(), found, strict=True)):
             scan = scan_of(measured)
             for kernel in scan["objects"]:
@@ -62,42 +61,26 @@ def preview(workspace: Workspace, data: Item, form: Form) -> None:
     data.write("preview", record)
 
 
-def train(workspace: Workspace, data: Item, form: Form) -> Json:
-    from grainsort.report.training import training_page  # matplotlib takes seconds to load
+def run_train(workspace: Workspace, data: Item, form: Form) -> Json:
+    model, about, corrected = workspace.new("models"), data.about, 0
 
-    options = _options(form)
-    samples, corrected = _load(data, options, form), 0
-    if form.ticked("corrections"):
+    def add_corrections(samples: Samples) -> Samples:
+        nonlocal corrected
         samples, corrected = with_corrections(workspace, data, samples)
+        return samples
+
     loss_listener.set(partial(append_curve, Path(tempfile.gettempdir()) / CURVES))
-    outcome = training.train(samples, options)
-    announce("Writing the report")
-    report = training_page(outcome)
-    item, about = workspace.new("models"), data.about
-    write_whole(item.folder / "report.html", report)
-    item.write("train", outcome.summary())
+    with _reading(data, form, model) as options:
+        outcome = train(options, add_corrections if form.ticked("corrections") else None)
+    model.write("train", outcome.summary())
     name = form.text("name") or about["name"]
-    shelve(outcome.model, item, name, synthetic=about["synthetic"], corrected=corrected)
-    return {"model": item.key}
+    describe_model(model, outcome.model, name, synthetic=about["synthetic"], corrected=corrected)
+    return {"model": model.key}
 
 
-def _options(form: Form) -> training.Options:
-    recipe, features, hidden = form.text("recipe"), form.text("features"), form.counts("hidden")
-    options = training.Options(
-        recipe=recipe,
-        features=None if features is None else parse_sets(features),
-        model=form.text("model"),
-        hidden=() if hidden == (0,) else hidden,
-        bits=form.count("bits"),
-        optimise="area" if form.ticked("area") else None,
-        seed=form.count("seed") or 0,
-    )
-    if recipe == _LINE_RECIPE:
-        return replace(options, recipe=None, features=options.features or _LINE_FEATURES)
-    return options
-
-
-def _load(data: Item, options: training.Options, form: Form) -> Samples:
+@contextmanager
+def _reading(data: Item, form: Form, model: Item) -> Iterator[TrainOptions]:
+    """The options that train `model`. Errors in the block call the upload by its name, not "."."""
     if not data.files.is_dir():
         raise InputError(f"{data.about['name']}: holds no files; add a table or class folders")
     os.chdir(data.files)
@@ -107,10 +90,17 @@ def _load(data: Item, options: training.Options, form: Form) -> Samples:
     if groups and not Path(groups).resolve().is_relative_to(data.files):
         raise InputError(f"{groups}: is not among the uploaded files; add it to them")
     announce("Reading")
-    label, dpi = form.text("label"), form.number("dpi")
     try:
-        return training.load(source, options, label=label, groups=groups, dpi=dpi)
-    except InputError as error:  # the upload as a whole is known by its name, not as "."
+        yield form.options(
+            TrainOptions,
+            "recipe features label dpi model hidden bits seed",
+            data=source,
+            groups=groups,
+            optimise="area" if form.ticked("area") else None,
+            model_file=model.model_file,
+            report=model.folder / "report.html",
+        )
+    except InputError as error:
         subject, _, cause = str(error).partition(": ")
         raise (InputError(f"{data.about['name']}: {cause}") if subject == "." else error) from None
 
@@ -134,7 +124,7 @@ def source_in(folder: Path) -> Path:
             )
 
 
-def _spread(samples: Samples) -> dict[Path, str]:
+def _pictures_to_show(samples: Samples) -> dict[Path, str]:
     """A few pictures from all over each class, with their class."""
     assert samples.labels is not None
     shown = {}

@@ -7,7 +7,7 @@ export const modelLabel = (model) =>
   `${model.name} · ${percent(model.accuracy)} · ${when(model.made)}`;
 
 /** A list of links, folded on a phone. */
-export function shelf(page, title, items, route) {
+export function itemList(page, title, items, route) {
   const entry = (item) =>
     h(
       "a",

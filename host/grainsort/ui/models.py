@@ -1,4 +1,4 @@
-"""How a model comes onto the workspace's shelf."""
+"""What the workspace's list of models shows about each one."""
 
 from typing import Any
 
@@ -9,8 +9,7 @@ from grainsort.ui.scans import css_colours
 from grainsort.ui.workspace import Item
 
 
-def shelve(model: Model, item: Item, name: str, **facts: Any) -> None:
-    model.save(item.model_file)
+def describe_model(item: Item, model: Model, name: str, **facts: Any) -> None:
     item.describe(
         name,
         description=model.training.description,

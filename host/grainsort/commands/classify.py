@@ -1,0 +1,78 @@
+"""`classify`: a class for each kernel, and the shares of the lot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from grainsort.commands import common
+from grainsort.commands.declaration import Option, argument
+from grainsort.files import write_whole
+
+if TYPE_CHECKING:
+    from grainsort.lot.assessment import Lot
+    from grainsort.lot.classification import Classified
+    from grainsort.vision.measure import Measured
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifyOptions(common.DeviceOptions):
+    inputs: Annotated[tuple[Path, ...], argument("INPUT...")]
+    dpi: common.DpiOption = None
+    output: Annotated[Path | None, Option("Write the rows here.", "CSV", flags="-o --output")] = (
+        None
+    )
+    report: common.LotReportOption = None
+    mass: Annotated[
+        float | None, Option("The sample's mass, for its thousand-kernel weight.", "GRAMS")
+    ] = None
+    prices: Annotated[
+        tuple[str, ...],
+        Option(
+            "A price, for the lot's value. Once for each class.", "CLASS=VALUE", flags="--price"
+        ),
+    ] = ()
+    grades: Annotated[
+        tuple[Path, ...], Option("A file of grade limits, to add to the built-in ones.", "JSON")
+    ] = ()
+    title: str | None = None  # of the report; by default the names of the inputs
+
+
+@dataclass(frozen=True)
+class ClassifyResult:
+    classified: "Classified"
+    lot: "Lot"
+
+    def as_json(self) -> dict[str, Any]:
+        classified = self.classified
+        return {**self.lot.as_json(), "scale": classified.scale, "device": classified.device}
+
+
+def classify(
+    options: ClassifyOptions, watch: "Callable[[Measured], None] | None" = None
+) -> ClassifyResult:
+    """Classify tables, pictures or folders: a CSV row for each kernel, and the lot's shares.
+    \f
+    `watch` is called with the objects of each picture.
+    """
+    from grainsort.data.table import listed
+    from grainsort.lot import classification
+    from grainsort.lot.assessment import terms_for
+    from grainsort.runtime import Model, open_device
+
+    outputs = options.output, options.report
+    common.check_outputs(outputs, [options.model_file, *options.inputs, *options.grades])
+    model = Model.load(options.model_file)
+    terms = terms_for(model, grades=options.grades, mass=options.mass, prices=options.prices)
+    with open_device(model, options.device, options.core, bitstream=options.bitstream) as device:
+        classified = classification.classify(device, options.inputs, options.dpi, watch)
+    lot = classified.lot(terms)
+    common.check_outputs(outputs, [picture.source for picture in classified.pictures])
+    if options.report:
+        from grainsort.report.lot import lot_page
+
+        title = options.title or listed(options.inputs, most=3)
+        write_whole(options.report, lot_page(lot, title, classified))
+    if options.output:
+        write_whole(options.output, classified.csv())
+    return ClassifyResult(classified, lot)

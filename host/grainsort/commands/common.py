@@ -1,0 +1,83 @@
+"""Options and checks that several commands share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from grainsort.commands.declaration import CommandOptions, Option, argument
+from grainsort.errors import InputError
+from grainsort.files import refuse_overwrite
+
+
+def _parse_sets(text: str) -> tuple[str, ...]:
+    from grainsort.vision.features import parse_sets
+
+    return parse_sets(text)
+
+
+CoreName = Literal["unrolled", "engine"]
+ModelArgument = Annotated[Path, argument("MODEL")]
+DataArgument = Annotated[Path, argument("DATA")]
+ModelOutput = Annotated[Path, Option("Write the model here.", "MODEL", flags="-o --output")]
+FolderOutput = Annotated[Path, Option("Write the files here.", "DIR", flags="-o --output")]
+LotReportOption = Annotated[Path | None, Option("Write the lot report here.", "HTML")]
+SeedOption = Annotated[int, Option("The seed of every random choice.", limits=(0, 2**32 - 1))]
+CoreOption = Annotated[
+    CoreName | None, Option("The hardware core.", default="chosen by the model's size")
+]
+BitstreamOption = Annotated[
+    Path | None, Option("The bitstream that a real board loads.", default="GRAINSORT_BITSTREAM")
+]
+DpiOption = Annotated[
+    float | None, Option("The scale of the pictures.", default="the scanner's resolution tag")
+]
+FeaturesOption = Annotated[
+    tuple[str, ...] | None,
+    Option("The feature sets to measure in pictures.", "SET[,SET]", parse=_parse_sets),
+]
+LabelOption = Annotated[
+    str | None, Option("A table's class column, by name or by number from 1.", "COLUMN")
+]
+BitsOption = Annotated[
+    int | None, Option("The word length.", default="the shortest that agrees with floating point")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceOptions(CommandOptions):
+    """A model, and where it runs."""
+
+    model_file: ModelArgument
+    device: Annotated[
+        Literal["float", "cpu", "sim", "pynq"] | None,
+        Option("Where the model runs.", default="pynq on a board, otherwise cpu"),
+    ] = None
+    core: CoreOption = None
+    bitstream: BitstreamOption = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledDataOptions(CommandOptions):
+    """How to read the labelled data that a model is made from."""
+
+    features: FeaturesOption = None
+    label: LabelOption = None
+    groups: Annotated[
+        str | None,
+        Option("A table with the plate or lot of each picture or row; or a column's name.", "FILE"),
+    ] = None
+    dpi: DpiOption = None
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    """Refuse an output file that would replace a folder, an input or another output."""
+    sources = [Path(source) for source in set(inputs) if source]
+    taken = set()
+    for output in filter(None, outputs):
+        if output.is_dir():
+            raise InputError(f"{output}: is a folder; give the name of a file to write")
+        if output.resolve() in taken:
+            raise InputError(f"{output}: is given for two outputs; give each its own name")
+        taken.add(output.resolve())
+        refuse_overwrite(output, *sources)

@@ -1,0 +1,125 @@
+"""`demo`: the whole flow on synthetic durum."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grainsort.commands import common
+from grainsort.commands.classify import ClassifyOptions, classify
+from grainsort.commands.declaration import CommandOptions
+from grainsort.commands.sort import SortOptions, prepare_run
+from grainsort.commands.train import TrainOptions, train
+from grainsort.files import staged_folder
+from grainsort.progress import announce
+
+if TYPE_CHECKING:
+    from grainsort.runtime import Model
+
+_MODEL, _SCANS, _TRAY = Path("durum.json"), Path("synthetic-durum"), Path("synthetic-tray.png")
+_TRAY_KERNELS, _BELT_KERNELS = 240, 200
+_TRAY_SHARES = {"vitreous": 0.72, "mottled": 0.1, "starchy": 0.18}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoOptions(CommandOptions):
+    output: common.FolderOutput = Path("demo")
+    seed: common.SeedOption = 0
+
+
+def demo(options: DemoOptions) -> dict[str, Any]:
+    """Train on synthetic durum, generate the Verilog, and grade a tray on the virtual board.
+    \f
+    Returns the content of summary.json.
+    """
+    before = Path.cwd()
+    with staged_folder(options.output) as folder:
+        os.chdir(folder)  # reports name files as they were given: without the staging folder
+        try:
+            return _run_steps(options.seed)
+        finally:
+            os.chdir(before)
+
+
+def _run_steps(seed: int) -> dict[str, Any]:
+    from grainsort.hdl.project import Hardware, manifest_of, write_sources
+    from grainsort.vision.synthetic import write_training_folder
+
+    announce("Rendering synthetic durum and training the vitreousness network")
+    write_training_folder(_SCANS, seed=seed)
+    training = TrainOptions(data=_SCANS, model_file=_MODEL, recipe="vitreousness", seed=seed)
+    model = train(training).model
+    announce("Generating Verilog")
+    hardware = Hardware.of(model.datapath, "unrolled")
+    Path("hdl").mkdir()
+    write_sources(Path("hdl"), hardware, manifest_of(model, hardware))
+    summary = {
+        "data": "synthetic",
+        "model": model.training.description,
+        "cv_accuracy": model.training.accuracy,
+        **_grade_tray(model, seed),
+        "latency_cycles": hardware.latency_cycles,
+        "interval_cycles": hardware.interval_cycles,
+        "basis": "simulated",
+        "line": _sort_belt(seed),
+    }
+    Path("summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    return summary
+
+
+def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
+    from grainsort.vision.annotate import annotate
+    from grainsort.vision.pictures import png_bytes
+    from grainsort.vision.synthetic import render_tray
+
+    announce("Compiling the RTL and grading a new tray on the virtual board")
+    scene = render_tray(_TRAY_KERNELS, _TRAY_SHARES, seed=seed + 1)
+    scene.save(_TRAY)
+    result = classify(
+        ClassifyOptions(
+            model_file=_MODEL,
+            inputs=(_TRAY,),
+            device="sim",
+            core="unrolled",
+            report=Path("report.html"),
+            title="synthetic durum",
+        )
+    )
+    classified = result.classified
+    codes = model.scaling.codes(classified.samples.features[classified.whole])
+    picture = annotate(
+        scene.rgb, classified.pictures[0], list(classified.outcomes), classes=model.classes
+    )
+    Path("synthetic-tray-annotated.png").write_bytes(png_bytes(picture))
+    truth = [kernel.label == "vitreous" for kernel in scene.kernels]
+    return {
+        "kernels": len(codes),
+        "vitreous_share": result.as_json()["shares"].get("vitreous"),
+        "true_vitreous_share": sum(truth) / len(truth),
+        "mismatches": int(classified.results.differs_from(model.datapath.run(codes)).sum()),
+    }
+
+
+def _sort_belt(seed: int) -> dict[str, Any]:
+    from grainsort.report.line_animation import Film
+
+    announce("Sorting a synthetic belt with the line's twin")
+    run, machine = prepare_run(
+        SortOptions(
+            model_file=_MODEL,
+            source="synthetic",
+            device="cpu",
+            reject=("starchy",),
+            kernels=_BELT_KERNELS,
+            seed=seed,
+            record=None,
+        )
+    )
+    assert machine
+    run.watchers.append(film := Film(machine))
+    run.start().wait()
+    Path("synthetic-line.gif").write_bytes(film.gif())
+    separation = machine.separation()
+    assert separation
+    return separation.as_json()

@@ -1,0 +1,67 @@
+"""`import`: from a network that was trained elsewhere to a model file."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from grainsort.commands import common
+from grainsort.commands.declaration import Option, argument
+
+if TYPE_CHECKING:
+    from grainsort.training.importing.importer import Imported
+
+
+def _parse_names(text: str) -> list[str]:
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))] or [""]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(common.LabelledDataOptions):
+    network: Annotated[Path, argument("ONNX")]
+    data: common.DataArgument
+    model_file: common.ModelOutput
+    classes: Annotated[
+        list[str] | None,
+        Option(
+            "The label in DATA for each output, in order.",
+            "A,B",
+            default="the names in the graph, otherwise the labels in sorted order",
+            parse=_parse_names,
+        ),
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        Option(
+            "The network's inputs, in order.",
+            "A,B",
+            default="every measurement in DATA, from left to right",
+            parse=_parse_names,
+        ),
+    ] = None
+    bits: common.BitsOption = None
+    seed: common.SeedOption = 0
+
+
+def import_network(options: ImportOptions) -> "Imported":
+    """Quantise a dense network from scikit-learn, PyTorch or Keras.
+
+    DATA holds labelled kernels of every class, in the units that the graph takes. It sets the
+    ranges, the word length and what counts as unknown. Use kernels that the network was not
+    trained on.
+    """
+    from grainsort.training.importing import import_source
+    from grainsort.training.importing.inputs import load_inputs
+    from grainsort.training.importing.onnx_file import OnnxFile
+
+    file = OnnxFile(options.network)
+    reading = options.shared_with(common.LabelledDataOptions)
+    samples = load_inputs(options.data, columns=options.columns, **reading)
+    inputs = options.data, options.groups, *file.files, *samples.sources
+    common.check_outputs([options.model_file], inputs)
+    source = file.source(samples.names)
+    imported = import_source(
+        source, samples, classes=options.classes, bits=options.bits, seed=options.seed
+    )
+    imported.model.save(options.model_file)
+    return imported

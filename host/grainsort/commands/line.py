@@ -1,0 +1,153 @@
+"""`line`: the commands that set up a sorting machine."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from grainsort.commands import common
+from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.errors import DeviceError, InputError
+from grainsort.files import write_whole
+
+if TYPE_CHECKING:
+    from grainsort.vision.stream.pixels import FlatField
+
+ValvesOption = Annotated[int, Option("How many valves there are.", limits=(1, 32))]
+PulseOption = Annotated[float, Option("How long a valve stays open.", "MS")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions(CommandOptions):
+    """Where the pixels come from."""
+
+    source: Annotated[str, Option("camera:N, a video, a picture of a strip, or synthetic.")]
+    references: Annotated[Path | None, Option("The file that `line references` wrote.")] = None
+    advance: Annotated[
+        int | None,
+        Option("How far the belt moves down between frames.", "ROWS", default="measured"),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferencesOptions(CommandOptions):
+    dark: Annotated[str, Option("A view with the lens covered.", "SOURCE")]
+    white: Annotated[str, Option("A view of a white card.", "SOURCE")]
+    output: Annotated[Path, Option("Write the references here.", flags="-o --output")]
+
+
+def take_references(
+    options: ReferencesOptions, ask: Callable[[str], None] | None = None
+) -> "FlatField":
+    """Take dark and white references. They correct for an uneven lamp, lens and sensor.
+    \f
+    Before a camera is read, `ask` tells the operator what to do, and waits.
+    """
+    from grainsort.runtime.line.commissioning import column_levels, flat_field_of, save_references
+    from grainsort.runtime.line.sources import is_camera
+
+    common.check_outputs([options.output], [options.dark, options.white])
+    levels = []
+    steps = (options.dark, "Cover the lens"), (options.white, "Show the camera a white card")
+    for source, request in steps:
+        if ask and is_camera(source):
+            ask(request)
+        levels.append(column_levels(source))
+    flat_field = flat_field_of(*levels)
+    save_references(options.output, flat_field)
+    return flat_field
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelayOptions(CommandOptions):
+    distance: Annotated[float, Option("From the camera to the nozzles.", "MM")]
+    speed: Annotated[float, Option("The speed of a kernel at the camera.", "M/S")]
+    acceleration: Annotated[float, Option("9.81 in free fall.", "M/S²")] = 0.0
+    lag: Annotated[float, Option("The response time of a valve.", "MS")] = 0.0
+    pulse: PulseOption = 2.0
+
+
+@dataclass(frozen=True)
+class DelayResult:
+    flight_ms: float
+    delay_ms: float
+
+
+def calculate_delay(options: DelayOptions) -> DelayResult:
+    """Calculate the delay that centres a pulse on its kernel."""
+    from grainsort.runtime.line.timing import delay_ms, flight_ms
+
+    flight = flight_ms(options.distance, options.speed, options.acceleration)
+    return DelayResult(flight, delay_ms(flight, options.pulse, options.lag))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FireOptions(common.DeviceOptions):
+    valve: Annotated[int, Option("The valve to open, counted from 1.")]
+    pulse: PulseOption = 2.0
+    valves: ValvesOption = 4
+
+
+def fire(options: FireOptions) -> str:
+    """Open one valve once. Keep hands and eyes away from the nozzles.
+    \f
+    Returns the description of the device.
+    """
+    from grainsort.runtime import Model
+    from grainsort.runtime.line import commissioning
+    from grainsort.runtime.line.opening import line_device, open_line
+
+    if line_device(options.device) not in ("sim", "pynq"):
+        raise InputError("this device has no valves; run it on the board, or give --device sim")
+    model = Model.load(options.model_file)
+    settings = commissioning.firing_settings(model, options.valve, options.valves, options.pulse)
+    line = open_line(settings, options.device, options.core, bitstream=options.bitstream)
+    with closing(line):
+        state = commissioning.fire(line)
+    if state.ejected != 1 or not state.healthy:
+        raise DeviceError(f"the pulse was not given as asked ({state.faults!r}); try again")
+    return line.description
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaptureOptions(SourceOptions):
+    output: common.FolderOutput
+    kernels: Annotated[int, Option("How many kernels to save.", limits=(1, 10**9))] = 300
+    threshold: Annotated[
+        int, Option("The grey level that separates kernels from background.", limits=(0, 255))
+    ] = 48
+    dark_objects: Annotated[bool, Option("Kernels are darker than the background.")] = False
+    smallest: Annotated[
+        int, Option("The area of the smallest kernel, in pixels.", limits=(1, 60_000))
+    ] = 32
+
+
+def capture(options: CaptureOptions) -> set[Path]:
+    """Save passing kernels as training pictures. Ctrl-C stops it.
+
+    Feed one class at a time, and give each class its own folder.
+    """
+    from grainsort.runtime.line.commissioning import kernel_pictures, load_references
+    from grainsort.runtime.line.sources import SYNTHETIC, open_source
+    from grainsort.vision.pictures import png_bytes
+    from grainsort.vision.stream.detection import Detection
+
+    flat_field = load_references(options.references) if options.references else None
+    strip = open_source(options.source, advance=options.advance)
+    detection = Detection(options.threshold, options.dark_objects, options.smallest)
+    pictures = kernel_pictures(strip, detection, flat_field)
+    kind, saved = SYNTHETIC if options.source.lower() == SYNTHETIC else "kernel", set()
+    with suppress(KeyboardInterrupt):
+        for content in map(png_bytes, islice(pictures, options.kernels)):
+            # Named by content, so that a later capture never replaces another picture.
+            path = options.output / f"{kind}-{sha256(content).hexdigest()[:12]}.png"
+            write_whole(path, content)
+            saved.add(path)
+    if not saved:
+        raise InputError(
+            f"{options.source}: shows no whole kernel; check --threshold and --dark-objects"
+        )
+    return saved

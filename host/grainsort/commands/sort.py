@@ -1,0 +1,148 @@
+"""`sort`: run the line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from grainsort.commands import common
+from grainsort.commands.declaration import Option
+from grainsort.commands.line import SourceOptions, ValvesOption
+from grainsort.files import write_whole
+
+if TYPE_CHECKING:
+    from grainsort.lot.assessment import Lot
+    from grainsort.runtime.line import Job, Run, Snapshot
+    from grainsort.sim.chute.machine import Machine, Separation
+
+_SYNTHETIC_KERNELS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SortOptions(common.DeviceOptions, SourceOptions):
+    """Fields of `runtime.line.Job` are passed on by name."""
+
+    reject: Annotated[tuple[str, ...], Option("A class to eject. Once for each.", "CLASS")] = ()
+    keep: Annotated[
+        tuple[Literal["unknown", "clump", "border", "doubtful"], ...],
+        Option("Do not eject these.", default="all four are ejected"),
+    ] = ()
+    confidence: Annotated[
+        float, Option("From 0.5 to 1. A kernel whose class is less certain is doubtful.")
+    ] = 0.5
+    kernels: Annotated[
+        int | None,
+        Option(
+            "Stop after this many kernels; 0 for no limit.",
+            default=f"{_SYNTHETIC_KERNELS:,} on the synthetic belt",
+            limits=(0, 10**12),
+        ),
+    ] = None
+    arm: Annotated[bool | None, Option("On a real board, allow the valves to open.")] = None
+    trigger: Annotated[bool, Option("Start each camera line at the trigger pin's signal.")] = False
+    unsynchronised: Annotated[
+        bool, Option("Allow --arm without --trigger. Delays in Linux can then make pulses miss.")
+    ] = False
+    delay: Annotated[float | None, Option("From a kernel's middle to its pulse.", "MS")] = None
+    pulse: Annotated[float | None, Option("How long a valve stays open.", "MS")] = None
+    max_open: Annotated[
+        float | None, Option("The longest time that a valve may stay open.", "MS", default="50")
+    ] = None
+    line_rate: Annotated[
+        float | None, Option("Camera lines per second.", default="as fast as possible")
+    ] = None
+    valves: ValvesOption = 4
+    spans: Annotated[
+        tuple[tuple[int, int], ...],
+        Option(
+            "A valve's columns, counted from 0. Once for each valve.",
+            "FIRST LAST",
+            flags="--span",
+            default="equal parts",
+        ),
+    ] = ()
+    threshold: Annotated[
+        int | None,
+        Option(
+            "The grey level that separates kernels from background.",
+            default="from the model",
+            limits=(0, 255),
+        ),
+    ] = None
+    dpi: common.DpiOption = None
+    width: Annotated[
+        int | None, Option("The width of the synthetic belt, in pixels.", limits=(1, 2048))
+    ] = None
+    coverage: Annotated[
+        float | None,
+        Option("The share of the synthetic belt under kernels.", default="0.06", limits=(0.001, 1)),
+    ] = None
+    seed: common.SeedOption = 0
+    record: Annotated[Path | None, Option("Append the run's settings and totals here.")] = Path(
+        "grainsort-runs.jsonl"
+    )
+    output: Annotated[
+        Path | None, Option("Append a row for each object here.", "CSV", flags="-o --output")
+    ] = None
+    report: common.LotReportOption = None
+    paced: bool = False  # keep to the line rate in real time, on any device
+
+    def job(self) -> "Job":
+        from grainsort.runtime.line import Job
+
+        given = self.shared_with(Job)
+        if self.kernels is None and self.source.lower() == "synthetic":
+            given["kernels"] = _SYNTHETIC_KERNELS
+        return Job(**given)
+
+
+@dataclass(frozen=True)
+class SortResult:
+    run: "Run"
+    last: "Snapshot"
+    lot: "Lot"
+    separation: "Separation | None"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self.lot.as_json(),
+            **self.last.as_json(),
+            "source": self.run.source.name,
+            "machine": self.separation and self.separation.as_json(),
+            "device": self.run.line.description,
+        }
+
+
+def sort(options: SortOptions, follow: "Callable[[Run], object] | None" = None) -> SortResult:
+    """Sort kernels from a camera, a video, a picture or the synthetic belt. Ctrl-C ends the run.
+    \f
+    `follow`, if given, starts the run and returns when it has ended.
+    """
+    run, machine = prepare_run(options)
+    if follow:
+        follow(run)
+    else:
+        run.start().wait()
+    return report_run(options, run, machine)
+
+
+def prepare_run(options: SortOptions) -> "tuple[Run, Machine | None]":
+    """The first half of `sort`, for a caller that does other work during the run."""
+    from grainsort.runtime import Model
+
+    outputs = options.report, options.output, options.record
+    common.check_outputs(outputs, [options.model_file, options.source, options.references])
+    return options.job().prepare(Model.load(options.model_file))
+
+
+def report_run(options: SortOptions, run: "Run", machine: "Machine | None" = None) -> SortResult:
+    """The second half of `sort`."""
+    from grainsort.lot.running import lot_of
+
+    last = run.snapshot()
+    lot = lot_of(last)
+    if options.report:
+        from grainsort.report.lot import lot_page
+
+        write_whole(options.report, lot_page(lot, run.source.name))
+    return SortResult(run, last, lot, machine.separation() if machine else None)

@@ -1,0 +1,116 @@
+"""`train`: from labelled kernels to a model file."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from grainsort.commands import common
+from grainsort.commands.declaration import Option
+from grainsort.errors import InputError
+from grainsort.files import write_whole
+
+if TYPE_CHECKING:
+    from grainsort.data.samples import Samples
+    from grainsort.training import Options, Outcome
+
+RecipeName = Literal["line", "vitreousness", "seeds", "wheat-type", "pear-shape", "leaf-disease"]
+
+
+def _parse_counts(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9]{1,6}([ ,x]+[0-9]{1,6})*", text.strip().lower()):
+        raise InputError(f"{text!r} is not a list of whole numbers")
+    return tuple(map(int, re.findall("[0-9]+", text)))
+
+
+def _parse_layers(text: str) -> tuple[int, ...]:
+    return () if (counts := _parse_counts(text)) == (0,) else counts
+
+
+def _parse_grid(text: str) -> tuple[int, ...]:
+    if len(counts := _parse_counts(text)) != 2:
+        raise InputError("give rows and columns, such as 4x4")
+    return counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingDataOptions(common.LabelledDataOptions):
+    """What `train` and `compare` share. Fields of `training.Options` are passed on by name."""
+
+    data: common.DataArgument
+    recipe: Annotated[
+        RecipeName | None, Option("A preset of features and model. Other options override it.")
+    ] = None
+    seed: common.SeedOption = 0
+
+    def training_options(self) -> "Options":
+        from grainsort.training import Options
+
+        return Options(**self.shared_with(Options))
+
+    def load(self) -> "Samples":
+        from grainsort.training import load
+
+        settings = self.training_options()
+        return load(self.data, settings, label=self.label, groups=self.groups, dpi=self.dpi)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(TrainingDataOptions):
+    model_file: common.ModelOutput
+    report: Annotated[Path | None, Option("Write a page of charts here.", "HTML")] = None
+    select: Annotated[
+        Literal["cfs", "none"] | None, Option("Select features by correlation, or keep them all.")
+    ] = None
+    model: Annotated[
+        Literal["mlp", "som", "anfis"] | None, Option("The kind of model.", default="mlp")
+    ] = None
+    hidden: Annotated[
+        tuple[int, ...] | None,
+        Option("MLP: units in each hidden layer; 0 for no layer.", "N[,N]", parse=_parse_layers),
+    ] = None
+    activation: Annotated[
+        Literal["logistic", "relu"] | None, Option("MLP: the function of the hidden units.")
+    ] = None
+    trainer: Annotated[
+        Literal["lbfgs", "backprop", "levenberg-marquardt"] | None,
+        Option("MLP: the training algorithm."),
+    ] = None
+    grid: Annotated[
+        tuple[int, int] | None, Option("SOM: rows and columns of nodes.", "RxC", parse=_parse_grid)
+    ] = None
+    memberships: Annotated[
+        int | None, Option("ANFIS: membership functions for each feature.", default="3")
+    ] = None
+    bits: common.BitsOption = None
+    optimise: Annotated[
+        Literal["area"] | None, Option("Search for the core with the fewest LUTs.")
+    ] = None
+    margin: Annotated[
+        float | None,
+        Option("The accuracy that --optimise may lose, in percent points.", "POINTS", default="1"),
+    ] = None
+
+
+def train(options: TrainOptions, amend: "Callable[[Samples], Samples] | None" = None) -> "Outcome":
+    """Train, cross-validate and quantise a model.
+
+    DATA is a table, or a folder with a subfolder of pictures for each class. The features, the
+    model's size and the regularisation are chosen from the data, unless you give them.
+    \f
+    `amend` may change the samples before training.
+    """
+    from grainsort import training
+
+    outputs = options.model_file, options.report
+    common.check_outputs(outputs, [options.data, options.groups])
+    samples = options.load()
+    common.check_outputs(outputs, samples.sources)
+    outcome = training.train(amend(samples) if amend else samples, options.training_options())
+    outcome.model.save(options.model_file)
+    if options.report:
+        from grainsort.report.training import training_page  # matplotlib is slow to load
+
+        write_whole(options.report, training_page(outcome))
+    return outcome
