@@ -1,8 +1,14 @@
 """Finds the commands, and turns every expected failure into one message."""
 
 import importlib
+import io
 import keyword
 import pkgutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -10,6 +16,24 @@ import click
 from grainsort.cli import commands
 from grainsort.errors import GrainsortError
 from grainsort.extras import not_installed
+
+
+@contextmanager
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    """SIGTERM unwinds like Ctrl-C, which ends child processes and removes half-written files."""
+
+    def stop(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        sys.exit(128 + number)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 class Commands(click.Group):
@@ -24,6 +48,18 @@ class Commands(click.Group):
             return None
         module = cmd_name.replace("-", "_") + "_" * keyword.iskeyword(cmd_name)
         return importlib.import_module(f"{commands.__name__}.{module}").command
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """click itself ends quietly on a closed pipe."""
+        try:
+            with _cleaning_up_on_sigterm():
+                return super().main(*args, **kwargs)
+        except OSError as error:
+            sys.stdout = io.StringIO()  # or Python would try the same write again as it exits
+            sys.exit(
+                f"Error: {error.filename or 'the output'}: {error.strerror or error}; "
+                "check the free space and the permissions, then run this again"
+            )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
