@@ -18,8 +18,8 @@ from grainsort import training
 from grainsort.data.folders import read_labelled_folder
 from grainsort.files import write_whole
 from grainsort.hdl.cores import choose_core
+from grainsort.hdl.flow.synthesis import NO_DSPS, synthesise
 from grainsort.hdl.line.export import line_design
-from grainsort.hdl.line.project import line_area
 from grainsort.report.line_animation import Film
 from grainsort.runtime import Model
 from grainsort.runtime.line import Job
@@ -151,8 +151,10 @@ def purity(args):
 def area(args):
     datapath = Model.load(args.path).datapath
     with tempfile.TemporaryDirectory() as folder:
-        verilog = line_design(datapath, args.core).verilog()
-        print(line_area(Path(folder), verilog, choose_core(datapath, args.core)))
+        design = line_design(datapath, args.core)
+        Path(folder, "line.v").write_text(design.verilog())
+        cells = NO_DSPS if choose_core(datapath, args.core).name == "UNROLLED" else ""
+        print(synthesise(Path(folder), ["line.v"], design.top, cells))
 
 
 if __name__ == "__main__":

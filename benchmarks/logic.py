@@ -10,11 +10,11 @@ import numpy as np
 from networks import Network
 
 from grainsort.hdl.export import core_design
-from grainsort.hdl.flow.estimate import core_area, core_clock
-from grainsort.hdl.flow.placement import xc7_tools
-from grainsort.hdl.flow.synthesis import Resources
+from grainsort.hdl.flow.routing import Nextpnr, xc7_tools
+from grainsort.hdl.flow.synthesis import NO_BLOCKS, Resources, synthesise
 from grainsort.hdl.unrolled import UnrolledCore
 from grainsort.program import Program
+from grainsort.spec.boards import load_board
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,15 @@ class Tools:
 
     def area(self, core: Core) -> Resources:
         sources = [name for name in core.files if name.endswith(".v")]
-        return self._once(core, "area", lambda folder: core_area(folder, sources, core.top))
+        return self._once(
+            core, "area", lambda folder: synthesise(folder, sources, core.top, NO_BLOCKS)
+        )
 
     def clock(self, core: Core) -> float:
         self.area(core)
-        return self._once(core, "clock", lambda folder: core_clock(folder, core.top))
+        return self._once(
+            core, "clock", lambda folder: Nextpnr(load_board()).estimate(folder, core.top)
+        )
 
 
 def grainsort_core(program: Program) -> Core:

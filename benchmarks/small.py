@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 from logic import Core, Tools, alkaid_pipeline, grainsort_core
 
-from grainsort.models.area import estimate_luts
 from grainsort.program import Dense, Narrow, Program
+from grainsort.program.cost import estimate_luts
 from grainsort.training import Options, load, train
 
 ESTIMATE_TOLERANCE = 0.2

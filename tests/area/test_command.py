@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from grainsort.models.area import estimate_luts
+from grainsort.program.cost import estimate_luts
 from grainsort.runtime import Model, open_device
 
 AREA = ("--optimise", "area")

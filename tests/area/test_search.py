@@ -6,17 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grainsort.hdl.export import core_design
-from grainsort.hdl.flow.estimate import core_area
+from grainsort.hdl.flow.synthesis import NO_BLOCKS, synthesise
 from grainsort.hdl.unrolled import UnrolledCore
 from grainsort.hdl.unrolled.sharing import signed_digits
 from grainsort.models import MlpClassifier
-from grainsort.models.area import Teacher, estimate_luts, search
+from grainsort.models.area import Teacher, search
 from grainsort.models.area.biases import tuned, without_low_bits
-from grainsort.models.area.cost import digit_places
 from grainsort.models.area.distillation import SoftLabels, brier_scores
 from grainsort.models.area.student import Student
 from grainsort.models.quantisation import quantise
 from grainsort.program import Dense, Program, Scaling
+from grainsort.program.cost import digit_places, estimate_luts
 
 
 def blobs(count, seed):
@@ -103,7 +103,7 @@ def test_the_estimate_is_near_the_count_of_yosys(name, request, tmp_path):
     chosen = request.getfixturevalue(name)[2].chosen
     design = core_design(UnrolledCore(chosen.program))
     (tmp_path / "core.v").write_text(design.verilog())
-    counted = core_area(tmp_path, ["core.v"], design.top).luts
+    counted = synthesise(tmp_path, ["core.v"], design.top, NO_BLOCKS).luts
     assert chosen.luts == pytest.approx(counted, rel=0.2, abs=6)
 
 

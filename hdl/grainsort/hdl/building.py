@@ -10,7 +10,7 @@ from grainsort.files import staged_folder
 from grainsort.hdl import vivado
 from grainsort.hdl.cores import choose_core
 from grainsort.hdl.engine import EngineProcessor
-from grainsort.hdl.flow.bitstream import implement
+from grainsort.hdl.flow import implement
 from grainsort.hdl.project import Hardware, manifest_of, write_sources
 from grainsort.hdl.ps7 import ps7_design
 from grainsort.hdl.shell import Shell
@@ -50,7 +50,9 @@ def build(
         if toolchain == "open":
             processor = UnrolledProcessor(model.datapath, target) if unrolled else EngineProcessor()
             top = ps7_design(Shell(processor, Transport.REGISTERS))
-            manifest |= implement(top.verilog(), folder, logic_only=unrolled)
+            manifest |= implement(
+                top.verilog(), top.top, load_board(board), folder, dsps=not unrolled
+            )
         write_sources(folder, hardware, manifest)
         model.save(folder / MODEL)
         for name, source in firmware_sources(

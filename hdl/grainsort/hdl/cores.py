@@ -1,6 +1,5 @@
 """Chooses the core for a model."""
 
-import numpy as np
 from amaranth.lib import wiring
 
 from grainsort.backends.engine.image import check_capacity, fits, image_of
@@ -8,22 +7,21 @@ from grainsort.errors import InputError
 from grainsort.hdl.engine import EngineProcessor
 from grainsort.hdl.unrolled import UnrolledProcessor
 from grainsort.hdl.unrolled.core import DEFAULT_TARGET, Target
-from grainsort.program import Datapath, Dense, Intervals, Lookup, Operation, Product
-from grainsort.program.intervals import signed_bits
+from grainsort.program import Datapath
+from grainsort.program.cost import estimate_luts
 from grainsort.spec.engine.layout import FULL, Size
 from grainsort.spec.engine.registers import capacity_of
 from grainsort.spec.registers import Core
 
 CHIP_LUTS = 53_200
 _MODEST_LUTS = 15_000
-_LUTS_PER_ADDER_BIT = 0.6  # under one, since columns share their partial sums
 
 
 def choose_core(datapath: Datapath, core: str | None = None) -> Core:
     """The core named, if the model fits it; by default the unrolled core, while that is modest."""
     if core not in (None, "unrolled", "engine"):
         raise InputError(f"there is no core {core!r}; choose unrolled or engine")
-    luts = unrolled_luts(datapath)
+    luts = 0 if core == "engine" else estimate_luts(datapath.program)
     if core == "unrolled" and luts > CHIP_LUTS:
         cure = "use --core engine" if fits(datapath) else "train a smaller model"
         raise InputError(
@@ -46,24 +44,3 @@ def processor_for(
         check_capacity(image_of(datapath).needs, capacity_of(size))
         return EngineProcessor(size)
     return UnrolledProcessor(datapath, target)
-
-
-def unrolled_luts(datapath: Datapath) -> int:
-    """A rough count for the bare core without DSPs, made without building it."""
-    program = datapath.program
-    return round(sum(map(_luts, program.operations, program.bounds, program.bounds[1:])))
-
-
-def _luts(operation: Operation, operand: Intervals, result: Intervals) -> float:
-    bits = [signed_bits(low, high) for low, high in zip(operand.low, operand.high, strict=True)]
-    match operation:
-        case Dense(weights):
-            # One adder for each signed digit of a weight.
-            digits = [sum((3 * w ^ w).bit_count() for w in row) for row in abs(weights).tolist()]
-            return _LUTS_PER_ADDER_BIT * float(np.dot(digits, np.add(bits, 2.0)))
-        case Product(left, right):
-            return sum(bits[a] * bits[b] for a, b in zip(left, right, strict=True))
-        case Lookup(sources=sources):
-            entries = sum(operand.high[k] - operand.low[k] + 1 for k in sources.tolist())
-            return entries * result.bits / 64
-    return sum(bits) + len(result) * result.bits / 2

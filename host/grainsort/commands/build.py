@@ -79,6 +79,6 @@ def count_resources(model_file: Path, core: str | None) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         write_sources(Path(scratch), hardware, manifest)
         top = manifest["shell_module"]
-        used = synthesise(Path(scratch), [f"{top}.v"], top, "-noiopad", "-noclkbuf")
+        used = synthesise(Path(scratch), [f"{top}.v"], top)
     chip = asdict(load_board().capacity)
     return {**manifest, "used": asdict(used), "chip": chip}

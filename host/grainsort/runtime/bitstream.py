@@ -6,10 +6,14 @@ import json
 import os
 import zlib
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
+from typing import Any
 
 from grainsort.errors import DeviceError
 from grainsort.files import write_whole
+from grainsort.spec.boards import DEFAULT_BOARD, BoardSpec, load_board
 from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder
 
@@ -19,7 +23,7 @@ UNTRIED = "not yet run on a board"
 
 BITSTREAM_VARIABLE = "GRAINSORT_BITSTREAM"
 _DEFAULTS = (Path(BITSTREAM), Path("build") / BITSTREAM)
-_MAX_BYTES = 8 << 20  # twice a full xc7z020
+_MAX_BYTES = 64 << 20  # more than any chip of these boards holds
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Bitstream:
     path: Path  # uncompressed
     has_handoff: bool
     clock_mhz: float
+    board: BoardSpec
 
 
 def find_bitstream(given: Path | str | None, *fallbacks: Path) -> Path:
@@ -49,13 +54,16 @@ def identify(path: Path) -> Bitstream:
     """Refuses a file of unknown content, since reading an address that it lacks freezes Linux."""
     content = _content(path)
     digest = hashlib.sha256(content).hexdigest()
-    if clock_mhz := _listed_clock(path.with_name(MANIFEST), digest):
+    board = load_board(str(_manifest(path, "board") or DEFAULT_BOARD))
+    clock_mhz = _manifest(path, "bitstream", "clock_mhz")
+    clock_is_sound = isinstance(clock_mhz, int | float) and 1 <= clock_mhz <= CLOCK_MHZ
+    if _manifest(path, "bitstream", "sha256") == digest and clock_is_sound:
         # pynq takes only a plain .bit, and may look at it again when the next overlay is loaded.
         plain = cache_folder("bitstreams") / f"grainsort-{digest[:16]}.bit"
         write_whole(plain, content)
-        return Bitstream(plain, False, clock_mhz)
+        return Bitstream(plain, False, clock_mhz, board)
     if path.suffix == ".bit" and path.with_suffix(".hwh").is_file():
-        return Bitstream(path, True, CLOCK_MHZ)
+        return Bitstream(path, True, CLOCK_MHZ, board)
     raise DeviceError(
         f"{path}: has neither a {MANIFEST} that lists its checksum nor a .hwh beside it, and an "
         "unknown design can freeze the board; copy the whole folder that `grainsort build` wrote"
@@ -70,10 +78,9 @@ def _content(path: Path) -> bytes:
         raise DeviceError(f"{path}: cannot be read ({error}); copy it again") from error
 
 
-def _listed_clock(manifest: Path, digest: str) -> float | None:
+def _manifest(path: Path, *keys: str) -> Any:
+    """An entry of the manifest beside `path`, or None."""
     try:
-        entry = json.loads(manifest.read_bytes())["bitstream"]
-        listed = entry["sha256"] == digest and 1 <= entry["clock_mhz"] <= CLOCK_MHZ
+        return reduce(getitem, keys, json.loads(path.with_name(MANIFEST).read_bytes()))
     except (OSError, ValueError, KeyError, TypeError):
         return None
-    return entry["clock_mhz"] if listed else None

@@ -1,5 +1,6 @@
-"""A real PYNQ-Z2, through the pynq package."""
+"""A real board, through the pynq package."""
 
+import asyncio
 import time
 from pathlib import Path
 from types import ModuleType
@@ -9,20 +10,33 @@ import numpy as np
 
 from grainsort.errors import DeviceError
 from grainsort.runtime.bitstream import Bitstream, find_bitstream, identify
-from grainsort.spec.registers import ADDRESS_BITS, DMA_BASE, SHELL_BASE
+from grainsort.spec.boards import BoardSpec, board_names, load_board
+from grainsort.spec.registers import ADDRESS_BITS
 
-LOGIN_CURE = "run this on a PYNQ-Z2 as root in a login shell (sudo -i)"
+LOGIN_CURE = "run this on the board as root in a login shell (sudo -i)"
 _DEVICE_TREE = Path("/proc/device-tree/compatible")
 _SPAN = 1 << ADDRESS_BITS
-# What the .hwh must name at each address: other designs use these addresses too.
-_PERIPHERALS = {SHELL_BASE: "grainsort", DMA_BASE: "axi_dma"}
 
 
 def on_board() -> bool:
-    return _DEVICE_TREE.is_file() and b"xlnx,zynq" in _DEVICE_TREE.read_bytes()
+    """Whether this computer has the processor of a known board."""
+    names = _DEVICE_TREE.read_text().split("\0") if _DEVICE_TREE.is_file() else []
+    return any(load_board(name).processor.device_tree in names for name in board_names())
+
+
+def image_cure(board: BoardSpec) -> str:
+    return (
+        f"write the {board.title} image {' or '.join(board.processor.pynq_images)} to the SD card"
+    )
 
 
 def import_pynq() -> ModuleType:
+    # pynq asks for this thread's event loop when it first looks for devices. Only the main thread
+    # has one, and after one failure pynq finds no device until the program ends.
+    try:
+        asyncio.get_event_loop()
+    except RuntimeError:
+        asyncio.set_event_loop(asyncio.new_event_loop())
     try:
         import pynq  # takes ten seconds on the board, so not before it is needed
     except ImportError as error:
@@ -50,6 +64,7 @@ class PynqBoard:
             if not pynq.Device.devices:
                 raise RuntimeError("pynq finds no device")
             self.bitstream = identify(find_bitstream(bitstream))
+            self.addresses = self.bitstream.board.addresses
             self._windows = {base: pynq.MMIO(base, _SPAN) for base in self._load(self.bitstream)}
         except (OSError, RuntimeError, ValueError) as error:
             raise DeviceError(
@@ -67,10 +82,12 @@ class PynqBoard:
         if not bitstream.has_handoff:
             self._set_clock(bitstream.clock_mhz)  # it still has the last design's value
             self._pynq.Bitstream(str(bitstream.path)).download()
-            return [SHELL_BASE]
+            return [self.addresses.shell]
         overlay = self._pynq.Overlay(str(bitstream.path), download=False)
         kinds = {ip.get("phys_addr"): ip.get("type", "") for ip in overlay.ip_dict.values()}
-        for base, kind in _PERIPHERALS.items():
+        # Other designs use these addresses too.
+        peripherals = {self.addresses.shell: "grainsort", self.addresses.dma: "axi_dma"}
+        for base, kind in peripherals.items():
             if kind not in kinds.get(base, ""):
                 raise DeviceError(
                     f"{bitstream.path}: has no {kind} at 0x{base:08X}; "
@@ -78,14 +95,14 @@ class PynqBoard:
                 )
         overlay.download()
         self._set_clock(bitstream.clock_mhz)  # pynq copies divisors that may assume another PLL
-        return list(_PERIPHERALS)
+        return list(peripherals)
 
     def _set_clock(self, mhz: float) -> None:
         self._pynq.Clocks.fclk0_mhz = mhz
         if abs(self.clock_mhz - mhz) > 0.01 * mhz:
             raise DeviceError(
                 f"FCLK0 runs at {self.clock_mhz:g} MHz and cannot be set to {mhz:g}; "
-                "boot an unchanged PYNQ-Z2 image, 3.0.1 or 3.1.1"
+                + image_cure(self.bitstream.board)
             )
 
     def _window(self, address: int) -> Any:
@@ -101,11 +118,14 @@ class PynqBoard:
 
     def allocate(self, words: int) -> PynqBuffer:
         try:
-            self._buffers.append(PynqBuffer(self._pynq.allocate((words,), dtype=np.uint32)))
+            # By default pynq's memory is uncached, which makes every copy by numpy slow.
+            memory = self._pynq.allocate((words,), dtype=np.uint32, cacheable=True)
+            memory.flush()  # a dirty line, written back later, would overwrite the DMA's words
         except (MemoryError, RuntimeError) as error:
             raise DeviceError(
                 f"no memory for DMA buffers ({error}); stop other programs that use the fabric"
             ) from error
+        self._buffers.append(PynqBuffer(memory))
         return self._buffers[-1]
 
     def now(self) -> float:

@@ -34,6 +34,7 @@ class ChipCapacity:
 class HostProcessor:
     name: str
     mhz: int
+    pll_mhz: int  # the fabric's clock is this, divided by a whole number
     device_tree: str  # an entry of /proc/device-tree/compatible
     pynq_images: tuple[str, ...]
 

@@ -1,1 +1,5 @@
-"""The open tools for the xc7z020: synthesis, then place and route."""
+"""The open tools for the 7 series: Yosys, nextpnr and Project X-Ray."""
+
+from grainsort.hdl.flow.implementation import implement
+
+__all__ = ["implement"]

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from grainsort.errors import ToolError
+from grainsort.spec.boards import BoardSpec
 
 FRAME_WORDS = 101
 Bit = tuple[int, int, int]  # frame address, word, bit
@@ -45,10 +46,10 @@ def segment_bits(database: Path, kind: str) -> dict[tuple[str, int], list[tuple[
     return table
 
 
-def assemble(fasm: str, database: Path, part: str) -> set[Bit]:
+def assemble(fasm: str, database: Path, board: BoardSpec) -> set[Bit]:
     """The bits that are set."""
-    grid = json.loads((database / part.partition("clg")[0] / "tilegrid.json").read_text())
-    required = (database / part / "required_features.fasm").read_text()
+    grid = json.loads((database / f"{board.xray_device}/tilegrid.json").read_text())
+    required = (database / board.part / "required_features.fasm").read_text()
     values: dict[Bit, bool] = {}
     for tile, name, index in features_of(f"{required}\n{fasm}"):
         kind = grid[tile]["type"]

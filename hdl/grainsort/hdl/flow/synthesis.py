@@ -8,6 +8,10 @@ from pathlib import Path
 from grainsort.hdl.yosys import run_yosys
 
 NETLIST = "netlist.json"
+# Options of synth_xilinx that keep kinds of cells out.
+NO_DSPS = "-nodsp"  # nextpnr does not time their paths
+NO_BLOCKS = "-nodsp -nobram"  # so that a core's whole cost shows in its LUTs
+LOGIC_ONLY = "-nodsp -nobram -nolutram -nosrl"  # leaves the cells that Project X-Ray knows best
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,11 @@ class Resources:
         )
 
 
-def synthesise(folder: Path, sources: list[str], top: str, *options: str) -> Resources:
-    """Synthesise Verilog files in `folder` to NETLIST there. `options` go to synth_xilinx."""
+def synthesise(folder: Path, sources: list[str], top: str, cells: str = "") -> Resources:
+    """Synthesise Verilog files in `folder` to NETLIST there, without pads or clock buffers."""
     run_yosys(
         f"read_verilog {' '.join(sources)}; "
-        f"synth_xilinx -family xc7 -flatten -abc9 -top {top} {' '.join(options)}; "
+        f"synth_xilinx -family xc7 -flatten -abc9 -noiopad -noclkbuf -top {top} {cells}; "
         f"tee -q -o cells.json stat -json; write_json {NETLIST}",
         folder,
     )

@@ -1,17 +1,12 @@
 """Everything that `build --line` writes."""
 
-import re
-import tempfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from grainsort.errors import InputError
 from grainsort.files import staged_folder
 from grainsort.hdl import vivado
-from grainsort.hdl.flow.estimate import core_clock
-from grainsort.hdl.flow.placement import BEFORE_ROUTING
-from grainsort.hdl.flow.synthesis import Resources, synthesise
+from grainsort.hdl.flow import implement
 from grainsort.hdl.line.export import LINE_MODULE, line_design
 from grainsort.hdl.project import Hardware, manifest_of, write_sources
 from grainsort.runtime import Model
@@ -44,31 +39,12 @@ def build_line(
         (folder / f"{LINE_MODULE}.v").write_text(verilog)
         manifest["line"] = {"module": LINE_MODULE, **{pin.port: pin.places for pin in pins}}
         if toolchain == "open":
-            manifest |= estimate(verilog, hardware.core)
+            manifest |= implement(
+                verilog, LINE_MODULE, load_board(board), folder, dsps=hardware.core == Core.ENGINE
+            )
         write_sources(folder, hardware, manifest)
         model.save(folder / MODEL)
     if toolchain == "vivado" and vivado.has_vivado():
         vivado.run_vivado(output)
         return {**manifest, "made": [BITSTREAM, "grainsort.hwh"]}
     return {**manifest, "made": []}
-
-
-def line_area(folder: Path, verilog: str, core: Core) -> Resources:
-    """The unrolled core gets no DSPs, whose paths the open tools do not time."""
-    (folder / "line.v").write_text(re.sub(r"\baclk\b", "clk", verilog))  # as `core_clock` wants
-    options = "-noiopad -noclkbuf" + " -nodsp" * (core == Core.UNROLLED)
-    return synthesise(folder, ["line.v"], LINE_MODULE, options)
-
-
-def estimate(verilog: str, core: Core) -> dict[str, Any]:
-    """The manifest's entries for the line with a register on every port, and without the DMA."""
-    routed = core == Core.UNROLLED  # routing the engine takes many minutes a pass
-    with tempfile.TemporaryDirectory() as scratch:
-        resources = line_area(Path(scratch), verilog, core)
-        fmax = core_clock(Path(scratch), LINE_MODULE, routed=routed)
-    return {
-        "toolchain": "open",
-        "resources": asdict(resources),
-        "fmax_mhz": round(fmax, 1),
-        "fmax_basis": "estimated" if routed else BEFORE_ROUTING,
-    }

@@ -1,7 +1,6 @@
 """Searches for the cheapest Program that is nearly as accurate as a float model."""
 
-from grainsort.models.area.cost import estimate_luts
 from grainsort.models.area.distillation import Teacher
 from grainsort.models.area.search import Frontier, SmallCore, search
 
-__all__ = ["Frontier", "SmallCore", "Teacher", "estimate_luts", "search"]
+__all__ = ["Frontier", "SmallCore", "Teacher", "search"]

@@ -4,9 +4,9 @@ import numpy as np
 
 from grainsort.arrays import Floats, Ints
 from grainsort.models.area.biases import without_low_bits
-from grainsort.models.area.cost import estimate_luts
 from grainsort.models.area.rounding import Rounded, best_bits
 from grainsort.program import Dense, Narrow, Operation, Program
+from grainsort.program.cost import estimate_luts
 
 _MOST_WEIGHT_BITS = 14
 _RARE = 0.995  # a hidden unit saturates above this quantile

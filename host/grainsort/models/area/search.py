@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from grainsort.models.area.biases import tuned
-from grainsort.models.area.cost import estimate_luts
 from grainsort.models.area.distillation import SoftLabels, Teacher
 from grainsort.models.area.integers import program_of
 from grainsort.models.area.pruning import first_student, pruned, regrown, total_cost
 from grainsort.models.area.rounding import rounded
 from grainsort.models.area.student import Student
 from grainsort.program import Dense, Program
+from grainsort.program.cost import estimate_luts
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 3000, 8000
 _MARGIN_USED = 0.9  # of the margin: the cheapest design to pass has been a little lucky

@@ -5,10 +5,12 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import assert_never
 
 from grainsort.arrays import Ints
-from grainsort.program import Dense, Intervals, Lookup, Narrow, Operation, Program
-from grainsort.program.intervals import signed_bits
+from grainsort.program.intervals import Intervals, signed_bits
+from grainsort.program.operations import Dense, Lookup, Maximum, Narrow, Operation, Product
+from grainsort.program.program import Program
 
 _HANDSHAKE = 3
 _HEAT = 4  # scores that the core compares all with all
@@ -16,6 +18,8 @@ _TABLE_PAGE = 64
 _FLOOR_SHARE = 0.5  # a floor alone is free where it becomes the reset of a register
 # Fitted to Yosys: the share of adders left once recurring pairs of digits are added only once.
 _UNSHARED_DIGITS, _SHARING = 3.0, 0.17
+_LUTS_A_PARTIAL_PRODUCT = 1.7
+_LUTS_A_COMPARED_BIT = 2.4  # to compare, and to pass the larger on
 
 
 class _Sum(NamedTuple):
@@ -31,7 +35,7 @@ class _Sum(NamedTuple):
 
 
 def estimate_luts(program: Program) -> int:
-    """For the bare core of an MLP, or of any Program of dense layers, narrowing and tables."""
+    """For the bare core, without DSPs or block RAM."""
     layers = sum(map(_luts, program.operations, program.bounds, program.bounds[1:]))
     return round(_HANDSHAKE + layers + _ranking(program.bounds[-1]))
 
@@ -48,7 +52,13 @@ def _luts(operation: Operation, operand: Intervals, result: Intervals) -> float:
             entries = np.array(_spans(operand))[sources] + 1
             widths = [span.bit_length() for span in _spans(result)]
             return float(np.maximum(0.8 * entries / _TABLE_PAGE, 1) @ widths)
-    raise ValueError(f"there is no estimate for {type(operation).__name__}")
+        case Product(left, right):
+            bits = np.array([span.bit_length() for span in _spans(operand)], dtype=np.int64)
+            return _LUTS_A_PARTIAL_PRODUCT * float(bits[left] @ bits[right])
+        case Maximum(sizes):
+            widths = [span.bit_length() for span in _spans(result)]
+            return _LUTS_A_COMPARED_BIT * float((sizes - 1) @ widths)
+    assert_never(operation)
 
 
 def _spans(bounds: Intervals) -> list[int]:
