@@ -71,28 +71,38 @@ def _frame_colour(rgb: Bytes) -> np.ndarray:
 
 
 def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray:
-    """The colour of a sheet, plate or tray that lies within the frame, or else the frame's."""
+    """The colour of a sheet, plate or lit disc that lies within the frame, or else the frame's."""
     middle = _commonest(grid[10:-10:2, 10:-10:2].reshape(-1, 3))
-    if _distance(middle, frame) < _SAME_COLOUR:
-        return frame
+    is_central = _distance(middle, frame) >= _SAME_COLOUR
+    if not is_central:  # an eyepiece's disc may lie anywhere in its dark frame
+        lit = grid[grid.min(axis=2) > frame.max() + 2 * _SAME_COLOUR]
+        if len(lit) < 0.1 * _GRID**2:
+            return frame
+        middle = _commonest(lit[::2])
     survey = sample(rgb, _SURVEY).astype(np.float32)
+    distance = _distance(survey, middle)
     tolerance = min(_distance(middle, frame) / 2, max(_SAME_COLOUR, 0.25 * middle.max()))
-    alike = (_distance(survey, middle) < tolerance).astype(np.uint8)
+    alike = (distance < tolerance).astype(np.uint8)
     outlines, _ = cv2.findContours(alike, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     sheet = max(outlines, key=cv2.contourArea, default=np.zeros((1, 1, 2), np.int32))
     area = cv2.contourArea(sheet)
-    if area < 0.2 * alike.size or area < 0.85 * cv2.contourArea(cv2.convexHull(sheet)):
+    if area < 0.1 * alike.size or area < 0.85 * cv2.contourArea(cv2.convexHull(sheet)):
         return frame
     if _dents(sheet) >= 20:  # a packed layer of kernels
         return frame
-    if area > 0.92 * np.prod(cv2.minAreaRect(sheet)[1]):
+    if is_central and area > max(0.2 * alike.size, 0.92 * np.prod(cv2.minAreaRect(sheet)[1])):
         return middle
-    # A round plate differs from one large fruit in being even, with distinct things lying on it.
+    # A plate differs from one large bean or fruit in being even, with distinct things lying on it.
     inside = cv2.drawContours(np.zeros_like(alike), [sheet], 0, (1,), cv2.FILLED)
-    things = ((_distance(survey, middle) > max(50, tolerance)) & (inside > 0)).astype(np.uint8)
-    sizes = cv2.connectedComponentsWithStats(things)[2][1:, cv2.CC_STAT_AREA]
+    things = ((distance > max(50, tolerance)) & (inside > 0)).astype(np.uint8)
+    count = np.count_nonzero(cv2.connectedComponentsWithStats(things)[2][1:, cv2.CC_STAT_AREA] >= 4)
+    grey = cv2.blur(survey.mean(axis=2), (2, 2))
+    relief = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    roughness = np.median(relief[(alike & inside) > 0]) / (middle.mean() + 40)
     tinted = np.ptp(middle) > 40 and middle.argmin() == 2 and middle[0] > 0.6 * middle[1]
-    return middle if np.count_nonzero(sizes >= 6) >= 5 and not tinted else frame
+    is_plate = count >= 5 and not tinted and roughness < (0.03 if count < 30 else 0.1)
+    is_lit = count >= 1 and roughness < 0.015 and middle.mean() > frame.mean() + 80
+    return middle if is_plate or is_lit else frame
 
 
 def _dents(outline: np.ndarray) -> int:

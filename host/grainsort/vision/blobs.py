@@ -38,6 +38,12 @@ class Blob:
         moments = cv2.moments(self.outline)
         return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
 
+    @property
+    def unevenness(self) -> float:
+        """0 for an ellipse of any shape, about 0.1 for half of one or a rectangle."""
+        moments = cv2.moments(self.outline)
+        return 16 * np.pi**2 * (moments["nu20"] * moments["nu02"] - moments["nu11"] ** 2) - 1
+
     def touches_frame(self, shape: tuple[int, ...]) -> bool:
         rows, columns = self.mask.shape
         reaches_end = self.top + rows >= shape[0] or self.left + columns >= shape[1]
@@ -93,6 +99,21 @@ def closed(mask: Bytes, radius: float, origin: Point = (0, 0)) -> Blob | None:
     shut = cv2.morphologyEx(padded(mask, reach + 1), cv2.MORPH_CLOSE, disc(reach))
     inner = shut[reach + 1 : -reach - 1, reach + 1 : -reach - 1]
     return max(find_blobs(inner, 1, origin), key=lambda blob: blob.area, default=None)
+
+
+def opened(mask: Bytes, radius: float) -> Bytes:
+    """Without what is narrower than twice `radius`. The time does not grow with the radius."""
+    core = cv2.distanceTransform(padded(mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1] > radius
+    near = cv2.distanceTransform((~core).astype(np.uint8), cv2.DIST_L2, 5) <= radius + 1
+    return np.asarray(mask & near, np.uint8)
+
+
+def healed(blob: Blob) -> Blob:
+    """Without the slit that a dark crease leaves."""
+    radius = 0.07 * blob.area**0.5
+    if blob.solidity > 0.975 or blob.is_clump or radius < 3:
+        return blob
+    return closed(blob.mask, radius, (blob.left, blob.top)) or blob
 
 
 def middle(values: ArrayLike, weights: ArrayLike) -> float:

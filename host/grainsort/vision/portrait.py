@@ -5,9 +5,10 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.vision.background import sample
-from grainsort.vision.blobs import Blob, blob_of, closed, find_blobs
-from grainsort.vision.foreground import Foreground
+from grainsort.vision.blobs import Blob, blob_of, closed, find_blobs, healed
+from grainsort.vision.foreground import EDGE_SHARE, Foreground
 from grainsort.vision.leaf import leaf_mask
+from grainsort.vision.outline import best_outline
 from grainsort.vision.split import find_notches
 
 _HEAP_NOTCHES = 12
@@ -54,23 +55,68 @@ def _is_mat_or_layer(mask: np.ndarray) -> bool:
     return bool(cv2.contourArea(largest) > 0.92 * np.prod(cv2.minAreaRect(largest)[1]))
 
 
-def find_portrait(rgb: Bytes, foreground: Foreground, blobs: list[Blob]) -> Blob | None:
-    """The object that the picture was framed around, if there is one."""
-    if shows_a_leaf(rgb) and (leaf := find_leaf(rgb)):
-        return leaf[0]
+def find_portrait(
+    rgb: Bytes, foreground: Foreground, blobs: list[Blob], *, has_stem: bool
+) -> Blob | None:
+    """The object that fills the picture, if there is one."""
     height, width = foreground.mask.shape
-    if not blobs or max(blob.area for blob in blobs) < 0.06 * height * width:
-        return None
-    # A crease or a dark band may part the object, or reach in from its edge.
-    blob = closed(foreground.mask, min(0.04 * max(height, width), 0.4 * foreground.radius))
-    if blob is None or blob.area < 0.8 * sum(other.area for other in blobs):
+    largest = max((blob.area for blob in blobs), default=0)
+    backing = np.median(rgb[[0, 0, -1, -1], [0, -1, 0, -1]])
+    for leaf in find_leaf(rgb) if shows_a_leaf(rgb) else []:
+        if backing >= 25 or leaf.area > 0.9 * largest:  # on black, the rest is no shadow
+            return leaf
+    if largest < 0.06 * height * width or not (blob := _main_object(foreground, blobs)):
         return None
     rows, columns = blob.mask.shape
     span = max(rows / height, columns / width)
     is_cut = blob.frame_contact(rgb.shape) ** 2 > 0.6 * blob.area
     if span < 0.9 and (span < 0.55 or blob.solidity < 0.93 or is_cut):
         return None
-    return None if _is_scenery(blob, foreground) else blob
+    if _is_scenery(blob, foreground):
+        return None
+    is_cut_out = span >= 0.9 and not 25 <= backing < 250
+    return blob if is_cut_out or has_stem else best_outline(blob, blob, rgb, foreground)
+
+
+def find_lone_kernel(
+    rgb: Bytes, foreground: Foreground, blobs: list[Blob], pieces: list[Blob]
+) -> Blob | None:
+    """The picture's only object, even where `pieces` has it as scraps, as a clump or not at all."""
+    if len(pieces) > _HEAP_NOTCHES or sum(b.area for b in blobs) < 0.004 * foreground.mask.size:
+        return None
+    if not (extent := _main_object(foreground, blobs)):
+        return None
+    smooth = [p.area for p in pieces if not p.is_clump and p.unevenness < 0.06]
+    if len(smooth) > 1 and sum(smooth) > 0.8 * extent.area and max(smooth) < 0.8 * extent.area:
+        return None
+    is_found = len(pieces) == 1 and not pieces[0].is_clump and pieces[0].area > 0.6 * extent.area
+    blob = best_outline(healed(pieces[0]) if is_found else extent, extent, rgb, foreground)
+    if blob.frame_contact(rgb.shape) ** 2 > 1.2 * blob.area:
+        return None
+    if not is_found and foreground.fades_out(blob):
+        return None
+    blob.is_clump = _is_lobed(blob, foreground)
+    return blob
+
+
+def _main_object(foreground: Foreground, blobs: list[Blob]) -> Blob | None:
+    """What makes up most of the foreground, once a crease or a dark band across it is shut."""
+    blob = closed(foreground.mask, min(0.04 * max(foreground.mask.shape), 0.4 * foreground.radius))
+    return blob if blob and blob.area >= 0.8 * sum(other.area for other in blobs) else None
+
+
+def _is_lobed(blob: Blob, foreground: Foreground) -> bool:
+    """Kernels that lie on each other make dents all round. A break makes them on one side."""
+    contrast = foreground.contrast[blob.window]
+    level = EDGE_SHARE * np.percentile(contrast[blob.mask > 0], 25)
+    blob = closed(blob.mask & (contrast > level), 0.02 * blob.area**0.5) or blob  # without tears
+    points = cv2.approxPolyDP(blob.outline, max(1.5, 0.02 * blob.area**0.5), True)[:, 0] @ (1, 1j)
+    sides = np.roll(points, -1) - points
+    dents = points[np.angle(sides / np.roll(sides, 1)) > 0.7] - complex(*blob.centre)
+    if len(dents) < (2 if blob.solidity < 0.88 else 3 if blob.solidity < 0.91 else 6):
+        return False
+    bearings = np.sort(np.angle(dents))
+    return bool(np.diff(bearings, append=bearings[0] + 2 * np.pi).max() < 1.15 * np.pi)
 
 
 def _is_scenery(blob: Blob, foreground: Foreground) -> bool:

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.vision.blobs import Blob, blobs_of, closed
+from grainsort.vision.blobs import Blob, blobs_of, healed
 from grainsort.vision.contrast import contrast_picture
 from grainsort.vision.foreground import Foreground, find_foreground
 from grainsort.vision.imaging import Subject
 from grainsort.vision.litter import without_litter
 from grainsort.vision.parting import part_all
-from grainsort.vision.portrait import find_leaf, find_portrait
+from grainsort.vision.portrait import find_leaf, find_lone_kernel, find_portrait
 
 # Called with a step's name and its picture.
 StepSink = Callable[[str, Bytes], None]
@@ -38,25 +38,19 @@ def segment(
         show("contrast", foreground.contrast)
         show("foreground", foreground.mask)
     blobs = blobs_of(foreground.outlines, max(_SMALLEST_AREA, 0.1 * foreground.radius**2))
-    if portrait := find_portrait(rgb, foreground, blobs):
+    if portrait := find_portrait(rgb, foreground, blobs, has_stem=subject == "fruit"):
         return [(portrait, "kernel")]
     pieces, usual = part_all(blobs, foreground, has_stems=subject == "fruit")
     if show:
         show("split", _painted(pieces, rgb.shape))
     pieces = without_litter(pieces, rgb, foreground, usual)
-    return [(_healed(piece), _status(piece, rgb.shape)) for piece in pieces]
+    if subject == "kernels" and (lone := find_lone_kernel(rgb, foreground, blobs, pieces)):
+        return [(lone, "clump" if lone.is_clump else "kernel")]
+    return [(healed(piece), _status(piece, rgb.shape)) for piece in pieces]
 
 
 def _is_tiny(rgb: Bytes) -> bool:
     return min(rgb.shape[:2]) <= _SMALLEST_AREA**0.5
-
-
-def _healed(blob: Blob) -> Blob:
-    """Shut the slit that a dark crease leaves, as is done for a kernel alone in its picture."""
-    radius = 0.07 * blob.area**0.5
-    if blob.solidity > 0.975 or blob.is_clump or radius < 3:
-        return blob
-    return closed(blob.mask, radius, (blob.left, blob.top)) or blob
 
 
 def _status(blob: Blob, shape: tuple[int, ...]) -> str:
