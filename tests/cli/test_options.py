@@ -4,26 +4,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pytest
-from click.testing import CliRunner
 
-from grainsort.cli.options import command_for
-from grainsort.commands.sort import SortOptions, sort
-from grainsort.commands.train import TrainOptions, train
+from grainsort.cli.options import parameters_of
+from grainsort.commands.sort import SortOptions
+from grainsort.commands.train import TrainOptions
 from grainsort.errors import InputError
 from grainsort.ui.form import Form
 
 MODEL = Path("m.json")
 
 
-def parsed(function, line):
-    seen = []
-
-    def present(options):
-        seen.append(options)
-
-    CliRunner().invoke(command_for(function)(present), line, catch_exceptions=False)
-    return seen[0]
+def parsed(declared, line):
+    command = click.Command("any", params=parameters_of(declared), callback=declared)
+    return command.main(line.split(), standalone_mode=False)
 
 
 def test_both_faces_make_the_same_options():
@@ -31,12 +26,16 @@ def test_both_faces_make_the_same_options():
     from_page = form.options(
         TrainOptions, "hidden features dpi seed", data=Path("d"), model_file=MODEL
     )
-    assert from_page == parsed(train, "d -o m.json --hidden 8,4 --features size,colour --dpi 300.5")
+    assert from_page == parsed(
+        TrainOptions, "d -o m.json --hidden 8,4 --features size,colour --dpi 300.5"
+    )
     assert (from_page.hidden, from_page.seed) == ((8, 4), 0)
 
 
 def test_repeated_options_and_flags_reach_the_job():
-    job = parsed(sort, "m --source a.avi --span 0 9 --span 10 19 --keep CLUMP --trigger").job()
+    job = parsed(
+        SortOptions, "m --source a.avi --span 0 9 --span 10 19 --keep CLUMP --trigger"
+    ).job()
     assert (job.spans, job.keep, job.trigger) == (((0, 9), (10, 19)), ("clump",), True)
     assert job.arm is None and not job.unsynchronised and job.kernels is None
 

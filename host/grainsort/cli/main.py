@@ -1,9 +1,6 @@
 """Finds the commands, and turns every expected failure into one message."""
 
-import importlib
 import io
-import keyword
-import pkgutil
 import signal
 import sys
 import threading
@@ -13,7 +10,7 @@ from typing import Any
 
 import click
 
-from grainsort.cli import commands
+from grainsort.cli.commands import COMMANDS, load_command
 from grainsort.errors import GrainsortError
 from grainsort.extras import not_installed
 
@@ -40,14 +37,10 @@ class Commands(click.Group):
     """Imports a command only when it is called, to keep start-up light."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = pkgutil.iter_modules(commands.__path__)
-        return sorted(module.name.rstrip("_").replace("_", "-") for module in modules)
+        return sorted({name.split()[0] for name in COMMANDS})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        module = cmd_name.replace("-", "_") + "_" * keyword.iskeyword(cmd_name)
-        return importlib.import_module(f"{commands.__name__}.{module}").command
+        return load_command(cmd_name) if cmd_name in self.list_commands(ctx) else None
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """click itself ends quietly on a closed pipe."""

@@ -1,9 +1,6 @@
-"""Makes a click command from a function of `grainsort.commands`."""
+"""Makes click parameters from a command's declared options."""
 
-import inspect
-import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,34 +9,10 @@ import click
 from grainsort.commands.declaration import OptionField, option_fields
 from grainsort.errors import InputError
 
-_JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object.")
-_SCHEDULER = click.Option(
-    ["--scheduler"], metavar="ADDRESS", help="Send the work to this Dask cluster."
-)
 
-
-def command_for(
-    function: Callable[..., object], *, cluster: bool = False
-) -> Callable[[Callable[..., None]], click.Command]:
-    """Decorates `present(options[, as_json])`, which calls `function` and prints its result.
-
-    The help and the options are those of `function`. `cluster` adds --scheduler.
-    """
-    declared = function.__annotations__["options"]
-    fields = option_fields(declared)
-
-    def decorate(present: Callable[..., None]) -> click.Command:
-        def run(scheduler: str | None = None, **given: Any) -> None:
-            options = declared(**{name: given.pop(name) for name in fields})
-            with _cluster_at(scheduler):
-                present(options, **given)
-
-        required_first = sorted(fields.values(), key=lambda field: not field.required)
-        parameters = [*map(_parameter, required_first)]
-        parameters += [_JSON] * ("as_json" in present.__annotations__) + [_SCHEDULER] * cluster
-        return click.Command(None, callback=run, params=parameters, help=inspect.getdoc(function))
-
-    return decorate
+def parameters_of(declared: type) -> list[click.Parameter]:
+    fields = sorted(option_fields(declared).values(), key=lambda field: not field.required)
+    return list(map(_parameter, fields))
 
 
 def _parameter(field: OptionField) -> click.Parameter:
@@ -75,13 +48,3 @@ def _parser(parse: Callable[[str], Any]) -> Callable[[str], Any]:
             raise click.BadParameter(str(error)) from error
 
     return text
-
-
-def _cluster_at(address: str | None) -> AbstractContextManager[None]:
-    if address is None:
-        return nullcontext()
-    from grainsort.cluster import on_cluster
-
-    for name in ("distributed", "distributed.client"):  # they log what our errors say
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    return on_cluster(address)

@@ -1,13 +1,14 @@
 """`bench`: FPGA against CPU."""
 
-from dataclasses import dataclass
-from importlib.util import find_spec
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.result import Result
 from grainsort.errors import InputError
+from grainsort.extras import not_installed
 from grainsort.files import write_whole
 
 if TYPE_CHECKING:
@@ -45,19 +46,13 @@ class BenchOptions(CommandOptions):
     draw: bool = True  # False for no plot
 
 
-@dataclass(frozen=True)
-class BenchResult:
-    comparison: "Comparison"
-    plot: Path | None = None
-    plot_error: str | None = None  # not raised, so that the measurements are not lost
-
-
-def bench(options: BenchOptions) -> BenchResult:
+def bench(options: BenchOptions) -> Result["Comparison"]:
     """Compare latency and throughput on the FPGA and on this CPU, and say which is faster.
 
     The first simulation of a core compiles it. For a large core, that takes minutes.
     """
     from grainsort.bench.comparison import BATCHES, compare
+    from grainsort.report.bench_text import bench_text
     from grainsort.runtime import Model
 
     model = Model.load(options.model_file)
@@ -69,14 +64,18 @@ def bench(options: BenchOptions) -> BenchResult:
     comparison = compare(
         model, options.device, options.core, batches=batches, bitstream=options.bitstream
     )
+    result = Result(comparison, bench_text(comparison), comparison.as_json())
     if not options.draw:
-        return BenchResult(comparison)
-    if not find_spec("matplotlib"):
-        return BenchResult(comparison, plot_error="No plot: matplotlib is not installed.")
-    from grainsort.report.bench_plot import bench_plot
-
+        return result
     try:
+        from grainsort.report.bench_plot import bench_plot
+
         write_whole(plot, bench_plot(comparison, kind))
+    except ModuleNotFoundError as error:
+        problem = f"no plot: {not_installed(error.name)}"
     except InputError as error:
-        return BenchResult(comparison, plot_error=f"{error} with --plot")
-    return BenchResult(comparison, plot)
+        problem = f"{error} with --plot"
+    else:
+        return replace(result, notes=[f"Wrote {plot}"])
+    # Not raised, so that the measurements are still shown.
+    return replace(result, failure=problem) if options.plot else replace(result, warnings=[problem])

@@ -1,12 +1,14 @@
 """`build`: a model's Verilog, board project and bitstream."""
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
 
@@ -39,19 +41,17 @@ class BuildOptions(CommandOptions):
     ] = ()
 
 
-def build(options: BuildOptions) -> dict[str, Any]:
+def build(options: BuildOptions) -> Result[dict[str, Any]]:
     """Generate a model's Verilog, its manifest and the Vivado project.
 
     The open toolchain (Yosys and nextpnr) estimates area and clock, and makes a bitstream of the
     unrolled core. No bitstream from either toolchain has been run on a board yet.
-    \f
-    Returns the manifest.
     """
     from grainsort.hdl import building
     from grainsort.hdl.line.project import build_line
     from grainsort.hdl.unrolled import Target
     from grainsort.runtime import Model
-    from grainsort.runtime.bitstream import MANIFEST
+    from grainsort.runtime.bitstream import BITSTREAM, MANIFEST
 
     model, target = Model.load(options.model_file), Target(options.clock, options.dsps)
     common.check_outputs([options.output / MANIFEST], [options.model_file])
@@ -61,8 +61,51 @@ def build(options: BuildOptions) -> dict[str, Any]:
         raise InputError("the line runs at 100 MHz with no DSPs; leave out --clock and --dsps")
     shared = {name: getattr(options, name) for name in ("core", "board", "toolchain")}
     if options.line:
-        return build_line(model, options.output, valve_pins=options.valve_pins, **shared)
-    return building.build(model, options.output, target=target, **shared)
+        manifest = build_line(model, options.output, valve_pins=options.valve_pins, **shared)
+    else:
+        manifest = building.build(model, options.output, target=target, **shared)
+    text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
+    if manifest["made"]:
+        return Result(manifest, text, manifest)
+    old = options.output / BITSTREAM
+    warnings = [f"{old} is from an earlier build"] * old.exists()
+    return Result(manifest, text, manifest, warnings, [_next_step(options)])
+
+
+def _next_step(options: BuildOptions) -> str:
+    from grainsort.hdl.vivado import COMMAND_LINE
+
+    untrusted = "line's pins" if options.line else "engine's DSPs"
+    reason = {
+        "vivado": "Vivado is not on the PATH. ",
+        "open": f"The open tools cannot be trusted with the {untrusted} and block RAM. ",
+    }.get(options.toolchain or "", "")
+    return f"{reason}To make the bitstream, run in {options.output}: {COMMAND_LINE}"
+
+
+def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[str]:
+    from grainsort.runtime.bitstream import UNTRIED
+
+    pace = "clock" if result["interval_cycles"] == 1 else f"{result['interval_cycles']} cycles"
+    why = ", which suits this model," * chosen
+    yield (
+        f"Wrote the {result['core']} core{why} to {output}: latency {result['latency_cycles']} "
+        f"cycles, a kernel every {pace} (simulated)"
+    )
+    if line := result.get("line"):
+        yield f"The project holds the whole line, with valves on {', '.join(line['valves'])}"
+    if "resources" in result:
+        yield (
+            f"With {'the line' if line else 'its shell'}: "
+            + "{luts:,} LUTs, {flip_flops:,} flip-flops, {dsps} DSPs, "
+            "{block_rams:g} block RAMs; ".format(**result["resources"])
+            + f"{result['fmax_mhz']:g} MHz ({result['fmax_basis']})"
+        )
+    if result["made"]:
+        clock = result.get("bitstream", result)["clock_mhz"]
+        yield f"Bitstream for {clock:g} MHz: {output / result['made'][0]} ({UNTRIED})"
+        first = "line fire MODEL --valve 1" if line else "selftest"
+        yield f"Copy {output} to the board, and run there: grainsort {first} --bitstream DIR"
 
 
 def count_resources(model_file: Path, core: str | None) -> dict[str, Any]:

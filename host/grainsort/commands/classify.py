@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from grainsort.commands import common
 from grainsort.commands.declaration import Option, argument
+from grainsort.commands.result import Result
 from grainsort.files import write_whole
 
 if TYPE_CHECKING:
@@ -38,19 +39,9 @@ class ClassifyOptions(common.DeviceOptions):
     title: str | None = None  # of the report; by default the names of the inputs
 
 
-@dataclass(frozen=True)
-class ClassifyResult:
-    classified: "Classified"
-    lot: "Lot"
-
-    def as_json(self) -> dict[str, Any]:
-        classified = self.classified
-        return {**self.lot.as_json(), "scale": classified.scale, "device": classified.device}
-
-
 def classify(
     options: ClassifyOptions, watch: "Callable[[Measured], None] | None" = None
-) -> ClassifyResult:
+) -> Result[tuple["Classified", "Lot"]]:
     """Classify tables, pictures or folders: a CSV row for each kernel, and the lot's shares.
     \f
     `watch` is called with the objects of each picture.
@@ -58,6 +49,7 @@ def classify(
     from grainsort.data.table import listed
     from grainsort.lot import classification
     from grainsort.lot.assessment import terms_for
+    from grainsort.report.lot_text import lot_text
     from grainsort.runtime import Model, open_device
 
     outputs = options.output, options.report
@@ -75,4 +67,10 @@ def classify(
         write_whole(options.report, lot_page(lot, title, classified))
     if options.output:
         write_whole(options.output, classified.csv())
-    return ClassifyResult(classified, lot)
+    return Result(
+        (classified, lot),
+        lot_text(lot, classified.device, classified.scale),
+        {**lot.as_json(), "scale": classified.scale, "device": classified.device},
+        lot.warnings,
+        csv=None if options.output else lambda: [classified.csv().encode(errors="surrogateescape")],
+    )

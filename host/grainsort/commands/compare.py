@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from grainsort.commands.declaration import Option
+from grainsort.commands.result import Result
 from grainsort.commands.train import TrainingDataOptions
 
 if TYPE_CHECKING:
@@ -20,18 +21,20 @@ class CompareOptions(TrainingDataOptions):
     ] = False
 
 
-def compare(options: CompareOptions) -> "Comparison":
+def compare(options: CompareOptions) -> Result["Comparison"]:
     """Rank MLP, SOM, ANFIS, logistic regression and a perceptron on the same folds.
 
     DATA is a table, or a folder with a subfolder of pictures for each class.
     """
+    from grainsort.report.training_text import describe_comparison
     from grainsort.training import comparison
     from grainsort.training.ceiling import Ceiling
 
     ceiling = Ceiling() if options.ceiling else None  # first, so that a missing extra fails early
-    return comparison.compare(
+    ranked = comparison.compare(
         options.load(),
         options.training_options(),
         feature_groups=options.feature_groups,
         ceiling=ceiling,
     )
+    return Result(ranked, describe_comparison(ranked), ranked.summary(), ranked.warnings)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from grainsort.commands import common
 from grainsort.commands.classify import ClassifyOptions, classify
 from grainsort.commands.declaration import CommandOptions
+from grainsort.commands.result import Result
 from grainsort.commands.sort import SortOptions, prepare_run
 from grainsort.commands.train import TrainOptions, train
 from grainsort.files import staged_folder
@@ -28,18 +29,18 @@ class DemoOptions(CommandOptions):
     seed: common.SeedOption = 0
 
 
-def demo(options: DemoOptions) -> dict[str, Any]:
-    """Train on synthetic durum, generate the Verilog, and grade a tray on the virtual board.
-    \f
-    Returns the content of summary.json.
-    """
+def demo(options: DemoOptions) -> Result[dict[str, Any]]:
+    """Train on synthetic durum, generate the Verilog, and grade a tray on the virtual board."""
     before = Path.cwd()
     with staged_folder(options.output) as folder:
         os.chdir(folder)  # reports name files as they were given: without the staging folder
         try:
-            return _run_steps(options.seed)
+            summary = _run_steps(options.seed)
         finally:
             os.chdir(before)
+    failure = "the virtual board and numpy disagree; please report this"
+    text = _describe(summary, options.output)
+    return Result(summary, text, summary, failure=failure if summary["mismatches"] else None)
 
 
 def _run_steps(seed: int) -> dict[str, Any]:
@@ -49,7 +50,7 @@ def _run_steps(seed: int) -> dict[str, Any]:
     announce("Rendering synthetic durum and training the vitreousness network")
     write_training_folder(_SCANS, seed=seed)
     training = TrainOptions(data=_SCANS, model_file=_MODEL, recipe="vitreousness", seed=seed)
-    model = train(training).model
+    model = train(training).value.model
     announce("Generating Verilog")
     hardware = Hardware.of(model.datapath, "unrolled")
     Path("hdl").mkdir()
@@ -86,7 +87,7 @@ def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
             title="synthetic durum",
         )
     )
-    classified = result.classified
+    classified, _ = result.value
     codes = model.scaling.codes(classified.samples.features[classified.whole])
     picture = annotate(
         scene.rgb, classified.pictures[0], list(classified.outcomes), classes=model.classes
@@ -95,7 +96,7 @@ def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
     truth = [kernel.label == "vitreous" for kernel in scene.kernels]
     return {
         "kernels": len(codes),
-        "vitreous_share": result.as_json()["shares"].get("vitreous"),
+        "vitreous_share": result.json["shares"].get("vitreous"),
         "true_vitreous_share": sum(truth) / len(truth),
         "mismatches": int(classified.results.differs_from(model.datapath.run(codes)).sum()),
     }
@@ -123,3 +124,27 @@ def _sort_belt(seed: int) -> dict[str, Any]:
     separation = machine.separation()
     assert separation
     return separation.as_json()
+
+
+def _describe(summary: dict[str, Any], output: Path) -> str:
+    from grainsort.spec.registers import CLOCK_MHZ
+
+    share, cycles = summary["vitreous_share"], summary["latency_cycles"]
+    estimate = (
+        "{estimate:.1%} (95% interval {low:.1%} to {high:.1%})".format(**share) if share else "none"
+    )
+    return "\n".join(
+        [
+            f"Synthetic durum, {summary['model']}: {summary['cv_accuracy']:.1%} cross-validated",
+            f"Vitreous share: {estimate}; true share {summary['true_vitreous_share']:.1%}",
+            f"Mismatches against numpy: {summary['mismatches']} in {summary['kernels']} kernels",
+            f"Latency: {cycles} cycles, {cycles * 1000 / CLOCK_MHZ:.0f} ns at {CLOCK_MHZ} MHz; "
+            "a kernel every clock (simulated)",
+            f"Annotated tray: {output / 'synthetic-tray-annotated.png'}",
+            f"Lot report: {output / 'report.html'}",
+            f"Model and Verilog: {output / 'durum.json'}, {output / 'hdl'}",
+            "Sorting a synthetic belt, on the line's twin: {feed_purity:.0%} vitreous in, "
+            "{purity:.0%} out, {good_lost:.0%} of the good grain lost".format(**summary["line"]),
+            f"Watch it: {output / 'synthetic-line.gif'}",
+        ]
+    )

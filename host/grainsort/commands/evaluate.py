@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from grainsort.commands import common
+from grainsort.commands.result import Result
 
 if TYPE_CHECKING:
     from grainsort.lot.evaluation import Evaluation
@@ -16,11 +17,13 @@ class EvaluateOptions(common.DeviceOptions):
     dpi: common.DpiOption = None
 
 
-def evaluate(options: EvaluateOptions) -> "Evaluation":
+def evaluate(options: EvaluateOptions) -> Result["Evaluation"]:
     """Score a model on a labelled table, or on a folder with a subfolder for each class."""
     from grainsort.lot import evaluation
+    from grainsort.report.lot_text import evaluation_text
     from grainsort.runtime import Model, open_device
 
     model = Model.load(options.model_file)
     with open_device(model, options.device, options.core, bitstream=options.bitstream) as device:
-        return evaluation.evaluate(device, options.data, label=options.label, dpi=options.dpi)
+        scored = evaluation.evaluate(device, options.data, label=options.label, dpi=options.dpi)
+    return Result(scored, evaluation_text(scored), scored.as_json(), scored.warnings)

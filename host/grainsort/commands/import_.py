@@ -3,10 +3,11 @@
 import csv
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from grainsort.commands import common
 from grainsort.commands.declaration import Option, argument
+from grainsort.commands.result import Result
 
 if TYPE_CHECKING:
     from grainsort.training.importing.importer import Imported
@@ -43,7 +44,7 @@ class ImportOptions(common.LabelledDataOptions):
     seed: common.SeedOption = 0
 
 
-def import_network(options: ImportOptions) -> "Imported":
+def import_network(options: ImportOptions) -> Result["Imported"]:
     """Quantise a dense network from scikit-learn, PyTorch or Keras.
 
     DATA holds labelled kernels of every class, in the units that the graph takes. It sets the
@@ -64,4 +65,22 @@ def import_network(options: ImportOptions) -> "Imported":
         source, samples, classes=options.classes, bits=options.bits, seed=options.seed
     )
     imported.model.save(options.model_file)
-    return imported
+    summary, notes = imported.summary(), [f"Wrote {options.model_file}"]
+    return Result(imported, _describe(summary), summary, summary["warnings"], notes)
+
+
+def _describe(found: dict[str, Any]) -> str:
+    from grainsort.data.table import listed
+
+    return (
+        f"Data      {found['samples']:,} kernels\n"
+        f"Inputs    {len(found['features'])}: {listed(found['features'], most=24)}\n"
+        f"Outputs   {len(found['classes'])}: {listed(found['classes'], most=24)}\n"
+        f"Model     {found['model']}; {found['parameters']:,} parameters\n"
+        f"Words     {found['bits']} bits; "
+        f"the same class as the network for {100 * found['agreement']:.1f} %\n\n"
+        "Accuracy on these kernels:\n"
+        f"  fixed point  {100 * found['accuracy']:.1f} %\n"
+        f"  float        {100 * found['accuracy_float']:.1f} %\n"
+        f"  unknown      {100 * found['unknown']:.1f} %"
+    )

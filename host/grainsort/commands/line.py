@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.result import Result
 from grainsort.errors import DeviceError, InputError
 from grainsort.files import write_whole
 
@@ -41,7 +42,7 @@ class ReferencesOptions(CommandOptions):
 
 def take_references(
     options: ReferencesOptions, ask: Callable[[str], None] | None = None
-) -> "FlatField":
+) -> Result["FlatField"]:
     """Take dark and white references. They correct for an uneven lamp, lens and sensor.
     \f
     Before a camera is read, `ask` tells the operator what to do, and waits.
@@ -58,7 +59,9 @@ def take_references(
         levels.append(column_levels(source))
     flat_field = flat_field_of(*levels)
     save_references(options.output, flat_field)
-    return flat_field
+    gain = flat_field.gain / 256
+    gains = f"{len(gain)} columns, with gains of {gain.min():.2f} to {gain.max():.2f}"
+    return Result(flat_field, f"Wrote {options.output}: {gains}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,18 +73,14 @@ class DelayOptions(CommandOptions):
     pulse: PulseOption = 2.0
 
 
-@dataclass(frozen=True)
-class DelayResult:
-    flight_ms: float
-    delay_ms: float
-
-
-def calculate_delay(options: DelayOptions) -> DelayResult:
+def calculate_delay(options: DelayOptions) -> Result[float]:
     """Calculate the delay that centres a pulse on its kernel."""
     from grainsort.runtime.line.timing import delay_ms, flight_ms
 
     flight = flight_ms(options.distance, options.speed, options.acceleration)
-    return DelayResult(flight, delay_ms(flight, options.pulse, options.lag))
+    delay, miss = delay_ms(flight, options.pulse, options.lag), options.distance / 100
+    note = f"A kernel flies for {flight:.3f} ms; an error of 1 % in speed is {miss:g} mm."
+    return Result(delay, f"--delay {delay:.3f} --pulse {options.pulse:g}", notes=[note])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,11 +90,8 @@ class FireOptions(common.DeviceOptions):
     valves: ValvesOption = 4
 
 
-def fire(options: FireOptions) -> str:
-    """Open one valve once. Keep hands and eyes away from the nozzles.
-    \f
-    Returns the description of the device.
-    """
+def fire(options: FireOptions) -> Result[None]:
+    """Open one valve once. Keep hands and eyes away from the nozzles."""
     from grainsort.runtime import Model
     from grainsort.runtime.line import commissioning
     from grainsort.runtime.line.opening import line_device, open_line
@@ -109,7 +105,8 @@ def fire(options: FireOptions) -> str:
         state = commissioning.fire(line)
     if state.ejected != 1 or not state.healthy:
         raise DeviceError(f"the pulse was not given as asked ({state.faults!r}); try again")
-    return line.description
+    text = f"Opened valve {options.valve} for {options.pulse:g} ms, on {line.description}."
+    return Result(None, text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +122,7 @@ class CaptureOptions(SourceOptions):
     ] = 32
 
 
-def capture(options: CaptureOptions) -> set[Path]:
+def capture(options: CaptureOptions) -> Result[set[Path]]:
     """Save passing kernels as training pictures. Ctrl-C stops it.
 
     Feed one class at a time, and give each class its own folder.
@@ -150,4 +147,4 @@ def capture(options: CaptureOptions) -> set[Path]:
         raise InputError(
             f"{options.source}: shows no whole kernel; check --threshold and --dark-objects"
         )
-    return saved
+    return Result(saved, f"Saved {len(saved):,} kernels in {options.output}.")

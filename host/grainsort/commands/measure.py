@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option, argument
+from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.files import staged_folder, write_whole
 
@@ -30,7 +31,7 @@ class MeasureOptions(CommandOptions):
     )
 
 
-def measure(options: MeasureOptions) -> "Measurements":
+def measure(options: MeasureOptions) -> Result["Measurements"]:
     """Find the objects in pictures, or in folders of pictures, and print a CSV row for each."""
     from grainsort.data.folders import find_pictures
     from grainsort.data.measurements import Measurements
@@ -54,4 +55,5 @@ def measure(options: MeasureOptions) -> "Measurements":
                 save_annotated(measured, scratch / names[index], imaging if options.steps else None)
         if options.output:
             write_whole(options.output, b"".join(table.csv()))
-    return table
+    csv = None if options.output else table.csv
+    return Result(table, warnings=table.warnings(), notes=[table.summary()], csv=csv)

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option, argument
+from grainsort.commands.result import Result
 
 if TYPE_CHECKING:
     from grainsort.runtime.selftest import Check
@@ -26,20 +27,7 @@ class SelftestOptions(CommandOptions):
     core: common.CoreOption = None
 
 
-@dataclass(frozen=True)
-class SelftestResult:
-    """The checks end at the first one that fails."""
-
-    checks: list["Check"]
-    basis: str
-    versions: dict[str, str]
-
-    def as_json(self) -> dict[str, Any]:
-        checks = [vars(check) for check in self.checks]
-        return {"passed": self.checks[-1].passed, **vars(self), "checks": checks}
-
-
-def selftest(options: SelftestOptions, log: Callable[[str], None] | None = None) -> SelftestResult:
+def selftest(options: SelftestOptions, log: Callable[[str], None] = print) -> Result[list["Check"]]:
     """Check a board, from its system image to its answers. Add the output to any bug report.
 
     By default, MODEL is the one beside the bitstream. --core is for the virtual board.
@@ -48,13 +36,19 @@ def selftest(options: SelftestOptions, log: Callable[[str], None] | None = None)
     """
     from grainsort.runtime.selftest import SelfTest, versions
 
-    simulated = options.device == "sim"
-    result = SelftestResult([], "simulated" if simulated else "measured", versions())
-    if log:
-        log(", ".join(f"{name} {version}" for name, version in result.versions.items()))
+    checks, found, simulated = [], versions(), options.device == "sim"
+    log(", ".join(f"{name} {version}" for name, version in found.items()))
     test = SelfTest(options.model_file, options.bitstream, simulated=simulated, core=options.core)
     for check in test.run():
-        result.checks.append(check)
-        if log:
-            log(f"{'ok' if check.passed else 'FAILED':6}  {check.name:14} {check.detail}")
-    return result
+        checks.append(check)
+        log(f"{'ok' if check.passed else 'FAILED':6}  {check.name:14} {check.detail}")
+    last, basis = checks[-1], "simulated" if simulated else "measured"
+    json = {
+        "passed": last.passed,
+        "basis": basis,
+        "versions": found,
+        "checks": [*map(vars, checks)],
+    }
+    if not last.passed:
+        return Result(checks, json=json, failure=f"the {last.name} check failed: {last.detail}")
+    return Result(checks, f"All {len(checks)} checks passed ({basis})", json)

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import Option
 from grainsort.commands.line import SourceOptions, ValvesOption
+from grainsort.commands.result import Result
 from grainsort.files import write_whole
 
 if TYPE_CHECKING:
-    from grainsort.lot.assessment import Lot
     from grainsort.runtime.line import Job, Run, Snapshot
-    from grainsort.sim.chute.machine import Machine, Separation
+    from grainsort.sim.chute.machine import Machine
 
 _SYNTHETIC_KERNELS = 1000
 
@@ -96,24 +96,9 @@ class SortOptions(common.DeviceOptions, SourceOptions):
         return Job(**given)
 
 
-@dataclass(frozen=True)
-class SortResult:
-    run: "Run"
-    last: "Snapshot"
-    lot: "Lot"
-    separation: "Separation | None"
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            **self.lot.as_json(),
-            **self.last.as_json(),
-            "source": self.run.source.name,
-            "machine": self.separation and self.separation.as_json(),
-            "device": self.run.line.description,
-        }
-
-
-def sort(options: SortOptions, follow: "Callable[[Run], object] | None" = None) -> SortResult:
+def sort(
+    options: SortOptions, follow: "Callable[[Run], object] | None" = None
+) -> Result["Snapshot"]:
     """Sort kernels from a camera, a video, a picture or the synthetic belt. Ctrl-C ends the run.
     \f
     `follow`, if given, starts the run and returns when it has ended.
@@ -135,14 +120,24 @@ def prepare_run(options: SortOptions) -> "tuple[Run, Machine | None]":
     return options.job().prepare(Model.load(options.model_file))
 
 
-def report_run(options: SortOptions, run: "Run", machine: "Machine | None" = None) -> SortResult:
+def report_run(
+    options: SortOptions, run: "Run", machine: "Machine | None" = None
+) -> Result["Snapshot"]:
     """The second half of `sort`."""
     from grainsort.lot.running import lot_of
+    from grainsort.report.lot_text import lot_text
 
-    last = run.snapshot()
-    lot = lot_of(last)
+    last, device = run.snapshot(), run.line.description
+    lot, separation = lot_of(last), machine and machine.separation()
     if options.report:
         from grainsort.report.lot import lot_page
 
         write_whole(options.report, lot_page(lot, run.source.name))
-    return SortResult(run, last, lot, machine.separation() if machine else None)
+    action = "ejected" if run.was_armed else "to eject (not armed)"
+    text = (
+        f"{lot_text(lot, device)}\nSorted {run.source.name}: {last.ejected:,} {action}, "
+        f"{last.late:,} late, {last.state.dropped:,} dropped, {last.state.specks:,} specks."
+    )
+    json = {**lot.as_json(), **last.as_json(), "source": run.source.name}
+    json |= {"machine": separation and separation.as_json(), "device": device}
+    return Result(last, f"{text}\n{separation}" if separation else text, json, lot.warnings)

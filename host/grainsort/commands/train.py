@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import Option
+from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.files import write_whole
 
@@ -93,7 +94,9 @@ class TrainOptions(TrainingDataOptions):
     ] = None
 
 
-def train(options: TrainOptions, amend: "Callable[[Samples], Samples] | None" = None) -> "Outcome":
+def train(
+    options: TrainOptions, amend: "Callable[[Samples], Samples] | None" = None
+) -> Result["Outcome"]:
     """Train, cross-validate and quantise a model.
 
     DATA is a table, or a folder with a subfolder of pictures for each class. The features, the
@@ -102,6 +105,7 @@ def train(options: TrainOptions, amend: "Callable[[Samples], Samples] | None" = 
     `amend` may change the samples before training.
     """
     from grainsort import training
+    from grainsort.report.training_text import describe_training
 
     outputs = options.model_file, options.report
     common.check_outputs(outputs, [options.data, options.groups])
@@ -113,4 +117,5 @@ def train(options: TrainOptions, amend: "Callable[[Samples], Samples] | None" = 
         from grainsort.report.training import training_page  # matplotlib is slow to load
 
         write_whole(options.report, training_page(outcome))
-    return outcome
+    notes = [f"Wrote {path}" for path in outputs if path]
+    return Result(outcome, describe_training(outcome), outcome.summary(), outcome.warnings, notes)

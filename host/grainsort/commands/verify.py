@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
 
@@ -46,20 +47,7 @@ class VerifyOptions(CommandOptions):
     seed: common.SeedOption = 0
 
 
-@dataclass(frozen=True)
-class VerifyResult:
-    tested: "Verdict"
-    core: str
-    simulator: str
-
-    def as_json(self) -> dict[str, Any]:
-        tested = self.tested
-        paths = {"junit": str(tested.junit), "waveforms": list(map(str, tested.waveforms))}
-        method = {"core": self.core, "sim": self.simulator, "basis": "simulated"}
-        return {**vars(tested), **paths, **method}
-
-
-def verify(options: VerifyOptions) -> VerifyResult:
+def verify(options: VerifyOptions) -> Result["Verdict"]:
     """Compare every output bit of the generated Verilog with numpy, under cocotb."""
     from grainsort.data.load import load_for_model
     from grainsort.hdl.project import Hardware
@@ -80,7 +68,17 @@ def verify(options: VerifyOptions) -> VerifyResult:
     announce(f"Running {len(codes):,} vectors through the {core} core in {options.sim}")
     output = options.output or Path(f"{options.model_file.stem}-verify")
     tested = verification.verify(hardware, codes, output, simulator=options.sim, seed=options.seed)
-    return VerifyResult(tested, core, options.sim)
+    text = (
+        f"{tested.vectors:,} vectors, {tested.mismatches:,} mismatches; "
+        f"{len(tested.failures)} of {tested.tests} tests failed (simulated)\n"
+        f"JUnit XML: {tested.junit}"
+    )
+    waveforms = list(map(str, tested.waveforms))
+    json = {**vars(tested), "junit": str(tested.junit), "waveforms": waveforms}
+    json |= {"core": core, "sim": options.sim, "basis": "simulated"}
+    failure = "\n  ".join([f"the hardware of {options.model_file} failed:", *tested.failures])
+    failure += f"\nSee {', '.join(waveforms)}"
+    return Result(tested, text, json, failure=failure if tested.failures else None)
 
 
 def _read_verilog(path: Path) -> str:

@@ -126,5 +126,5 @@ def _report_when_done(item: Item, options: SortOptions, run: Run) -> None:
     except GrainsortError as failure:
         error = str(failure)
     finally:
-        last = report_run(options, run).last
+        last = report_run(options, run).value
         item.write("run", {**last.as_json(), "was_armed": run.was_armed, "error": error})

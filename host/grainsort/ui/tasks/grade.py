@@ -40,8 +40,8 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
         title=lot.about["name"],
     )
     scans: list[Json] = []
-    result = classify(options, lambda picture: scans.append(scan_of(picture)))
-    classified, assessed, model = result.classified, result.lot, result.classified.model
+    classified, assessed = classify(options, lambda found: scans.append(scan_of(found))).value
+    model = classified.model
     _add_results(classified, scans)
     for index, scan in enumerate(track(scans, "Saving", len(scans))):
         lot.write(f"scans/{index}", scan)

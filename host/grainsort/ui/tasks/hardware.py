@@ -20,7 +20,7 @@ def build_project(workspace: Workspace, model: Item, form: Form) -> None:
         options = form.options(
             BuildOptions, "core line", model_file=model.model_file, output=folder
         )
-        manifest = build(options)
+        manifest = build(options).json
         archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
         write_whole(model.folder / "project.zip", Path(archive).read_bytes())
     model.write("project", manifest)
@@ -34,11 +34,11 @@ def synthesise(workspace: Workspace, model: Item, form: Form) -> None:
 def run_verify(workspace: Workspace, model: Item, form: Form) -> None:
     announce("Generating Verilog")
     paths = {"model_file": model.model_file, "output": model.folder}
-    model.write("verify", verify(form.options(VerifyOptions, "core vectors", **paths)).as_json())
+    model.write("verify", verify(form.options(VerifyOptions, "core vectors", **paths)).json)
 
 
 def run_bench(workspace: Workspace, model: Item, form: Form) -> None:
     announce("Preparing the comparison")
     options = form.options(BenchOptions, "core", model_file=model.model_file, draw=False)
-    comparison = bench(options).comparison
+    comparison = bench(options).value
     model.write("bench", {**comparison.as_json(), "verdict": comparison.verdict.sentences})

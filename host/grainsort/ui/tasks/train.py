@@ -71,7 +71,7 @@ def run_train(workspace: Workspace, data: Item, form: Form) -> Json:
 
     loss_listener.set(partial(append_curve, Path(tempfile.gettempdir()) / CURVES))
     with _reading(data, form, model) as options:
-        outcome = train(options, add_corrections if form.ticked("corrections") else None)
+        outcome = train(options, add_corrections if form.ticked("corrections") else None).value
     model.write("train", outcome.summary())
     name = form.text("name") or about["name"]
     describe_model(model, outcome.model, name, synthetic=about["synthetic"], corrected=corrected)

@@ -1,3 +1,5 @@
+"""Shows a running line on the terminal."""
+
 import shutil
 import signal
 import sys
@@ -5,9 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grainsort.cli.console import note, print_json, warn
-from grainsort.cli.options import command_for
-from grainsort.commands.sort import SortOptions, sort
+from grainsort.cli.console import note
 
 if TYPE_CHECKING:
     from grainsort.runtime.line import Run, Snapshot
@@ -15,27 +15,7 @@ if TYPE_CHECKING:
 _LIVE_SECONDS = 0.25
 
 
-@command_for(sort)
-def command(options: SortOptions, as_json: bool) -> None:
-    from grainsort.report.lot_text import lot_text
-
-    result = sort(options, _follow)
-    run, last = result.run, result.last
-    if as_json:
-        print_json(result.as_json())
-    else:
-        click.echo(lot_text(result.lot, run.line.description))
-        action = "ejected" if run.was_armed else "to eject (not armed)"
-        click.echo(
-            f"Sorted {run.source.name}: {last.ejected:,} {action}, {last.late:,} late, "
-            f"{last.state.dropped:,} dropped, {last.state.specks:,} specks."
-        )
-        if result.separation:
-            click.echo(result.separation)
-    warn(result.lot.warnings)
-
-
-def _follow(run: "Run") -> None:
+def follow_run(run: "Run") -> None:
     """Show the run until it ends. A first Ctrl-C stops it cleanly; a second does not wait."""
 
     def stop(number: int, frame: object) -> None:
