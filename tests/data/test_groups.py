@@ -1,16 +1,16 @@
-from pathlib import Path
-
 import pytest
 
-from grainsort.data.groups import groups_of_pictures
+from grainsort.data.picture_sets import PictureSet
 from grainsort.errors import InputError
 
-PICTURES = ["set/kama/1.jpg", "set/rosa/1.jpg", "set/rosa/b (2).JPG"]
+PICTURES = ["kama/1.jpg", "rosa/1.jpg", "rosa/b (2).JPG"]
 
 
 def groups(tmp_path, content):
     (tmp_path / "groups.tsv").write_text(content)
-    return groups_of_pictures(tmp_path / "groups.tsv", PICTURES, Path("set")).tolist()
+    pictures = PictureSet(tmp_path, {tmp_path / name: "class" for name in PICTURES})
+    pictures.read_groups(tmp_path / "groups.tsv", None)
+    return [pictures.groups[path] for path in pictures.labels]
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_pictures_are_found_however_they_are_listed(tmp_path, content):
 
 
 def test_a_picture_does_not_take_the_group_of_its_namesake(tmp_path):
-    with pytest.raises(InputError, match=r"no group for set/rosa/1\.jpg"):
+    with pytest.raises(InputError, match=r"no group for .*/rosa/1\.jpg"):
         groups(tmp_path, "kama/1.jpg,a\nrosa/b (2).JPG,b\n")
     with pytest.raises(InputError, match="several groups"):
         groups(tmp_path, "1.jpg,a\n1.jpg,b\nb (2).JPG,b\n")

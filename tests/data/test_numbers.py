@@ -14,7 +14,7 @@ MARKS = [(".", ""), (",", ""), (".", ","), (",", "."), (",", "\xa0"), (".", "'")
 def test_every_convention_reads_back(hundredths, marks):
     table = str.maketrans({".": marks[0], ",": marks[1]})
     cells = [f"{n / 100:,.2f}".translate(table) for n in hundredths]
-    (notation,) = notations([cells], None)
+    (notation,) = notations([cells], ".")
     assert notation.numbers(cells).tolist() == [n / 100 for n in hundredths]
 
 

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -7,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grainsort.data import limits
+from grainsort.data import cells, limits, sheet
 from grainsort.data.load import load_for_model, load_labelled
+from grainsort.data.table import read_table
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 
 RNG = np.random.default_rng(0)
@@ -70,6 +73,13 @@ SAME_TABLE = {
     "numbers within names": text(with_column("plate", ["plate 1", "plate 2"] * 15), "\t"),
     "tabs and blanks": text(QUOTED[:9], "\t")
     + text(ROWS[8:], "\t").replace("\t", " ", 1).replace("Hard amber", '"Hard amber"'),
+    "decimal commas between blanks": text(QUOTED, " ")
+    .replace(".", ",")
+    .replace('"', "")
+    .replace("shape index", '"shape index"')
+    .replace("Hard amber", '"Hard amber"'),
+    "semicolons in a note": text(with_column("note", [f"dry;bag k{i}" for i in range(30)], at=4)),
+    "split of one kind": text(with_column("set", ["train"] * 30)),
     "blanks": text(QUOTED, "   "),
     "decimal commas": text([HEADER, *ROWS], ";").replace(".", ",").encode("cp1252"),
     "quoted decimal commas": text(QUOTED).replace(".", ","),
@@ -98,8 +108,10 @@ SAME_TABLE = {
 }
 
 
+@pytest.mark.parametrize("block", [sheet.BLOCK, 100], ids=["cell by cell", "in blocks"])
 @pytest.mark.parametrize("spelling", SAME_TABLE)
-def test_every_spelling_gives_the_same_rows(saved, spelling):
+def test_every_spelling_gives_the_same_rows(saved, spelling, block, monkeypatch):
+    monkeypatch.setattr(sheet, "BLOCK", block)
     path = saved(SAME_TABLE[spelling])
     samples = load_labelled(path)
     assert (samples.names, samples.labels.tolist()) == (NAMES, LABELS)
@@ -256,3 +268,203 @@ def test_an_accent_far_down_a_long_file_is_kept(saved, encoding):
     plain = f"0.{'1' * 99},Kama\n" * 12_000
     labels = load_labelled(saved(f"{plain}0.2,Blé dur\n{plain}".encode(encoding))).labels
     assert set(labels) == {"Kama", "Blé dur"}
+
+
+ODD_CELLS = [
+    "1",
+    "2.5",
+    "2,5",
+    "1.234",
+    "1,234",
+    "",
+    " 7 ",
+    "nan",
+    "1_0",
+    "a b",
+    '"a;b"',
+    "x.y",
+    "Area",
+]
+
+
+@given(
+    st.sampled_from([(";", ","), (";", "."), ("\t", "."), (",", "."), (" ", ".")]),
+    st.lists(st.tuples(st.integers(8, 29), st.integers(0, 3), st.sampled_from(ODD_CELLS))),
+)
+def test_numpy_reads_a_block_as_the_cell_by_cell_reader_does(tmp_path_factory, marks, changes):
+    rows = [[str(cell).replace(".", marks[1]).replace(" ", "-") for cell in row] for row in ROWS]
+    for row, column, cell in changes:
+        rows[row][column] = cell
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    path.write_text(text([["Area", "b", "c", "Area"], *rows], marks[0]))
+
+    def read():
+        try:
+            table = read_table(path)
+        except InputError as error:
+            return str(error)
+        return table.lines.tolist(), [(str(c.values.tolist()), c.others) for c in table.columns]
+
+    with mock.patch.multiple(sheet, BLOCK=40, HEAD_ROWS=8):
+        quickly = read()
+        with mock.patch.object(cells.Cells, "_plain", return_value=None):
+            assert quickly == read()
+
+
+@pytest.mark.parametrize("spelling", ["clean", "tabs", "decimal commas", "blanks", "arff"])
+def test_plain_rows_go_through_numpy(saved, spelling, monkeypatch):
+    monkeypatch.setattr(sheet, "BLOCK", 100)
+    with mock.patch.object(
+        cells.Cells, "_split", autospec=True, side_effect=cells.Cells._split
+    ) as slow:
+        assert len(read_table(saved(SAME_TABLE[spelling]))) == 30
+    assert slow.call_count == 1  # the last rows, which may hold totals
+
+
+def of_classes(classes, separator=","):
+    rows = [[f"{5 + i / 100:.3f}", classes[i % len(classes)]] for i in range(30)]
+    return text([["length", "class"], *rows], separator)
+
+
+@pytest.mark.parametrize("separator", ",\t;")
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("1_12", "11_2"),
+        ("1 12", "11 2"),
+        ("Line 1 12", "Line 11 2"),
+        ("AB_C", "A_BC"),
+        ("1.1", "1.10", "1.0"),
+        ("12345678901234567", "12345678901234568"),
+        ("007", "07", "7"),
+        ("1e3", "1000"),
+        ("grade 1", "grade 2"),
+        ("AA", "Aa", "aa"),
+    ],
+    ids=" | ".join,
+)
+def test_classes_keep_their_spelling(saved, classes, separator):
+    path = saved(of_classes(classes, separator).replace("5.000", "5.0"))
+    samples = load_labelled(path)
+    assert samples.labels.tolist() == list(classes) * (30 // len(classes))
+    assert samples.features[:2].tolist() == [[5], [5.01]] and not samples.warnings
+
+
+@pytest.mark.parametrize("codes", [("1.0", "2.0"), ("1.000000e+00", "2.000000e+00"), (1, 2, "1.0")])
+def test_codes_saved_as_floats_are_whole(saved, codes):
+    assert set(load_labelled(saved(of_classes(codes))).labels) == {"1", "2"}
+
+
+def test_spellings_that_were_merged_are_named(saved):
+    samples = load_labelled(saved(of_classes(["Hard amber", "HardAmber", "Hard amber", "soft"])))
+    assert set(samples.labels) == {"Hard amber", "soft"}
+    assert "read 'HardAmber' as 'Hard amber'" in samples.warnings[0]
+
+
+@pytest.mark.parametrize("pattern", ["{}_{}", "{}.{}", "Plot {} {}", "100000000000000{:02}{:02}"])
+def test_every_plot_is_a_group(saved, pattern):
+    plots = [
+        pattern.format(row, column) for row in (1, 11, 12) for column in (1, *range(10, 18), 2)
+    ]
+    ids = [pattern.format(1, i) for i in range(30)]
+    by_id = text(list(zip(ids, plots, strict=True))[::-1], "\t")
+    assert (
+        load_labelled(saved(text(with_column("plot", plots))), groups="plot").groups.tolist()
+        == plots
+    )
+    if "." not in pattern:
+        path = saved(text(with_column("id", ids)))
+        assert load_labelled(path, groups=saved(by_id, "g.tsv")).groups.tolist() == plots
+
+
+@pytest.mark.parametrize("separator", "\t,; ")
+@pytest.mark.parametrize("header", [[], [["id", "group"]], [["Nr", "Platte"]]])
+@pytest.mark.parametrize("table", [with_column("id", range(1, 31)), [HEADER, *ROWS]])
+def test_a_blank_within_a_group_does_not_split_it(saved, separator, header, table):
+    plates = [f"plate {i // 10}" for i in range(30)]
+    listing = text([*header, *list(enumerate(plates, start=1))[::-1]], separator)
+    assert load_labelled(saved(text(table)), groups=saved(listing, "g")).groups.tolist() == plates
+
+
+@pytest.mark.parametrize(
+    ("listing", "message"),
+    [
+        ([(i, "plate") for i in range(1, 31)], "every kernel in one group"),
+        ([(i + 2, f"p{i % 3}") for i in range(1, 31)], "does not give a group for each"),
+        ([(i, f"p{i % 3}", "x") for i in range(1, 31)], "head one of them 'group'"),
+        ([[f"p{i % 3}"] for i in range(31)], "does not give a group for each"),
+    ],
+)
+def test_groups_that_do_not_fit_are_refused(saved, listing, message):
+    with pytest.raises(InputError, match=message):
+        load_labelled(
+            saved(text(with_column("id", range(1, 31)))), groups=saved(text(listing), "g")
+        )
+
+
+@pytest.mark.parametrize(
+    ("cell", "thousands", "decimal"), [("52,348", ".", ","), ("52.348", ",", ".")]
+)
+@pytest.mark.parametrize("others", ["48120", "same"])
+def test_a_mark_that_nothing_explains_needs_decimal(saved, cell, thousands, decimal, others):
+    rows = [
+        [cell if others == "same" else others, 900 + i % 7 * 9, "ab"[i % 2]] for i in range(400)
+    ]
+    rows[350][0] = cell
+    path = saved(text([["area", "perimeter", "class"], *rows], ";"))
+    with pytest.raises(InputError, match=f"'area': '{cell}' could hold.*--decimal"):
+        load_labelled(path)
+    for mark, value in (thousands, 52348), (decimal, 52.348):
+        assert load_labelled(path, table_format=TableFormat(decimal=mark)).features[350, 0] == value
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_one_number_with_a_point_among_large_whole_ones_is_in_doubt(saved, separator):
+    with pytest.raises(InputError, match=r"row 9.*'5.348' could hold"):
+        load_labelled(saved(text(with_cell(9, 0, "5.348"), separator)))
+
+
+def test_the_separator_can_be_given(saved):
+    path = saved(of_classes(["a;1", "b;2"], ":"))
+    assert set(load_labelled(path, table_format=TableFormat(":")).labels) == {"a;1", "b;2"}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "classes"),
+    [
+        ("cp1251", ["Кама", "Роза"]),
+        ("cp1251", ["Б", "В"]),
+        ("cp1254", ["Osmancık", "Cammeo"]),
+        ("cp1250", ["Jęczmień", "Owies"]),
+        ("cp1252", ["feijão", "arroz"]),
+        ("gbk", ["小麦", "玉米"]),
+        ("shift_jis", ["コシヒカリ", "あきたこまち"]),
+    ],
+)
+def test_names_in_a_code_page_are_right_or_refused(saved, encoding, classes):
+    path = saved(of_classes(classes).encode(encoding))
+    with pytest.raises(InputError, match=r"not in UTF-8.*give --encoding"):
+        load_labelled(path)
+    samples = load_labelled(path, table_format=TableFormat(encoding=encoding))
+    assert samples.labels[:2].tolist() == classes
+    assert len(load_for_model([path], ["length"], None)) == 30  # which needs no names
+    with pytest.raises(InputError, match="is not utf-8 text"):
+        load_labelled(path, table_format=TableFormat(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("wrong", [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "hex"}])
+def test_a_format_that_cannot_be_is_refused(wrong):
+    with pytest.raises(InputError, match=f"--{next(iter(wrong))}"):
+        TableFormat(**wrong)
+
+
+@pytest.mark.parametrize("name", ["seed number", "Kernel No.", "grain_num", "seed count"])
+def test_a_count_named_like_an_id_is_a_measurement(saved, name):
+    assert name in load_labelled(saved(text(with_column(name, [31, 44, 28, 35, 52] * 6)))).names
+
+
+@pytest.mark.parametrize("name", ["seed number", "plate", "year", "id"])
+def test_no_column_is_left_out_without_a_word(saved, name):
+    samples = load_labelled(saved(text(with_column(name, range(1, 31)))))
+    assert samples.names == NAMES and samples.unused == (f"column {name!r}",)
+    assert name == "id" or f"left out column {name!r}" in samples.warnings[0]

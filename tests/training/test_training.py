@@ -8,8 +8,9 @@ from grainsort.data.samples import Samples
 from grainsort.errors import InputError
 from grainsort.runtime import Model, open_device
 from grainsort.training import Options, fitting, train
+from grainsort.training.cautions import against_chance
 from grainsort.training.dataset import prepare
-from grainsort.training.validation import accuracy_interval
+from grainsort.training.validation import Validation, accuracy_interval
 
 QUICK = Options(hidden=(3,))
 
@@ -135,3 +136,30 @@ def test_options_override_a_recipe_and_must_suit_the_model():
     assert (som.model, som.features, som.hidden) == ("som", ("histogram",), None)
     with pytest.raises(InputError, match="--hidden is for --model mlp"):
         Options(model="som", hidden=(3,)).resolved()
+
+
+def verdict_on(right, targets, groups):
+    """The caution for a model that gets these rows right, and gives the others the next class."""
+    n_classes, nothing = targets.max() + 1, np.zeros(len(right))
+    best = np.where(right, targets, (targets + 1) % n_classes)
+    rows = np.arange(len(right))
+    found = Validation(n_classes, 5, rows, targets, groups, best, *[nothing] * 5)
+    return against_chance(found) or ""
+
+
+@pytest.mark.parametrize(
+    ("count", "n_classes", "n_groups", "share", "verdict"),
+    [
+        (400, 2, 400, 0.77, ""),
+        (400, 2, 8, 0.77, "uncertain: it gets 77.0 %"),
+        (13, 2, 13, 0.76, "13 kernels are too few"),
+        (1200, 4, 40, 0.50, ""),
+        (1200, 4, 40, 0.30, "no better than guessing"),
+        (40_000, 2, 40_000, 0.51, "no better than guessing"),
+    ],
+)
+def test_only_a_score_near_chance_is_called_guessing(count, n_classes, n_groups, share, verdict):
+    groups = np.arange(count) * n_groups // count
+    found = verdict_on(np.arange(count) < share * count, groups % n_classes, groups)
+    assert verdict in found and bool(found) == bool(verdict)
+    assert ("guessing" in found) == ("guessing" in verdict)

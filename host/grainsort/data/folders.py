@@ -1,38 +1,44 @@
-"""Folders of pictures, with one subfolder for each class."""
+"""Folders and lists of pictures, measured."""
 
-import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from grainsort.data.picture_files import pictures_below, some, without_annotated
+from grainsort.data.picture_sets import PictureSet, class_folders
 from grainsort.data.samples import Samples
+from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
 from grainsort.errors import InputError
 from grainsort.vision.features import feature_names
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured
 from grainsort.vision.measure_files import measure_files
-from grainsort.vision.pictures import is_picture, read_header, read_picture
+from grainsort.vision.pictures import read_header, read_picture
 from grainsort.vision.portrait import shows_a_leaf
 from grainsort.vision.stream.learning import with_detection
 
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
-_UNREAD_PICTURES = {".heic", ".heif", ".avif", ".gif", ".jp2", ".dng", ".cr2", ".nef", ".arw"}
 
+def find_pictures(*paths: Path | str, warnings: list[str] | None = None) -> list[Path]:
+    """The files themselves, and the pictures anywhere below folders, with 2.jpg before 10.jpg.
 
-def find_pictures(path: Path | str) -> list[Path]:
-    """The file itself, or the pictures anywhere below a folder, with 2.jpg before 10.jpg."""
-    path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder; check the path")
-    if not path.is_dir():
-        return [path]
-    if pictures := [file for file in _files_below(path) if is_picture(file)]:
-        return pictures
-    raise InputError(f"{path}: holds no JPEG, PNG, TIFF, BMP or WebP pictures; check the path")
+    What is left out is told in `warnings`.
+    """
+    files = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder; check the path")
+        found = pictures_below(path, warnings) if path.is_dir() else [path]
+        if not found:
+            raise InputError(
+                f"{path}: holds no JPEG, PNG, TIFF, BMP or WebP pictures; check the path"
+            )
+        files += found
+    if scans := without_annotated(files, warnings):
+        return scans
+    raise InputError(f"{files[0]}: was drawn by --annotate; give the picture that it was made from")
 
 
 def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Samples:
@@ -63,75 +69,54 @@ def read_labelled_folder(
     The result's `imaging` has the scale and subject that the pictures turned out to need.
     To measure for a model that exists, pass its imaging with `settle=False`.
     """
-    label_of, warnings = _labelled_pictures(Path(folder))
-    paths = list(label_of)
-    if settle:
-        imaging = _with_subject(_with_scale(imaging, paths, dpi), paths)
-        imaging = with_detection(imaging, label_of, dpi)
-    every = samples_of(measure_files(paths, imaging, dpi), imaging)
-    whole = every.statuses == "kernel"
-    sources = every.sources[whole]
-    labels = np.array([label_of[Path(source)] for source in sources], dtype=object)
-    if lacking := sorted(set(label_of.values()) - set(labels)):
+    read = measure_for_training if settle else measure_for_scoring
+    return read(class_folders(Path(folder)), imaging, dpi)
+
+
+def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | None) -> Samples:
+    """The training split, which alone settles how all are measured; the others as `held_out`."""
+    if not (label_of := pictures.of_split(TRAIN)):
+        raise InputError(f"{pictures.path}: has no train split, only val or test; add one")
+    imaging = _with_subject(_with_scale(imaging, list(label_of), dpi), list(label_of))
+    imaging = with_detection(imaging, label_of, dpi)
+    samples = _whole_kernels(pictures, TRAIN, imaging, dpi)
+    if lacking := sorted(set(label_of.values()) - {label_of[Path(s)] for s in samples.sources}):
+        first = next(path for path, label in label_of.items() if label == lacking[0])
         raise InputError(
-            f"{Path(folder) / lacking[0]}: no whole kernel was found in its pictures; "
+            f"{first.parent}: no whole kernel was found in its pictures of {lacking[0]!r}; "
             "see what is found with: grainsort measure --annotate"
         )
-    return replace(
-        every,
-        features=every.features[whole],
-        sources=sources,
-        items=every.items[whole],
-        statuses=every.statuses[whole],
-        labels=labels,
-        groups=sources.copy(),
-        warnings=(*warnings, *_left_out(every, paths)),
-    )
+    present = [split for split in (VAL, TEST) if split in pictures.splits.values()]
+    held_out = {split: _whole_kernels(pictures, split, imaging, dpi) for split in present}
+    return replace(samples, held_out=held_out, warnings=(*pictures.warnings, *samples.warnings))
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
-
-
-def _entries(folder: Path) -> list[Path]:
-    try:
-        names = sorted(os.listdir(folder), key=_natural)  # noqa: PTH208
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be read ({error.strerror}); check the path") from error
-    return [folder / n for n in names if not n.startswith(".") and n not in _SYSTEM_FOLDERS]
-
-
-def _files_below(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
-    if (real := folder.resolve()) in above:  # a link back up
-        return []
-    files = []
-    for entry in _entries(folder):
-        files += _files_below(entry, (*above, real)) if entry.is_dir() else [entry]
-    return files
-
-
-def _labelled_pictures(folder: Path) -> tuple[dict[Path, str], list[str]]:
-    """Each picture's class, and warnings of what has none."""
-    label_of, warnings, unread = {}, [], []
-    entries = _entries(folder)
-    for subfolder in filter(Path.is_dir, entries):
-        files = _files_below(subfolder)
-        pictures = list(filter(is_picture, files))
-        unread += [file for file in files if file.suffix.lower() in _UNREAD_PICTURES]
-        label_of.update(dict.fromkeys(pictures, subfolder.name))
-        if not pictures:
-            warnings.append(f"{subfolder} holds no pictures, so it is not a class")
-    if not label_of:
+def measure_for_scoring(pictures: PictureSet, imaging: Imaging, dpi: float | None) -> Samples:
+    """The test split, or else the val split, or else all."""
+    split = split_to_score({*pictures.splits.values(), TRAIN})
+    samples = _whole_kernels(pictures, split, imaging, dpi)
+    if not len(samples):
         raise InputError(
-            f"{folder}: has no subfolders with JPEG, PNG, TIFF, BMP or WebP pictures; "
-            "put each class's pictures in a subfolder named after it"
+            f"{pictures.path}: no whole kernel was found in its pictures; "
+            "see what is found with: grainsort measure --annotate"
         )
-    if loose := [entry for entry in entries if is_picture(entry) and entry.is_file()]:
-        warnings.append(f"left out, being in no class's subfolder: {_some(loose)}")
-    if unread:
-        warnings.append(f"left out until saved as JPEG, PNG or TIFF: {_some(unread)}")
-    return label_of, warnings
+    return replace(samples, warnings=(*pictures.warnings, *samples.warnings))
+
+
+def _whole_kernels(
+    pictures: PictureSet, split: str, imaging: Imaging, dpi: float | None
+) -> Samples:
+    label_of = pictures.of_split(split)
+    every = samples_of(measure_files(list(label_of), imaging, dpi), imaging)
+    whole = every.take(every.statuses == "kernel")
+    paths = list(map(Path, whole.sources))
+    return replace(
+        whole,
+        labels=np.array([label_of[path] for path in paths], dtype=object),
+        groups=np.array([pictures.groups.get(path, str(path)) for path in paths], dtype=object),
+        splits=np.full(len(whole), split, dtype=object) if pictures.splits else None,
+        warnings=tuple(_left_out(every, list(label_of))),
+    )
 
 
 def _with_scale(imaging: Imaging, paths: list[Path], dpi: float | None) -> Imaging:
@@ -167,10 +152,5 @@ def _left_out(every: Samples, paths: list[Path]) -> list[str]:
         warnings.append(f"clumps left out because they could not be split: {counts['clump']}")
     used = set(every.sources[every.statuses == "kernel"].tolist())
     if empty := [path for path in paths if str(path) not in used]:
-        warnings.append(f"no whole kernel was found in {_some(empty)}")
+        warnings.append(f"no whole kernel was found in {some(empty)}")
     return warnings
-
-
-def _some(paths: Sequence[Path]) -> str:
-    more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
-    return ", ".join(map(str, paths[:3])) + more

@@ -7,10 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from grainsort.data import folders
-from grainsort.data.groups import groups_of_pictures
+from grainsort.data import folders, roles
+from grainsort.data.picture_sets import (
+    PictureSet,
+    class_folders,
+    file_column,
+    listed_pictures,
+    picture_paths,
+)
 from grainsort.data.samples import Samples
-from grainsort.data.table import Table, read_table
+from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
+from grainsort.data.table import Column, Table, read_table
+from grainsort.data.table_format import TableFormat
 from grainsort.data.table_samples import model_samples, training_samples
 from grainsort.errors import InputError
 from grainsort.vision.imaging import Imaging
@@ -26,23 +34,35 @@ def load_labelled(
     label: str | int | None = None,
     groups: Path | str | None = None,
     dpi: float | None = None,
+    table_format: TableFormat | None = None,
 ) -> Samples:
-    """Whole kernels of two classes or more, from a table or from a folder for each class.
+    """Whole kernels of two classes or more: from a table, or from pictures in folders or a list.
 
     `label` is a column's name or its number from 1. `groups` is a groups table or a column's name.
+    A data set's val and test splits are not among the rows, but in `held_out`.
     """
     path = Path(path)
-    if _holds_pictures(path):
-        samples = _read_class_folders(path, imaging or Imaging(), label, dpi, settle=True)
-        if groups is not None:
-            of_pictures = groups_of_pictures(Path(groups), samples.sources.tolist(), path)
-            samples = replace(samples, groups=of_pictures)
+    table = None if _holds_pictures(path) else read_table(path, table_format)
+    if table is not None and not (files := _only_files(table, label, groups)):
+        samples = _splits_apart(path, training_samples(table, label, groups, table_format))
     else:
-        samples = _whole_kernels(training_samples(read_table(path), label, groups))
+        pictures = (
+            _class_folders(path, label)
+            if table is None or files is None
+            else listed_pictures(table, files, label, groups)
+        )
+        if groups is not None and not pictures.groups:
+            pictures.read_groups(Path(groups), table_format)
+        samples = folders.measure_for_training(pictures, imaging or Imaging(), dpi)
     classes = set() if samples.labels is None else set(samples.labels)
     if len(classes) < 2:
         found = f"only one class, {classes.pop()!r}" if classes else "no whole kernels"
         raise InputError(f"{path}: has {found}; training needs kernels of two classes or more")
+    if groups is not None and samples.groups is not None and len(set(samples.groups)) < 2:
+        raise InputError(
+            f"{groups}: puts every kernel in one group, {samples.groups[0]!r}, so none can be "
+            "held out; check the column and --separator, or leave out --groups"
+        )
     return samples
 
 
@@ -55,9 +75,11 @@ def load_for_model(
     label: str | int | None = None,
     dpi: float | None = None,
     watch: Callable[[Measured], None] | None = None,
+    table_format: TableFormat | None = None,
 ) -> Samples:
-    """The features `names` of everything in `paths`, in order. `labelled` keeps whole kernels.
+    """The features `names` of everything in `paths`, in order.
 
+    `labelled` keeps whole kernels, and of a data set with splits only its test or else val split.
     `watch` is shown each unlabelled picture as it is measured.
     """
 
@@ -67,27 +89,40 @@ def load_for_model(
                 watch(measured)
             yield measured
 
+    def unlabelled(given: list[Path], settings: Imaging) -> Samples:
+        warnings: list[str] = []
+        files = folders.find_pictures(*given, warnings=warnings)
+        samples = folders.samples_of(watched(files, settings), settings)
+        return replace(samples, warnings=(*warnings, *samples.warnings))
+
+    def of_table(table: Table) -> Samples:
+        if imaging and not table.named(names[0]) and (files := _only_files(table, label)):
+            if not labelled:
+                return unlabelled(picture_paths(table, files), imaging)
+            pictures = listed_pictures(table, files, label, None)
+            return folders.measure_for_scoring(pictures, imaging, dpi)
+        _refuse_other_scale(table, imaging)
+        samples = model_samples(table, names, labelled, label)
+        if samples.splits is not None:
+            samples = samples.take(samples.splits == split_to_score(set(samples.splits)))
+        return _whole_kernels(samples) if labelled else samples
+
     parts = []
-    for pictures, run in groupby(map(Path, paths), _holds_pictures):
+    for are_pictures, run in groupby(map(Path, paths), _holds_pictures):
         group = list(run)
-        if not pictures:
-            for table in map(read_table, group):
-                _refuse_other_scale(table, imaging)
-                parts.append(model_samples(table, names, labelled, label))
+        if not are_pictures:
+            parts += [of_table(read_table(path, table_format)) for path in group]
         elif imaging is None:
             raise InputError(
                 f"{group[0]}: the model was trained on a table and cannot measure pictures or "
                 "folders; give it a table with the same columns, or train one on pictures"
             )
         elif labelled:
-            parts += [
-                _read_class_folders(path, imaging, label, dpi, settle=False) for path in group
-            ]
+            sets = (_class_folders(path, label) for path in group)
+            parts += [folders.measure_for_scoring(pictures, imaging, dpi) for pictures in sets]
         else:
-            files = [file for path in group for file in folders.find_pictures(path)]
-            parts.append(folders.samples_of(watched(files, imaging), imaging))
-    samples = _joined([_only(part, names) for part in parts])
-    return _whole_kernels(samples) if labelled else samples
+            parts.append(unlabelled(group, imaging))
+    return _joined([_only(part, names) for part in parts])
 
 
 def _holds_pictures(path: Path) -> bool:
@@ -96,16 +131,37 @@ def _holds_pictures(path: Path) -> bool:
     return path.is_dir() or is_picture(path)
 
 
-def _read_class_folders(
-    path: Path, imaging: Imaging, label: str | int | None, dpi: float | None, *, settle: bool
-) -> Samples:
+def _only_files(
+    table: Table, label: str | int | None, groups: Path | str | None = None
+) -> Column | None:
+    """The column of picture files, in a table that has no measurements of its own."""
+    if (files := file_column(table)) is None:
+        return None
+    columns = roles.measurements(table, files, group := roles.group_column(table, groups))
+    if len(columns) == 1 and columns[0] is roles.find_label(table, label, files, group):
+        return files
+    return None if columns else files
+
+
+def _class_folders(path: Path, label: str | int | None) -> PictureSet:
     if not path.is_dir():
         raise InputError(
             f"{path}: a picture has no label; give a folder with a subfolder per class"
         )
     if label is not None:
         raise InputError(f"{path}: the subfolders name the classes here; leave out --label")
-    return folders.read_labelled_folder(path, imaging, dpi, settle=settle)
+    return class_folders(path)
+
+
+def _splits_apart(path: Path, table_rows: Samples) -> Samples:
+    samples = _whole_kernels(table_rows)
+    if samples.splits is None:
+        return samples
+    if TRAIN not in samples.splits:
+        raise InputError(f"{path}: has no train split, only val or test; add one")
+    parts = {split: samples.take(samples.splits == split) for split in (VAL, TEST)}
+    held_out = {split: replace(part, warnings=()) for split, part in parts.items() if len(part)}
+    return replace(samples.take(samples.splits == TRAIN), held_out=held_out)
 
 
 def _refuse_other_scale(table: Table, imaging: Imaging | None) -> None:
@@ -129,18 +185,11 @@ def _only(samples: Samples, names: Sequence[str]) -> Samples:
 
 
 def _whole_kernels(samples: Samples) -> Samples:
-    keep = samples.statuses == "kernel"
-    if keep.all():
+    whole = samples.take(samples.statuses == "kernel")
+    if len(whole) == len(samples):
         return samples
-    return replace(
-        samples,
-        features=samples.features[keep],
-        sources=samples.sources[keep],
-        items=samples.items[keep],
-        statuses=samples.statuses[keep],
-        labels=None if samples.labels is None else samples.labels[keep],
-        groups=None if samples.groups is None else samples.groups[keep],
-    )
+    warning = f"rows left out because their status is not kernel: {len(samples) - len(whole):,}"
+    return replace(whole, warnings=(*whole.warnings, warning))
 
 
 def _joined(parts: list[Samples]) -> Samples:

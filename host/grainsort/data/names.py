@@ -2,12 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
-
-import numpy as np
-
-from grainsort.arrays import Texts
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 
 _LABEL_WORDS = (
     "class classes label labels target variety varieties species cultivar category type kind grade "
@@ -24,8 +20,13 @@ _MEASUREMENT = re.compile("area|length|width|height|perimeter|diameter|pixel|mas
 
 def name_key(name: str) -> str:
     """Equal for names that differ only in case, spacing, or how their accents are stored."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", _spaced(name))
+
+
+def _spaced(name: str) -> str:
+    """In one case, with one blank for each gap. 1_12 and 11_2 differ only in their gaps."""
     folded = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\s_]+|(?<=[^\W\d])(-(?=[^\W\d])|\.)", "", folded)
+    return " ".join(re.sub(r"_|(?<=[^\W\d])(-(?=[^\W\d])|\.)", " ", folded).split())
 
 
 def tidy(text: str) -> str:
@@ -34,14 +35,34 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def merge_spellings(labels: Sequence[str]) -> Texts:
-    """Give labels that have one `name_key` their commonest spelling."""
-    spelling: dict[str, str] = {}
-    merged = {
-        label: spelling.setdefault(name_key(tidy(label)), tidy(label))
-        for label, _ in Counter(labels).most_common()
-    }
-    return np.array([merged[label] for label in labels], dtype=object)
+def spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in case or spacing."""
+    counts = Counter(names)
+    alike: defaultdict[str, list[str]] = defaultdict(list)
+    for name, _ in counts.most_common():
+        is_genotype = re.fullmatch(r"(([a-z])\2)+", name, re.I)  # Aa is not aa
+        alike[name if is_genotype else name_key(tidy(name))].append(name)
+    result = {}
+    for group in alike.values():
+        gaps = {name: re.sub(r" (?=\d)|(?<=\d) ", "", _spaced(tidy(name))) for name in group}
+        differ = len({gap for gap in gaps.values() if " " in gap}) > 1  # "AB C" and "A BC"
+        for name in group:
+            result[name] = tidy(next(n for n in group if not differ or gaps[n] == gaps[name]))
+    return result
+
+
+def match_classes(names: Iterable[str], classes: Sequence[str]) -> dict[str, int]:
+    """Each name's place among a model's classes, or -1. A loose match must be the only one."""
+    wanted = set(names)
+    spelled = spellings([*classes, *sorted(wanted)])
+    places = {}
+    for name in wanted:
+        found = [i for i, known in enumerate(classes) if known == name]
+        found = found or [i for i, known in enumerate(classes) if spelled[known] == spelled[name]]
+        if not found and name.isdecimal() and (code := name.lstrip("0")) not in wanted:
+            found = [i for i, known in enumerate(classes) if known == code]  # 007 for 7
+        places[name] = found[0] if len(found) == 1 else -1
+    return places
 
 
 def is_label_name(name: str, *, alone: bool = False) -> bool:
@@ -59,6 +80,13 @@ def is_id_name(name: str) -> bool:
         or glued in _THINGS | _GROUPS
         or (bool(words) and set(words) <= _COUNTER_WORDS | _THINGS | _GROUPS)
     )
+
+
+def is_count_name(name: str) -> bool:
+    """Such as "seed number", which may count the seeds of an ear as well as number them."""
+    words = set(_words(name))
+    counted = words & {"seed", "kernel", "grain", "object"}
+    return bool(counted and words & {"number", "num", "no", "nr", "#"} and not words & _ID_WORDS)
 
 
 def is_counter_name(name: str) -> bool:

@@ -5,7 +5,8 @@ import re
 import statistics
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from grainsort.arrays import Floats
 
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
+_LETTER = re.compile("[A-DF-Za-df-z_]")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -27,15 +29,20 @@ class Notation:
 
     decimal_mark: str = "."
     thousands: bool = False  # whether the other mark may stand between thousands
+    doubtful_below: float = 0  # 52.348 is in doubt among whole numbers such as 48120
 
     def number(self, cell: str) -> float:
         """The value of the cell, or NaN."""
+        if _LETTER.search(cell):
+            return math.nan
         text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
         if text.endswith("%") and text.count("%") == 1:
             return self.number(text[:-1]) / 100
         either = _EITHER.fullmatch(text)
         if either and either[1] != self.decimal_mark:
             return float(text.replace(either[1], "")) if self.thousands else math.nan
+        if either and abs(float(text.replace(",", "."))) < self.doubtful_below:
+            return math.nan
         if _PLAIN.fullmatch(text):
             value = float(text.replace(",", "."))
         elif grouped := _GROUPED.fullmatch(text):
@@ -49,43 +56,51 @@ class Notation:
         joined = "\0".join(cells)
         if "_" not in joined and (self.decimal_mark == "." or "." not in joined):
             plain = joined.replace(",", ".").split("\0") if self.decimal_mark == "," else cells
-            try:
+            with suppress(ValueError):
                 values = np.fromiter(map(float, plain), np.float64, len(cells))
-                return np.where(np.isfinite(values), values, np.nan)
-            except ValueError:
-                pass
+                if self.trusts(values, joined):
+                    return values
         known = {cell: self.number(cell) for cell in set(cells)}
         return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
 
+    def trusts(self, values: Floats, text: str) -> bool:
+        """Whether `number` would give the values that a plain parser found in `text`."""
+        if self.doubtful_below > 1 and self.decimal_mark in text:
+            sizes = np.abs(values)
+            if ((sizes >= 1) & (sizes < self.doubtful_below)).any():
+                return False
+        return bool(np.isfinite(values).all())
+
 
 def is_number(cell: str) -> bool:
-    return not math.isnan(Notation(thousands=True).number(cell))
+    return bool(_PLAIN.fullmatch(cell)) or not math.isnan(Notation(thousands=True).number(cell))
 
 
 def count_numbers(cells: Iterable[str]) -> int:
     return sum(map(is_number, cells))
 
 
-def notations(columns: Sequence[Sequence[str]], suggested: str | None) -> list[Notation]:
-    """Each column goes by its own unambiguous numbers, else by those of the whole table."""
+def notations(columns: Sequence[Sequence[str]], usual: str | None) -> list[Notation]:
+    """Each column goes by its own unambiguous numbers, else the table's, else the `usual` mark."""
     shown = [[mark for cell in cells if (mark := _decimal_mark(cell))] for cells in columns]
-    everywhere = [mark for marks in shown for mark in marks]
+    everywhere = statistics.mode([mark for marks in shown for mark in marks] or [""])
     result = []
     for cells, marks in zip(columns, shown, strict=True):
-        if evidence := marks or everywhere:
-            mark = statistics.mode(evidence)
-            sizes = np.abs(Notation(mark, thousands=True).numbers(cells))
-            large = 2 * np.count_nonzero(sizes >= 100) >= len(cells)
-            result.append(Notation(mark, thousands=bool(large or not marks)))
+        if marks:
+            notation = Notation(statistics.mode(marks), thousands=True)
+            large = 2 * np.count_nonzero(np.abs(notation.numbers(cells)) >= 100) >= len(cells)
+            result.append(replace(notation, thousands=bool(large)))
+        elif mark := everywhere or usual:
+            whole = statistics.median([float(cell) for cell in cells if cell.isdecimal()] or [0])
+            result.append(Notation(mark, bool(everywhere), min(whole / 30, 1000)))
         else:
-            commas = any("," in cell for cell in cells)
-            result.append(Notation(suggested if suggested and commas else "."))
+            result.append(Notation(doubtful_below=1000))
     return result
 
 
 def _decimal_mark(cell: str) -> str | None:
     """The decimal mark that this cell alone proves."""
-    if is_ambiguous(cell.rstrip("% ")) or not is_number(cell):
+    if cell.isdecimal() or is_ambiguous(cell.rstrip("% ")) or not is_number(cell):
         return None
     marks = re.findall("[.,]", cell)
     if len(marks) > 1 and len(set(marks)) == 1:

@@ -1,17 +1,20 @@
 """Which column of a table is the label, and which only number its rows."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
 from grainsort.arrays import Texts
 from grainsort.data import names
-from grainsort.data.checks import refuse_bad_cells
+from grainsort.data.sheet import Sheet
+from grainsort.data.splits import split_named
 from grainsort.data.table import MISSING, Column, Table, listed
 from grainsort.errors import InputError
 
 MAX_CLASS_CODES = 20  # whole numbers with more values than this are taken for a measurement
 _TOTAL = re.compile(r"\s*(sub-?|grand )?totals?:?\s*", re.I)
+_AS_FLOAT = re.compile(r"-?\d{1,15}[.,]0+|-?\d[.,]\d+[eE]\+0\d")
 _PLACE_AND_SCALE = ("x", "y", "dpi", "area_mm2", "length_mm", "width_mm")
 
 
@@ -19,9 +22,12 @@ def is_id(column: Column) -> bool:
     """Whether a column of numbers identifies rows, by its name or by how it counts."""
     if not column.is_whole or names.is_measurement_name(column.name):
         return False
-    if names.is_id_name(column.name):
-        return True
+    if names.name_key(column.name).endswith("count"):
+        return False
     values = column.values[~np.isnan(column.values)]
+    may_count = names.is_count_name(column.name) and (np.diff(values) < 0).any()
+    if names.is_id_name(column.name) and not may_count:
+        return True
     unique = column.distinct == len(column.values)
     if column.name and names.is_counter_name(column.name) and unique:
         return True
@@ -44,6 +50,7 @@ def measurements(table: Table, *taken: Column | None) -> list[Column]:
         and column not in (*taken, *located)
         and not is_id(column)
         and not _is_index(table, column)
+        and not column.is_long_code
     ]
 
 
@@ -52,11 +59,29 @@ def status_column(table: Table) -> Column | None:
     return table.named("status") if table.named("source") and table.named("item") else None
 
 
+def group_column(table: Table, groups: Path | str | None) -> Column | None:
+    """`--groups` names a file or else a column."""
+    if groups is None or (Path(groups).exists() and not Path(groups).is_dir()):
+        return None
+    return table.chosen(str(groups), "--groups a file, or")
+
+
+def split_column(table: Table) -> Column | None:
+    """The column that says train, val or test in every row, and not the same in all."""
+    for column in table.columns:
+        if not column.number_count and split_named(column.others[0]):
+            splits = {split_named(text) for text in set(column.others)}
+            if None not in splits and len(splits) > 1:
+                return column
+    return None
+
+
 def find_label(table: Table, choice: str | int | None, *taken: Column | None) -> Column | None:
     """The user's choice; else the column named like a label; else the only one that repeats."""
     if choice is not None:
         return table.chosen(choice, "--label")
     bookkeeping = [status_column(table), table.named("source")] if status_column(table) else []
+    bookkeeping.append(split_column(table))
     free = [column for column in table.columns if column not in (*taken, *bookkeeping)]
     discrete = [column for column in free if column.is_whole or not column.is_numeric]
     named = [
@@ -64,6 +89,7 @@ def find_label(table: Table, choice: str | int | None, *taken: Column | None) ->
         for column in discrete
         if names.is_label_name(column.name, alone=not _repeats(column))
     ]
+    named = named or [c for c in free if names.is_label_name(c.name, alone=True) and _repeats(c)]
     candidates = named or _unnamed_labels(table, discrete)
     candidates = [column for column in candidates if column.distinct > 1] or candidates
     candidates.sort(key=lambda column: column.is_numeric)  # names before their codes
@@ -86,18 +112,30 @@ def same_split(first: Column, second: Column) -> bool:
 def read_names(table: Table, column: Column, what: str) -> Texts:
     """A class or group for every row."""
     texts = column.texts()
-    if missing := {text for text in set(texts) if MISSING.fullmatch(names.tidy(text))}:
-        rows = [line for line, text in zip(table.lines, texts, strict=True) if text in missing]
-        raise InputError(
-            f"{table.path}: {column} has no {what} in row {listed(rows)}; "
-            "fill it in or delete the row"
-        )
-    if totals := {text for text in set(texts) if _TOTAL.fullmatch(text)}:
-        rows = [line for line, text in zip(table.lines, texts, strict=True) if text in totals]
-        raise InputError(f"{table.path}: row {listed(rows)} holds totals, not a kernel; delete it")
+    for pattern, fault in (
+        (MISSING, f"{column} has no {what} in row ROWS; fill it in or delete the row"),
+        (_TOTAL, "row ROWS holds totals, not a kernel; delete it"),
+    ):
+        if bad := {text for text in set(texts) if pattern.fullmatch(names.tidy(text))}:
+            rows = (line for line, text in zip(table.lines, texts, strict=True) if text in bad)
+            raise InputError(f"{table.path}: {listed(rows).join(fault.rsplit('ROWS', 1))}")
     if column.is_numeric and column.text_count == 1:  # a slip among codes, not a class of one
-        refuse_bad_cells(table, column)
-    return names.merge_spellings(texts)
+        table.refuse_bad_cells(column)
+    if column.is_whole and not column.others:  # programs save the code 1 as 1.0 or 1.000e+00
+        codes = {t: f"{v:.0f}" for t, v in zip(texts, column.values.tolist(), strict=True)}
+        codes = {text: code for text, code in codes.items() if _AS_FLOAT.fullmatch(text)}
+        texts = [codes.get(text, text) for text in texts]
+    return names_in(table.sheet, texts)
+
+
+def names_in(sheet: Sheet, texts: list[str]) -> Texts:
+    """Names that differ only in case or spacing become one, with a warning."""
+    if garbled := sheet.garbled(dict.fromkeys(texts)):
+        raise InputError(garbled)
+    spelled = names.spellings(texts)
+    if merged := [f"{a!r} as {b!r}" for a, b in spelled.items() if names.tidy(a) != b]:
+        sheet.warnings.append(f"{sheet.path}: read {listed(merged)}; rename any that differ")
+    return np.array([spelled[text] for text in texts], dtype=object)
 
 
 def _is_index(table: Table, column: Column) -> bool:

@@ -1,9 +1,12 @@
 """Rows of features, whether they came from tables or from pictures."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from grainsort.arrays import Floats, Ints, Texts
+from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.vision.imaging import Imaging
+
+_FOR_EACH_ROW = ("features", "sources", "items", "statuses", "labels", "groups", "splits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,16 @@ class Samples:
     groups: Texts | None = None  # rows of one scan, plate or lot, which share a fold
     imaging: Imaging | None = None  # None for tables
     warnings: tuple[str, ...] = ()
+    splits: Texts | None = None  # "train", "val" or "test", where the data set says
+    # The val and test splits lie apart from the rows, so that nothing can learn from them.
+    held_out: Mapping[str, "Samples"] = field(default_factory=dict)
+    unused: tuple[str, ...] = ()  # a table's columns that are neither features, class nor group
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def take(self, chosen: Bools) -> "Samples":
+        if chosen.all():
+            return self
+        arrays = {name: getattr(self, name) for name in _FOR_EACH_ROW}
+        return replace(self, **{name: a[chosen] for name, a in arrays.items() if a is not None})

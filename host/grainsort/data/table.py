@@ -1,25 +1,26 @@
 """A table file of any format, read into columns."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from grainsort.arrays import Floats, Ints
-from grainsort.data.layout import data_rows, find_layout
-from grainsort.data.limits import MAX_CELLS, MAX_MEGABYTES, refuse_over
+from grainsort.arrays import Bools, Floats, Ints
+from grainsort.data.cells import Cells
+from grainsort.data.layout import find_layout
+from grainsort.data.limits import MAX_CELLS, refuse_over
 from grainsort.data.names import name_key, tidy
-from grainsort.data.numbers import notations
-from grainsort.data.sheet import Sheet
-from grainsort.data.text_file import read_text
-from grainsort.data.workbook import read_workbook
+from grainsort.data.numbers import Notation, is_ambiguous, notations
+from grainsort.data.sheet import Sheet, read_sheet
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 
-CHUNK_CELLS = 20_000  # small enough to stay in the processor's cache
+MAX_MAGNITUDE = 1e30  # squares and sums of anything larger overflow in training
 MISSING = re.compile(r"\s*(|\?|n/?a|nan|null|#[a-z/0]+[!?]?)\s*", re.I)
 _WITH_UNIT = re.compile(r"\s*-?\d+([.,]\d+)?\s?([cmµμ]m|px|m?g)[2²]?\s*")
 
@@ -30,7 +31,8 @@ class Column:
     position: int  # from 1
     values: Floats  # NaN where the cell is not a number
     others: list[str]  # the cells that are not numbers, in order
-    nominal: bool = False
+    nominal: bool
+    cells: Cells
 
     def __str__(self) -> str:
         return f"column {self.name!r}" if self.name else f"column {self.position}"
@@ -44,13 +46,14 @@ class Column:
         missing = {cell for cell in set(self.others) if MISSING.fullmatch(cell)}
         return sum(cell not in missing for cell in self.others)
 
-    @property
-    def is_empty(self) -> bool:
-        return self.number_count == self.text_count == 0
-
     @cached_property
     def is_whole(self) -> bool:
         return not (self.values > np.floor(self.values)).any()
+
+    @property
+    def is_long_code(self) -> bool:
+        """Whether it holds whole numbers of more digits than a float can tell apart."""
+        return self.is_whole and bool((self.values > 1e15).any()) and self.texts()[0].isdecimal()
 
     @cached_property
     def is_numeric(self) -> bool:
@@ -58,32 +61,44 @@ class Column:
         if self.nominal:
             return False
         if not self.number_count:
-            return self.distinct > 20 and all(map(_WITH_UNIT.fullmatch, self.others[:20]))
-        varied = not self.is_whole and self.distinct > 2 * len(set(self.others))
-        return varied or self.number_count >= self.text_count
+            first = self.others[:20]
+            with_units = all(map(_WITH_UNIT.fullmatch, first)) and self.distinct > 20
+            return with_units or all(map(is_ambiguous, first))
+        if self.number_count >= self.text_count or any(map(is_ambiguous, self.others[:20])):
+            return True
+        return not self.is_whole and self.distinct > 2 * len(set(self.others))
 
     @cached_property
     def distinct(self) -> int:
+        if self.is_long_code:
+            return len(set(self.texts()))
         numbers = np.unique(self.values[~np.isnan(self.values)])
         return len(numbers) + len({cell.strip().casefold() for cell in set(self.others)})
 
     def texts(self) -> list[str]:
-        """Every cell, with numbers in one spelling: 1.0 is "1"."""
-        if not self.number_count:
-            return self.others
-        others = iter(self.others)
-        numbers = np.unique(self.values[~np.isnan(self.values)]).tolist()
-        spelled = {value: f"{value:.15g}" for value in numbers}
-        return [spelled.get(value) or next(others) for value in self.values.tolist()]
+        """Every cell as it is spelled in the file."""
+        return self._read_again if self.number_count else self.others
+
+    @cached_property
+    def _read_again(self) -> list[str]:
+        """Few columns of numbers are ever names, and keeping the text of all takes much memory."""
+        blocks = (columns[self.position - 1] for _, columns in self.cells.blocks({}) if columns)
+        return [sys.intern(cell.strip()) for cells in blocks for cell in cells]
 
 
 @dataclass(eq=False)
 class Table:
-    path: Path
+    sheet: Sheet
     columns: list[Column]
     lines: Ints  # each row's number in the file
     has_header: bool
-    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def path(self) -> Path:
+        return self.sheet.path
+
+    def warn(self, warning: str) -> None:
+        self.sheet.warnings.append(f"{self.path}: {warning}")
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -110,6 +125,26 @@ class Table:
     def column_list(self) -> str:
         return listed((repr(c.name) if c.name else c.position for c in self.columns), most=30)
 
+    def refuse_bad_cells(self, column: Column, needed: Bools | bool = True) -> None:
+        """Every cell of the `needed` rows must hold a number."""
+        rows = np.flatnonzero(~(np.abs(column.values) <= MAX_MAGNITUDE) & needed)
+        if not rows.size:
+            return
+        cell = column.texts()[rows[0]]
+        if not cell:
+            fault = "the cell is empty; fill it in or delete the row"
+        elif is_ambiguous(cell.rstrip("% ")):
+            fault = (
+                f"{cell!r} could hold a decimal or a thousands mark; "
+                "name the decimal mark with --decimal point or --decimal comma"
+            )
+        elif np.isfinite(column.values[rows[0]]):
+            fault = f"{cell} is too large for a measurement; correct it or delete the row"
+        else:
+            fault = f"{cell[:40]!r} is not a number; correct it or delete the row"
+        more = f" (also row {listed(self.lines[rows[1:]])})" if rows.size > 1 else ""
+        raise InputError(f"{self.path}: row {self.lines[rows[0]]}, {column}: {fault}{more}")
+
 
 def listed(things: Iterable[object], most: int = 10) -> str:
     texts = [str(thing) for thing in things]
@@ -117,54 +152,46 @@ def listed(things: Iterable[object], most: int = 10) -> str:
     return ", ".join(texts[:most]) + more
 
 
-def read_sheet(path: Path) -> Sheet:
-    try:
-        refuse_over(path, path.stat().st_size / 1e6, MAX_MEGABYTES, "MB")
-        with path.open("rb") as file:  # a pipe does not tell its size
-            content = file.read(-1 if path.is_file() else MAX_MEGABYTES * 10**6 + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    refuse_over(path, len(content) / 1e6, MAX_MEGABYTES, "MB")
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{path}: is an old or locked Excel file; save it as plain XLSX or CSV")
-    return (read_workbook if content.startswith(b"PK\x03\x04") else read_text)(path, content)
-
-
-def read_table(path: Path) -> Table:
-    sheet = read_sheet(path)
+def read_table(path: Path, given: TableFormat | None = None) -> Table:
+    given = given or TableFormat()
+    sheet = read_sheet(path, given)
     layout = find_layout(sheet)
-    positions = range(layout.width)
-    sample = [[_cell(cells, i) for _, cells in layout.head] for i in positions]
-    styles = notations(sample, sheet.decimal_mark)
+    no_rows = InputError(f"{path}: has no rows of data; a table needs a row for each kernel")
+    if not layout.head:
+        raise no_rows
+    head = list(zip(*(layout.fitted(sheet, *row) for row in layout.head), strict=True))
+    if given.decimal:
+        styles = [Notation(given.decimal, thousands=True)] * layout.width
+    else:  # semicolons are used with either mark
+        styles = notations(head, None if sheet.separator == ";" else ".")
+    numeric = {i: s for i, s in enumerate(styles) if np.isfinite(s.numbers(head[i])).all()}
 
-    lines: list[int] = []
-    skipped: list[int] = []
-    chunks: list[list[Floats]] = [[] for _ in positions]
-    others: list[list[str]] = [[] for _ in positions]
-    rows = data_rows(sheet, layout, skipped)
-    while chunk := list(islice(rows, max(100, CHUNK_CELLS // layout.width))):
-        lines += [line for line, _ in chunk]
-        refuse_over(path, len(lines) * layout.width, MAX_CELLS, "cells")
-        for i, cells in enumerate(zip(*(cells for _, cells in chunk), strict=True)):
-            chunks[i].append(values := styles[i].numbers(cells))
-            shared: dict[str, str] = {}  # a class's name is held once a chunk, not once a row
-            texts = (cells[row] for row in np.flatnonzero(np.isnan(values)).tolist())
-            others[i] += [shared.setdefault(text, text) for text in texts]
-    if not lines:
-        raise InputError(f"{path}: has no rows of data; a table needs a row for each kernel")
+    cells, count = Cells(sheet, layout), 0
+    # Room for every line of the file. The system gives memory only to the part that is filled.
+    lines = np.empty(min(sheet.line_count + 1, MAX_CELLS // layout.width), np.int64)
+    values = np.empty((layout.width, len(lines)))
+    others: list[list[str]] = [[] for _ in styles]
+    for numbers, columns in cells.blocks(numeric):
+        rows = slice(count, count := count + len(numbers))
+        refuse_over(path, count * layout.width, MAX_CELLS, "cells")
+        lines[rows] = numbers
+        for i, block in enumerate(columns):
+            if isinstance(block, np.ndarray):
+                values[i, rows] = block
+            else:
+                values[i, rows] = styles[i].numbers(block)
+                texts = compress(block, np.isnan(values[i, rows]).tolist())
+                others[i] += map(sys.intern, map(str.strip, texts))  # each name is held once
+    if not count:
+        raise no_rows
 
-    columns = []
-    for i in positions:
-        name = tidy(_cell(layout.header or [], i))
-        column = Column(name, i + 1, np.concatenate(chunks[i]), others[i], i in sheet.nominal)
-        chunks[i].clear()
-        if name or not column.is_empty:
-            columns.append(column)
-    warnings = list(sheet.warnings)
-    if skipped:
-        warnings.append(f"{path}: left out the totals or notes in row {listed(skipped)}")
-    return Table(path, columns, np.array(lines, np.int64), layout.header is not None, warnings)
-
-
-def _cell(cells: Sequence[str], index: int) -> str:
-    return cells[index] if index < len(cells) else ""
+    names = map(tidy, (layout.header or [""] * layout.width)[: layout.width])
+    every = (
+        Column(name, i + 1, values[i, :count], others[i], i in sheet.nominal, cells)
+        for i, name in enumerate(names)
+    )
+    filled = [column for column in every if column.name or column.number_count or column.text_count]
+    table = Table(sheet, filled, lines[:count], layout.header is not None)
+    if cells.footer:
+        table.warn(f"left out the totals or notes in row {listed(cells.footer)}")
+    return table

@@ -3,20 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from grainsort.arrays import Texts
 from grainsort.data import roles
-from grainsort.data.checks import lost_points, refuse_bad_cells
 from grainsort.data.groups import groups_of_rows
-from grainsort.data.names import is_id_name, is_label_name, is_measurement_name
+from grainsort.data.names import is_label_name
 from grainsort.data.samples import Samples
+from grainsort.data.splits import split_named
 from grainsort.data.table import Column, Table, listed
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 
 STATUSES = ("kernel", "border", "clump")
+_ROWS_AT_ONCE = 2048  # few enough to turn in the processor's cache
 # A table without a header gets these names. They count its measurements, not its ids or label.
 _POSITIONAL = re.compile(r"feature_([1-9]\d*)(?:_of_([1-9]\d*))?")
 
@@ -27,10 +30,10 @@ def selected_names(names: Sequence[str], kept: Sequence[int]) -> tuple[str, ...]
     return tuple(names[column] + f"_of_{len(names)}" * by_position for column in kept)
 
 
-def training_samples(table: Table, label: str | int | None, groups: Path | str | None) -> Samples:
-    group_column = None
-    if groups is not None and not Path(groups).is_file():
-        group_column = table.chosen(str(groups), "--groups a file, or")
+def training_samples(
+    table: Table, label: str | int | None, groups: Path | str | None, given: TableFormat | None
+) -> Samples:
+    group_column = roles.group_column(table, groups)
     label_column = _label(table, label, group_column)
     columns = roles.measurements(table, label_column, group_column)
     codes = [c for c in columns if c.is_whole and roles.same_split(c, label_column)]
@@ -38,17 +41,22 @@ def training_samples(table: Table, label: str | int | None, groups: Path | str |
         columns = [column for column in columns if column not in codes]
     if not columns:
         raise InputError(f"{table.path}: has no measurements beside its class and ids; add some")
-    _note_unused(table, [*columns, label_column, group_column])
+    unused = _unused(table, [*columns, label_column, group_column, roles.split_column(table)])
 
     group_names = None
     if group_column:
         group_names = roles.read_names(table, group_column, "group")
     elif groups is not None:
-        group_names = groups_of_rows(Path(groups), table)
+        group_names = groups_of_rows(Path(groups), table, given)
     names = [column.name or f"feature_{i}" for i, column in enumerate(columns, start=1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{table.path}: several columns are named {repeated[0]!r}; rename them")
-    return _samples(table, columns, names, label_column, group_names)
+    if garbled := table.sheet.garbled(names):
+        table.sheet.warnings.append(garbled)
+    samples = _samples(table, columns, names, label_column)
+    if group_names is None and roles.status_column(table):
+        group_names = samples.sources  # as for the pictures themselves
+    return replace(samples, groups=group_names, unused=unused)
 
 
 def model_samples(
@@ -71,7 +79,7 @@ def _label(table: Table, choice: str | int | None, *taken: Column | None) -> Col
     if column := roles.find_label(table, choice, *taken):
         return column
     for column in roles.measurements(table):
-        refuse_bad_cells(table, column)
+        table.refuse_bad_cells(column)
     raise InputError(
         f"{table.path}: no column looks like the class; add one, "
         f"or give --label one of {table.column_list()}"
@@ -98,19 +106,42 @@ def _by_position(table: Table, names: Sequence[str], label: str | int | None) ->
         )
     if table.has_header or not all(numbered):
         pairs = (f"{name} is {columns[i - 1]}" for name, i in zip(names, places, strict=True))
-        table.warnings.append(f"{table.path}: columns were matched by position: {listed(pairs)}")
+        table.warn(f"columns were matched by position: {listed(pairs)}")
     return [columns[place - 1] for place in places]
 
 
-def _note_unused(table: Table, used: Sequence[Column | None]) -> None:
-    """Columns that are plainly ids go without saying."""
-    unused = [
-        column
-        for column in table.columns
-        if column not in used and (is_measurement_name(column.name) or not is_id_name(column.name))
-    ]
-    if unused and not roles.status_column(table):
-        table.warnings.append(f"{table.path}: left out {listed(unused)}: not measurements")
+def _unused(table: Table, used: Sequence[Column | None]) -> tuple[str, ...]:
+    """All are reported with the model; all but a plain `id` get a warning too."""
+    unused = [column for column in table.columns if column not in used]
+    if not roles.status_column(table):
+        doubtful = [column for column in unused if column.name.casefold() != "id"]
+        if texts := [column for column in doubtful if not column.is_numeric]:
+            table.warn(f"left out {listed(texts)}: not numbers")
+        if ids := [column for column in doubtful if column.is_numeric]:
+            table.warn(
+                f"left out {listed(ids)}: taken for ids or codes. Give a plate or lot to --groups; "
+                "to keep a measurement, end its name with 'count'"
+            )
+    return tuple(map(str, unused))
+
+
+def _lost_points(table: Table, column: Column) -> None:
+    """Warn if some values are about a thousand times the others, or more."""
+    sizes = np.abs(column.values)
+    if sizes.max() <= 300 * sizes.min():
+        return
+    ordered = np.sort(sizes[sizes > 0])
+    for gap in np.flatnonzero(ordered[1:] > 50 * ordered[:-1]):
+        small, large = ordered[: gap + 1], ordered[gap + 1 :]
+        # Values that scatter down to zero leave gaps too, but only a few lie below them.
+        is_rest = len(small) >= max(min(3, len(large)), len(large) / 50)
+        is_rest &= small[len(small) * 9 // 10] < 15 * small[len(small) // 10]
+        if is_rest and np.median(large) > 300 * np.median(small):
+            rows = listed(table.lines[sizes >= large[0]], most=20)
+            return table.warn(
+                f"{column} has values about a thousand times the rest, such as "
+                f"{large[0]:g} beside {small[-1]:g}, in row {rows}; look for lost decimal points"
+            )
 
 
 def _statuses(table: Table) -> Texts:
@@ -125,25 +156,27 @@ def _statuses(table: Table) -> Texts:
 
 
 def _samples(
-    table: Table,
-    columns: Sequence[Column],
-    names: Sequence[str],
-    label: Column | None,
-    groups: Texts | None = None,
+    table: Table, columns: Sequence[Column], names: Sequence[str], label: Column | None
 ) -> Samples:
     statuses = _statuses(table)
     whole = statuses == "kernel"
     for column in columns:
-        refuse_bad_cells(table, column, whole)
-    lost = filter(None, (lost_points(table, column) for column in columns))
+        table.refuse_bad_cells(column, whole)
+        _lost_points(table, column)
     sources = np.array([str(table.path)], dtype=object).repeat(len(table))
     items = np.arange(1, len(table) + 1, dtype=np.int64)
     if roles.status_column(table):  # its rows keep the pictures that they were measured in
         sources = np.array(table.chosen("source", "").texts(), dtype=object)
-        refuse_bad_cells(table, item_column := table.chosen("item", ""))
+        table.refuse_bad_cells(item_column := table.chosen("item", ""))
         items = item_column.values.astype(np.int64)
-    features = np.column_stack([column.values for column in columns])
+    features = np.empty((len(table), len(columns)))
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        features[rows] = np.column_stack([column.values[rows] for column in columns])
     features[~whole] = np.nan_to_num(features[~whole])
+    splits = None
+    if label and (split := roles.split_column(table)) and split is not label:
+        splits = np.array(list(map(split_named, split.texts())), dtype=object)
     return Samples(
         features=features,
         names=tuple(names),
@@ -151,6 +184,6 @@ def _samples(
         items=items,
         statuses=statuses,
         labels=roles.read_names(table, label, "class") if label else None,
-        groups=groups,
-        warnings=(*table.warnings, *lost),
+        splits=splits,
+        warnings=tuple(table.sheet.warnings),
     )

@@ -11,6 +11,7 @@ from grainsort.arrays import Bools, Ints, Texts
 from grainsort.data.csv_text import csv_text
 from grainsort.data.load import load_for_model
 from grainsort.data.samples import Samples
+from grainsort.data.table_format import TableFormat
 from grainsort.lot.assessment import Lot, Terms, assess
 from grainsort.lot.likeness import shifted
 from grainsort.lot.tally import Tally
@@ -119,6 +120,7 @@ def classify(
     paths: Sequence[Path | str],
     dpi: float | None = None,
     watch: Callable[[Measured], None] | None = None,
+    table_format: TableFormat | None = None,
 ) -> Classified:
     """Classify tables, pictures and folders of pictures with the device's model.
 
@@ -137,7 +139,9 @@ def classify(
         outlines = picture.outlines if is_shown else ()
         pictures.append(replace(picture, outlines=outlines, features=np.empty((0, 0))))
 
-    samples = load_for_model(paths, model.features, model.imaging, dpi=dpi, watch=keep)
+    samples = load_for_model(
+        paths, model.features, model.imaging, dpi=dpi, watch=keep, table_format=table_format
+    )
     results = device.run(samples.features[samples.statuses == "kernel"])
     return Classified(model, samples, results, tuple(pictures), device.description)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from grainsort.arrays import Ints
 from grainsort.data.load import load_for_model
-from grainsort.data.names import name_key
+from grainsort.data.names import match_classes
 from grainsort.data.table import listed
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 from grainsort.lot.likeness import shifted
 from grainsort.lot.shares import Interval, wilson
@@ -28,6 +29,7 @@ class Evaluation:
     strangers_unknown: int
     device: str
     warnings: tuple[str, ...]
+    split: str | None = None  # the part that was scored, of a data set that has several
 
     @property
     def samples(self) -> int:
@@ -60,17 +62,26 @@ class Evaluation:
 
 
 def evaluate(
-    device: Device, path: Path | str, *, label: str | None = None, dpi: float | None = None
+    device: Device,
+    path: Path | str,
+    *,
+    label: str | None = None,
+    dpi: float | None = None,
+    table_format: TableFormat | None = None,
 ) -> Evaluation:
     """Score a labelled table, or a folder with a subfolder for each class."""
     model = device.model
     samples = load_for_model(
-        [path], model.features, model.imaging, labelled=True, label=label, dpi=dpi
+        [path],
+        model.features,
+        model.imaging,
+        labelled=True,
+        label=label,
+        dpi=dpi,
+        table_format=table_format,
     )
     labels = [] if samples.labels is None else samples.labels.tolist()
-    by_key = {name_key(name): i for i, name in enumerate(model.classes)}
-    index = {name: by_key.get(name_key(name), -1) for name in set(labels)}
-    index.update({name: i for i, name in enumerate(model.classes) if name in index})
+    index = match_classes(labels, model.classes)
     truth = np.array([index[name] for name in labels], dtype=np.intp)
     known = truth >= 0
     foreign = listed(sorted(repr(name) for name in index if index[name] < 0))
@@ -100,4 +111,5 @@ def evaluate(
         strangers_unknown=int(results.unknown[~known].sum()),
         device=device.description,
         warnings=tuple(warnings),
+        split=None if samples.splits is None else samples.splits[0],
     )

@@ -45,7 +45,8 @@ def evaluation_text(evaluation: Evaluation) -> str:
     rows.append(["precision", *shown(evaluation.precision())])
     lines = [
         f"Accuracy: {_percent(accuracy.estimate)} (95 % interval {_span(accuracy)}) "
-        f"on {evaluation.samples:,} kernels.",
+        f"on {evaluation.samples:,} kernels"
+        + (f" of the {evaluation.split} split." if evaluation.split else "."),
         "",
         *_aligned(rows),
         "",

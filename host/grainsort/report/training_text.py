@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from grainsort.data.table import listed
 from grainsort.training import Outcome
 from grainsort.training.comparison import Comparison, Entry
+from grainsort.training.validation import Validation
 
 _MOST_NAMED = 24
 _MOST_COLUMNS = 12
@@ -34,25 +36,38 @@ def describe_training(outcome: Outcome) -> str:
     names = [_printable(name) for name in model.features]
     if len(names) > _MOST_NAMED:
         names[3:-1] = ["..."]
-    low, high = found.interval
+    unused = [_printable(name.removeprefix("column ")) for name in outcome.unused_columns]
     scale = model.imaging and model.imaging.dpi
     return "\n".join(
         [
             f"Data      {len(outcome.data.rows):,} kernels of {len(model.classes)} classes"
             + (f", at {scale:g} dpi" if scale else ""),
             f"Features  {len(model.features)}: {', '.join(names)}",
+            *([f"Left out  {listed(unused, most=_MOST_NAMED)}"] if unused else []),
             *_size(outcome),
             "",
             f"Cross-validated in {outcome.folds_text}:",
-            f"  fixed point  {_percent(found.accuracy)}"
-            f"  (95 % interval {100 * low:.1f} to {_percent(high)})",
-            f"  float        {_percent(found.float_accuracy)}"
-            f"  (mean absolute output error {found.mean_absolute_error:.3f})",
-            f"  unknown      {_percent(found.unknown.mean())}",
+            *_scores(found),
             "",
             *_confusion(outcome),
+            *(line for item in outcome.held_out.items() for line in _held_out(*item)),
         ]
     )
+
+
+def _scores(found: Validation) -> list[str]:
+    low, high = found.interval
+    return [
+        f"  fixed point  {_percent(found.accuracy)}"
+        f"  (95 % interval {100 * low:.1f} to {_percent(high)})",
+        f"  float        {_percent(found.float_accuracy)}"
+        f"  (mean absolute output error {found.mean_absolute_error:.3f})",
+        f"  unknown      {_percent(found.unknown.mean())}",
+    ]
+
+
+def _held_out(split: str, part: Validation) -> list[str]:
+    return ["", f"The {split} split, {len(part.rows):,} kernels never trained on:", *_scores(part)]
 
 
 def _size(outcome: Outcome) -> list[str]:

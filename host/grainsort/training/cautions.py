@@ -1,6 +1,6 @@
 """Warnings about what the folds found."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -10,23 +10,47 @@ from grainsort.training.validation import Validation
 _WIDE_GAP = 0.10
 _COSTLY_ROUNDING = 0.01
 _MANY_UNKNOWN = 0.05
+# Shares of the way from chance to a perfect score.
+_NO_SKILL = 0.05  # guessing, however many kernels show it
+_SOME_SKILL = 1 / 3  # not guessing, though few kernels may leave it unproven
 
 
 def _percent(share: float) -> str:
     return f"{100 * share:.1f} %"
 
 
+def against_chance(found: Validation) -> str | None:
+    """A score near chance is guessing. A high one from few kernels or groups is only unproven."""
+    skill = (found.mean_recall - found.chance) / max(1 - found.chance, 0.5)
+    if found.beats_guessing and skill >= _NO_SKILL:
+        return None
+    scores = (
+        f"it gets {_percent(found.mean_recall)} of the average class right, "
+        f"and chance gets {_percent(found.chance)}"
+    )
+    if skill < _SOME_SKILL:
+        return (
+            f"the model is no better than guessing, as far as these kernels can show: {scores}; "
+            "try other features or more examples"
+        )
+    groups = len(np.unique(found.groups))
+    what = "kernels" if groups == len(found.rows) else "scans or groups"
+    return (
+        f"the score is uncertain: {scores}, but {groups:,} {what} are too few to be sure; add more"
+    )
+
+
 def cautions(
-    classes: tuple[str, ...], found: Validation, ungrouped: Validation | None, options: Options
+    classes: tuple[str, ...],
+    found: Validation,
+    ungrouped: Validation | None,
+    options: Options,
+    held_out: Mapping[str, Validation] | None = None,
 ) -> Iterator[str]:
     """`ungrouped` is the same model in random folds, where the kernels have groups."""
     counts = found.confusion.sum(axis=1)
-    if not found.beats_guessing:
-        yield (
-            f"the model is no better than guessing, as far as these kernels can show: it scores "
-            f"{_percent(found.accuracy)}, and always naming the commonest class scores "
-            f"{_percent(counts.max() / counts.sum())}; try other features or more examples"
-        )
+    if luck := against_chance(found):
+        yield luck
     elif (missed := np.flatnonzero((found.recall == 0) & (counts > 0))).size:
         names = ", ".join(repr(classes[k]) for k in missed)
         yield f"the model never recognised {names}; try other features or more examples"
@@ -37,6 +61,14 @@ def cautions(
             "scan more than the class, so expect the lower figure; keep light and scale the same, "
             "and add scans of each class"
         )
+    for split, part in (held_out or {}).items():
+        expected = float(found.recall[part.targets].mean())  # for that split's mix of classes
+        if expected - part.accuracy > _WIDE_GAP and expected > part.interval[1]:
+            yield (
+                f"the {split} split scores {_percent(part.accuracy)} where the folds promise "
+                f"{_percent(expected)}. Its kernels differ from the training ones, so expect the "
+                "lower figure; add training scans like them"
+            )
     allowed = options.margin_share if options.optimise else 0.0
     if found.float_accuracy - found.accuracy > allowed + max(
         _COSTLY_ROUNDING, 2.5 / len(found.rows)

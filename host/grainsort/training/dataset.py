@@ -39,6 +39,7 @@ class Dataset:
     rows: Rows
     twins: Ints  # identical rows have the same number
     warnings: tuple[str, ...]
+    optimistic: bool = False  # a class has one scan or group, which the folds must share
 
     @property
     def grouped(self) -> bool:
@@ -49,6 +50,8 @@ class Dataset:
         return replace(self, rows=replace(self.rows, groups=self.twins))
 
     def folds_text(self, count: int) -> str:
+        if self.optimistic:
+            return f"{count} folds that share a scan or group (optimistic for new scans)"
         return f"{count} folds" + (", each scan or group kept whole" if self.grouped else "")
 
     def name_of(self, row: int) -> str:
@@ -78,7 +81,8 @@ def prepare(samples: Samples) -> Dataset:
             "folded by kernel and the accuracy is optimistic; add a second scan of each class"
         )
     groups = _tied(np.where(alone[targets], given.max() + 1 + twin_of, given), twin_of)
-    return replace(data, rows=replace(data.rows, groups=groups), warnings=tuple(warnings))
+    rows = replace(data.rows, groups=groups)
+    return replace(data, rows=rows, warnings=tuple(warnings), optimistic=bool(alone.any()))
 
 
 def _numbered(texts: Texts) -> tuple[tuple[str, ...], Ints]:

@@ -11,13 +11,14 @@ from grainsort.training.validation import Validation
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`model` is fitted on all the data; `validation` tests the way that it was made."""
+    """`model` is fitted on all the training data; `validation` tests the way that it was made."""
 
     model: Model
     data: Dataset
     fitted: Fitted
     validation: Validation
     ungrouped: Validation | None  # in random folds, where the kernels have groups
+    held_out: dict[str, Validation]  # the model itself, on the val and test splits
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -26,6 +27,13 @@ class Outcome:
     @property
     def folds_text(self) -> str:
         return self.data.folds_text(self.validation.folds)
+
+    @property
+    def unused_columns(self) -> list[str]:
+        """Of a table: ids and text, and the measurements that are constant or not selected."""
+        samples, kept = self.data.samples, self.fitted.learnt.columns.tolist()
+        dropped = [f"column {name!r}" for i, name in enumerate(samples.names) if i not in kept]
+        return [] if samples.imaging else [*samples.unused, *dropped]
 
     def summary(self) -> dict[str, Any]:
         """Plain values, as `train --json` prints them."""
@@ -42,6 +50,7 @@ class Outcome:
             "luts_estimate": self.fitted.frontier and self.fitted.frontier.chosen.luts,
             "folds": found.folds,
             "grouped": self.data.grouped,
+            "cv_optimistic": self.data.optimistic,
             "cv_accuracy": found.accuracy,
             "cv_accuracy_float": found.float_accuracy,
             "cv_interval": list(found.interval),
@@ -51,5 +60,20 @@ class Outcome:
             "recall": dict(zip(model.classes, found.recall.tolist(), strict=True)),
             "precision": dict(zip(model.classes, found.precision.tolist(), strict=True)),
             "mean_absolute_error": found.mean_absolute_error,
+            "held_out": {split: self._score(part) for split, part in self.held_out.items()},
+            "left_out": self.unused_columns,
             "warnings": list(self.warnings),
+        }
+
+    def _score(self, part: Validation) -> dict[str, Any]:
+        counts = part.confusion.sum(axis=1)
+        recalls = zip(self.model.classes, part.recall.tolist(), counts, strict=True)
+        return {
+            "samples": len(part.rows),
+            "accuracy": part.accuracy,
+            "accuracy_float": part.float_accuracy,
+            "accuracy_interval": list(part.interval),
+            "unknown_share": float(part.unknown.mean()),
+            "confusion": part.confusion.tolist(),
+            "recall": {name: recall if count else None for name, recall, count in recalls},
         }

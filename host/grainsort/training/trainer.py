@@ -8,6 +8,7 @@ import numpy as np
 
 from grainsort.data.load import load_labelled
 from grainsort.data.samples import Samples
+from grainsort.data.table_format import TableFormat
 from grainsort.data.table_samples import selected_names
 from grainsort.models.folds import Split, splits
 from grainsort.runtime import Model
@@ -17,10 +18,11 @@ from grainsort.training.candidates import Plan
 from grainsort.training.cautions import cautions
 from grainsort.training.dataset import Dataset, Rows, prepare
 from grainsort.training.fitting import Fitted, fit_each
+from grainsort.training.held_out import held_out_rows
 from grainsort.training.options import Options
 from grainsort.training.outcome import Outcome
 from grainsort.training.planning import imaging_for, plan_for
-from grainsort.training.validation import FOLDS, Validation, validate
+from grainsort.training.validation import FOLDS, Validation, judge, validate
 from grainsort.vision.features import feature_names
 
 _AUTOMATIC = Options()
@@ -33,9 +35,12 @@ def load(
     label: str | int | None = None,
     groups: Path | str | None = None,
     dpi: float | None = None,
+    table_format: TableFormat | None = None,
 ) -> Samples:
     """A table's rows, or a folder's kernels with the features that `options` may use."""
-    read = partial(load_labelled, path, label=label, groups=groups, dpi=dpi)
+    read = partial(
+        load_labelled, path, label=label, groups=groups, dpi=dpi, table_format=table_format
+    )
     samples = read(imaging=imaging_for(options))
     if samples.imaging and samples.imaging.subject == "leaf" and not options.resolved().features:
         return read(imaging=replace(samples.imaging, feature_sets=("leaf",)))
@@ -45,6 +50,7 @@ def load(
 def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     """Fit a model on all the samples, and again in each fold to learn how good it is.
 
+    The val and test splits in `samples.held_out` only score the finished model.
     The same samples and options give the same model, bit for bit, on any number of cores.
     """
     data = prepare(samples)
@@ -54,9 +60,12 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     folds = splits(rows.targets, rows.groups, FOLDS, options.seed)
     fitted, validation = fit_and_validate(plan, rows, folds, "Training")
     ungrouped = in_random_folds(plan, data, fitted)
-    warnings = (*data.warnings, *cautions(data.classes, validation, ungrouped, plan.options))
+    apart, remarks = held_out_rows(data)
+    held_out = {split: judge(fitted, part, len(data.classes)) for split, part in apart.items()}
+    found = cautions(data.classes, validation, ungrouped, plan.options, held_out)
+    warnings = (*data.warnings, *remarks, *found)
     model = assemble(data, fitted, validation, options.seed, warnings)
-    return Outcome(model, data, fitted, validation, ungrouped)
+    return Outcome(model, data, fitted, validation, ungrouped, held_out)
 
 
 def fit_and_validate(

@@ -1,7 +1,7 @@
 """What the folds found: each row as judged by a model that never saw it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -73,8 +73,17 @@ class Validation:
         return accuracy_interval(self.best == self.targets, self.groups)
 
     @property
+    def chance(self) -> float:
+        """The mean recall of any guess, however uneven the classes."""
+        return 1 / int(np.count_nonzero(self.confusion.sum(axis=1)))
+
+    @property
+    def mean_recall(self) -> float:
+        return float(self.recall.sum() * self.chance)
+
+    @property
     def beats_guessing(self) -> bool:
-        """Whether the mean recall is clearly above a guess's, however uneven the classes."""
+        """Whether luck is unlikely to have put the mean recall so far above chance."""
         counts = self.confusion.sum(axis=1)
         counts, recall = counts[counts > 0], self.recall[counts > 0]
         smoothed = (recall * counts + 1) / (counts + 2)
@@ -82,7 +91,7 @@ class Validation:
         variance *= _design_effect(
             (self.best == self.targets) - self.recall[self.targets], self.groups
         )
-        return bool(recall.mean() - 2.5 * np.sqrt(variance) > 1 / len(counts))
+        return bool(self.mean_recall - 2.5 * np.sqrt(variance) > self.chance)
 
 
 def _design_effect(residuals: Floats, groups: Ints) -> float:
@@ -119,6 +128,12 @@ def validate(rows: Rows, folds: list[Split], fits: Iterable[Fitted]) -> Validati
     return Validation(
         n_classes, len(folds), tested, rows.targets[tested], rows.groups[tested], *findings
     )
+
+
+def judge(fitted: Fitted, rows: Rows, n_classes: int) -> Validation:
+    """Judge rows that had no part in this fit."""
+    every = np.arange(len(rows))
+    return replace(validate(rows, [(every[:0], every)], [fitted]), n_classes=n_classes)
 
 
 def _judge(fitted: Fitted, rows: Rows) -> tuple[np.ndarray, ...]:

@@ -1,5 +1,7 @@
 """Drawing what was found over the picture."""
 
+import re
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count, cycle
@@ -9,6 +11,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
+from grainsort.errors import InputError
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured
 from grainsort.vision.pictures import png_bytes, read_picture
@@ -23,6 +26,10 @@ _CLASS_COLOURS = (
 )
 _FIXED_COLOURS = {"border": (187, 187, 187), "clump": (213, 94, 0), "unknown": (204, 121, 167)}
 _LONGEST_SAVED_SIDE = 6000
+_LEGEND_GREY = 32
+_MARK = b"tEXtSoftware\0grainsort annotation"  # a PNG chunk, placed straight after the header
+_PNG_HEADER_BYTES = 33
+_SAVED_NAME = re.compile(r".+-annotated(-\d+)?(-step\d+-[a-z -]+)?\.png")
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -80,14 +87,38 @@ def annotated_names(paths: Sequence[Path], folder: Path) -> list[str]:
 def save_annotated(measured: Measured, path: Path, steps_of: Imaging | None = None) -> None:
     """Read the picture again and save it annotated; with `steps_of`, each step's picture too."""
     rgb = read_picture(measured.source).rgb
-    path.write_bytes(png_bytes(annotate(rgb, measured, longest_side=_LONGEST_SAVED_SIDE)))
+    path.write_bytes(marked_png(annotate(rgb, measured, longest_side=_LONGEST_SAVED_SIDE)))
     numbers = count(1)
 
     def save_step(name: str, pixels: Bytes) -> None:
-        path.with_name(f"{path.stem}-step{next(numbers)}-{name}.png").write_bytes(png_bytes(pixels))
+        path.with_name(f"{path.stem}-step{next(numbers)}-{name}.png").write_bytes(
+            marked_png(pixels)
+        )
 
     if steps_of:
         segment(rgb, steps_of.subject, save_step)
+
+
+def marked_png(pixels: Bytes) -> bytes:
+    """A PNG file's content that `is_annotated` knows under any name."""
+    png = png_bytes(pixels)
+    chunk = (len(_MARK) - 4).to_bytes(4, "big") + _MARK + zlib.crc32(_MARK).to_bytes(4, "big")
+    return png[:_PNG_HEADER_BYTES] + chunk + png[_PNG_HEADER_BYTES:]
+
+
+def is_annotated(path: Path) -> bool:
+    """Whether grainsort drew this file. Without the mark, its name and its legend must say so."""
+    if path.suffix.lower() != ".png" or not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            if _MARK in file.read(256):
+                return True
+        if not (name := _SAVED_NAME.fullmatch(path.name)):
+            return False
+        return bool(name[2] or (read_picture(path).rgb[-1] == _LEGEND_GREY).mean() > 0.9)
+    except (OSError, InputError):  # reported when it is measured
+        return False
 
 
 def _legend(entries: list[tuple[str, Colour]], width: int) -> Bytes:
@@ -101,7 +132,7 @@ def _legend(entries: list[tuple[str, Colour]], width: int) -> Bytes:
             left, top = line // 3, top + line
         places.append((left, top))
         left += needed
-    legend = np.full((top + line + line // 4, width, 3), 32, np.uint8)
+    legend = np.full((top + line + line // 4, width, 3), _LEGEND_GREY, np.uint8)
     for (text, colour), (left, top) in zip(entries, places, strict=True):
         base = top + line * 7 // 8
         cv2.rectangle(legend, (left, base - line // 2), (left + line // 2, base), colour, -1)
