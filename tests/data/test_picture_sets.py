@@ -7,6 +7,7 @@ import pytest
 from grainsort.data.folders import find_pictures
 from grainsort.data.load import load_for_model, load_labelled
 from grainsort.data.picture_sets import class_folders
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 from grainsort.vision.annotate import annotate
 from grainsort.vision.imaging import Imaging
@@ -145,6 +146,14 @@ def test_a_list_that_does_not_fit_its_pictures_is_refused(published, rows, messa
     (table := published / "wrong.csv").write_text(f"file,label\n{rows}\n")
     with pytest.raises(InputError, match=message):
         load_labelled(table, imaging=SIZE)
+
+
+def test_a_list_can_be_kept_to_its_own_folder(published, tmp_path):
+    rows = [f"{published}/train/{label}/{label[0]}0.png,{label}" for label in ("large", "small")]
+    (table := tmp_path / "elsewhere.csv").write_text("\n".join(rows))
+    assert len(load_labelled(table, imaging=SIZE)) == 24
+    with pytest.raises(InputError, match="is no picture in"):
+        load_labelled(table, imaging=SIZE, table_format=TableFormat(within=tmp_path))
 
 
 def test_a_table_of_measurements_may_name_its_splits(cli, tmp_path):

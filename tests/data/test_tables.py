@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 from unittest import mock
 
@@ -468,3 +469,18 @@ def test_no_column_is_left_out_without_a_word(saved, name):
     samples = load_labelled(saved(text(with_column(name, range(1, 31)))))
     assert samples.names == NAMES and samples.unused == (f"column {name!r}",)
     assert name == "id" or f"left out column {name!r}" in samples.warnings[0]
+
+
+def test_every_command_that_reads_a_table_takes_its_format(cli, saved, tmp_path):
+    rows = [[i, f"{50 + i % 2 * 9}.{i:03}", ["Кама", "Роза"][i % 2]] for i in range(30)]
+    table = saved(text([["id", "площадь", "class"], *rows], ":").encode("cp1251"))
+    groups = saved(text([(i, f"чашка {i % 5}") for i in range(30)], ":").encode("cp1251"), "g.txt")
+    form = "--separator", ":", "--decimal", "comma", "--encoding", "cp1251", "--json"
+    model = tmp_path / "m.json"
+    trained = json.loads(cli("train", table, "--groups", groups, "-o", model, *form).stdout)
+    assert (trained["classes"], trained["features"]) == (["Кама", "Роза"], ["площадь"])
+    assert trained["grouped"] and trained["left_out"] == ["column 'id'"]
+    assert json.loads(cli("evaluate", model, table, *form).stdout)["accuracy"] == 1
+    assert json.loads(cli("classify", model, table, *form).stdout)["counts"]["Роза"] == 15
+    for command in "compare", "import", "verify":
+        assert "--encoding" in cli(command, "--help").stdout

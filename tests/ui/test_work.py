@@ -69,6 +69,9 @@ def test_a_table_trains_to_the_command_line_s_model(bench, cli, data, tmp_path):
         ("zip/set/a/1.png zip/set/b/1.png zip/set/cover.png", "zip/set"),
         ("a/1.png", "."),
         ("set/table.csv", "set/table.csv"),
+        ("set/train/a/1.png set/train/b/1.png set/val/a/1.png", "set"),
+        ("set/images/1.png set/images/2.png set/labels.csv", "set/labels.csv"),
+        ("train/1.png test/2.png train.csv test.csv", "train.csv"),
     ],
 )
 def test_the_data_is_found_however_it_was_dropped(tmp_path, files, source):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassifyOptions(common.DeviceOptions):
+class ClassifyOptions(common.TableOptions, common.DeviceOptions):
     inputs: Annotated[tuple[Path, ...], argument("INPUT...")]
     dpi: common.DpiOption = None
     output: Annotated[Path | None, Option("Write the rows here.", "CSV", flags="-o --output")] = (
@@ -57,7 +57,9 @@ def classify(
     model = Model.load(options.model_file)
     terms = terms_for(model, grades=options.grades, mass=options.mass, prices=options.prices)
     with open_device(model, options.device, options.core, bitstream=options.bitstream) as device:
-        classified = classification.classify(device, options.inputs, options.dpi, watch)
+        classified = classification.classify(
+            device, options.inputs, options.dpi, watch, options.table_format
+        )
     lot = classified.lot(terms)
     common.check_outputs(outputs, [picture.source for picture in classified.pictures])
     if options.report:

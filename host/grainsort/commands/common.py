@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from grainsort.commands.declaration import CommandOptions, Option, argument
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 from grainsort.files import refuse_overwrite
 
@@ -58,7 +59,26 @@ class DeviceOptions(CommandOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelledDataOptions(CommandOptions):
+class TableOptions(CommandOptions):
+    """How tables are written, for every command that reads one."""
+
+    separator: Annotated[
+        str | None,
+        Option("Between a table's cells: tab, comma, semicolon, bar or space.", "NAME"),
+    ] = None
+    decimal: Annotated[str | None, Option("A table's decimal mark: point or comma.", "NAME")] = None
+    encoding: Annotated[
+        str | None, Option("A table's encoding, such as cp1251, gbk or shift_jis.", "NAME")
+    ] = None
+    within: Path | None = None  # the workbench keeps a table's pictures to its upload
+
+    @property
+    def table_format(self) -> TableFormat:
+        return TableFormat(**self.shared_with(TableFormat))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelledDataOptions(TableOptions):
     """How to read the labelled data that a model is made from."""
 
     features: FeaturesOption = None

@@ -70,8 +70,7 @@ def _run_steps(seed: int) -> dict[str, Any]:
 
 
 def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
-    from grainsort.vision.annotate import annotate
-    from grainsort.vision.pictures import png_bytes
+    from grainsort.vision.annotate import annotate, marked_png
     from grainsort.vision.synthetic import render_tray
 
     announce("Compiling the RTL and grading a new tray on the virtual board")
@@ -92,7 +91,7 @@ def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
     picture = annotate(
         scene.rgb, classified.pictures[0], list(classified.outcomes), classes=model.classes
     )
-    Path("synthetic-tray-annotated.png").write_bytes(png_bytes(picture))
+    Path("synthetic-tray-annotated.png").write_bytes(marked_png(picture))
     truth = [kernel.label == "vitreous" for kernel in scene.kernels]
     return {
         "kernels": len(codes),

@@ -11,19 +11,28 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(common.DeviceOptions):
+class EvaluateOptions(common.TableOptions, common.DeviceOptions):
     data: common.DataArgument
     label: common.LabelOption = None
     dpi: common.DpiOption = None
 
 
 def evaluate(options: EvaluateOptions) -> Result["Evaluation"]:
-    """Score a model on a labelled table, or on a folder with a subfolder for each class."""
+    """Score a model on a labelled table, or on a folder with a subfolder for each class.
+
+    Of a data set with splits, the test split is scored, or else the val split.
+    """
     from grainsort.lot import evaluation
     from grainsort.report.lot_text import evaluation_text
     from grainsort.runtime import Model, open_device
 
     model = Model.load(options.model_file)
     with open_device(model, options.device, options.core, bitstream=options.bitstream) as device:
-        scored = evaluation.evaluate(device, options.data, label=options.label, dpi=options.dpi)
+        scored = evaluation.evaluate(
+            device,
+            options.data,
+            label=options.label,
+            dpi=options.dpi,
+            table_format=options.table_format,
+        )
     return Result(scored, evaluation_text(scored), scored.as_json(), scored.warnings)

@@ -56,8 +56,15 @@ def import_network(options: ImportOptions) -> Result["Imported"]:
     from grainsort.training.importing.onnx_file import OnnxFile
 
     file = OnnxFile(options.network)
-    reading = options.shared_with(common.LabelledDataOptions)
-    samples = load_inputs(options.data, columns=options.columns, **reading)
+    samples = load_inputs(
+        options.data,
+        features=options.features,
+        columns=options.columns,
+        label=options.label,
+        groups=options.groups,
+        dpi=options.dpi,
+        table_format=options.table_format,
+    )
     inputs = options.data, options.groups, *file.files, *samples.sources
     common.check_outputs([options.model_file], inputs)
     source = file.source(samples.names)

@@ -44,10 +44,11 @@ def measure(options: MeasureOptions) -> Result["Measurements"]:
     if options.steps and not folder:
         raise InputError("--steps needs --annotate DIR, the folder for its pictures")
     imaging = Imaging(sets, subject_of(sets))
-    paths = [picture for given in options.inputs for picture in find_pictures(given)]
+    skipped: list[str] = []
+    paths = find_pictures(*options.inputs, warnings=skipped)
     common.check_outputs([options.output], paths)
     names = annotated_names(paths, folder) if folder else []
-    table = Measurements(sets)
+    table = Measurements(sets, skipped)
     with staged_folder(folder) if folder else nullcontext() as scratch:
         for index, measured in enumerate(measure_files(paths, imaging, options.dpi)):
             table.add(measured)

@@ -54,7 +54,14 @@ class TrainingDataOptions(common.LabelledDataOptions):
         from grainsort.training import load
 
         settings = self.training_options()
-        return load(self.data, settings, label=self.label, groups=self.groups, dpi=self.dpi)
+        return load(
+            self.data,
+            settings,
+            label=self.label,
+            groups=self.groups,
+            dpi=self.dpi,
+            table_format=self.table_format,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,8 +106,10 @@ def train(
 ) -> Result["Outcome"]:
     """Train, cross-validate and quantise a model.
 
-    DATA is a table, or a folder with a subfolder of pictures for each class. The features, the
-    model's size and the regularisation are chosen from the data, unless you give them.
+    DATA is a table of measurements, a folder with a subfolder of pictures for each class, or a
+    table of picture files and their labels. Its val and test splits are scored, never trained on.
+    The features, the model's size and the regularisation are chosen from the data, unless you
+    give them.
     \f
     `amend` may change the samples before training.
     """

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
-from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.declaration import Option
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class VerifyOptions(CommandOptions):
+class VerifyOptions(common.TableOptions):
     model_file: common.ModelArgument
     core: common.CoreOption = None
     sim: Annotated[Literal["icarus", "verilator"], Option("The simulator.")] = "icarus"
@@ -58,7 +58,9 @@ def verify(options: VerifyOptions) -> Result["Verdict"]:
     model = Model.load(options.model_file)
     real = model.training.examples.reshape(-1, len(model.features))
     if options.data:
-        real = load_for_model([options.data], model.features, model.imaging).features
+        real = load_for_model(
+            [options.data], model.features, model.imaging, table_format=options.table_format
+        ).features
     codes = stimulus(model.datapath, model.scaling.codes(real), options.vectors, options.seed)
     hardware = Hardware.of(model.datapath, options.core)
     if options.rtl:

@@ -11,7 +11,6 @@ from grainsort.data import roles
 from grainsort.data.names import name_key
 from grainsort.data.sheet import Sheet, read_sheet
 from grainsort.data.table import Table, listed
-from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 
 _HEADINGS = ("group", "plate", "lot", "batch", "tray", "plot", "scan")  # in order of preference
@@ -25,9 +24,9 @@ def groups_of_pictures(sheet: Sheet, pictures: Iterable[Path], folder: Path) -> 
     return dict(zip(map(Path, found), roles.names_in(sheet, [*found.values()]), strict=True))
 
 
-def groups_of_rows(path: Path, table: Table, given: TableFormat | None = None) -> Texts:
+def groups_of_rows(path: Path, table: Table) -> Texts:
     """Rows are listed by one of the table's ids, or else by their number, or simply in order."""
-    sheet = read_sheet(path, given or TableFormat())
+    sheet = read_sheet(path, table.sheet.given)
     sheet.warnings = table.sheet.warnings
     entries = _entries(sheet)
     if len(entries) == len(table) + 1 and all(entries[0][1] != group for _, group in entries[1:]):

@@ -44,7 +44,7 @@ def load_labelled(
     path = Path(path)
     table = None if _holds_pictures(path) else read_table(path, table_format)
     if table is not None and not (files := _only_files(table, label, groups)):
-        samples = _splits_apart(path, training_samples(table, label, groups, table_format))
+        samples = _splits_apart(path, training_samples(table, label, groups))
     else:
         pictures = (
             _class_folders(path, label)
@@ -96,7 +96,8 @@ def load_for_model(
         return replace(samples, warnings=(*warnings, *samples.warnings))
 
     def of_table(table: Table) -> Samples:
-        if imaging and not table.named(names[0]) and (files := _only_files(table, label)):
+        may_list = len(paths) == 1 and not table.named(names[0])  # not beside its own pictures
+        if imaging and may_list and (files := _only_files(table, label)):
             if not labelled:
                 return unlabelled(picture_paths(table, files), imaging)
             pictures = listed_pictures(table, files, label, None)

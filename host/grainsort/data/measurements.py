@@ -18,7 +18,8 @@ _METRIC = ("dpi", "area_mm2", "length_mm", "width_mm")
 class Measurements:
     """Collects pictures' results. Nothing is printed until all are in, so a failure prints none."""
 
-    def __init__(self, sets: Sequence[str]) -> None:
+    def __init__(self, sets: Sequence[str], skipped: Sequence[str] = ()) -> None:
+        self._skipped = skipped  # warnings of files that are not measured
         self._names = feature_names(sets)
         self._pictures: list[Measured] = []
 
@@ -62,4 +63,4 @@ class Measurements:
     def warnings(self) -> list[str]:
         bare = [picture.source for picture in self._pictures if not len(picture)]
         more = f" and {len(bare) - 1} more" if len(bare) > 1 else ""
-        return [f"nothing was found in {bare[0]}{more}"] if bare else []
+        return [*self._skipped, *([f"nothing was found in {bare[0]}{more}"] if bare else [])]

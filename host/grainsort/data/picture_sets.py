@@ -142,13 +142,14 @@ def listed_pictures(
 
 def picture_paths(table: Table, files: Column) -> list[Path]:
     """Each row's file: by its path from the table, else by its name in the folders below."""
-    folder = table.path.parent
+    folder, within = table.path.parent, table.sheet.given.within
     split = roles.split_column(table)
     by_name: defaultdict[str, list[Path]] = defaultdict(list)
     paths = []
     for row, text in enumerate(files.texts()):
         path = folder / text.replace("\\", "/")
-        if not (is_picture(path) and os.path.isfile(path)):  # noqa: PTH113
+        is_allowed = not within or Path(os.path.realpath(path)).is_relative_to(within.resolve())
+        if not (is_allowed and is_picture(path) and os.path.isfile(path)):  # noqa: PTH113
             for picture in [] if by_name else pictures_below(folder, depth=_SEARCH_DEPTH):
                 for name in picture.name, picture.stem:
                     by_name[_parts(name)[-1]].append(picture)

@@ -32,9 +32,9 @@ _ATTRIBUTE = re.compile(r"""^\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(\{?)""", r
 @dataclass(eq=False)
 class Sheet:
     path: Path
+    given: TableFormat
     content: bytes | None = None  # None leaves a file on the disk, to save memory
     encoding: str = "utf-8"
-    encoding_given: bool = False
     separator: str = ","
     quote: str = '"'
     typed: bool = False  # XLSX and ARFF, whose numbers always have a decimal point
@@ -49,7 +49,7 @@ class Sheet:
 
     def blocks(self, start: int = 1) -> Iterator[tuple[int, str]]:
         """Runs of whole rows from line `start` on, each with the number of its first line."""
-        errors = "strict" if self.encoding_given else "replace"
+        errors = "strict" if self.given.encoding else "replace"
         try:
             with io.TextIOWrapper(self.open(), self.encoding, errors) as file:
                 for _ in range(start - 1):
@@ -102,7 +102,7 @@ class Sheet:
 
     def garbled(self, names: Iterable[str]) -> str | None:
         """The cause and cure, if one of the names reads otherwise in another code page."""
-        assumed = not (self.encoding_given or self.encoding.lower().startswith("utf"))
+        assumed = not (self.given.encoding or self.encoding.lower().startswith("utf"))
         for name in names:
             if "\ufffd" in name or (assumed and _SURE.sub("", name)):
                 return (
@@ -126,9 +126,11 @@ def read_sheet(path: Path, given: TableFormat) -> Sheet:
         raise InputError(f"{path}: is an old or locked Excel file; save it as plain XLSX or CSV")
     if content.startswith(b"PK\x03\x04"):
         content, warnings = workbook_as_csv(path, content)
-        return Sheet(path, content, typed=True, line_count=content.count(b"\n"), warnings=warnings)
+        return Sheet(
+            path, given, content, typed=True, line_count=content.count(b"\n"), warnings=warnings
+        )
 
-    sheet = Sheet(path, None if path.is_file() else content, encoding_given=bool(given.encoding))
+    sheet = Sheet(path, given, None if path.is_file() else content)
     sheet.line_count, letters = _survey(sheet)
     refuse_over(path, sheet.line_count - 1, MAX_ROWS, "rows")
     encoding = given.encoding or chardet.detect(letters, include_encodings=_ENCODINGS)["encoding"]

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from pathlib import Path
 
 from grainsort.errors import InputError
 
@@ -16,6 +17,7 @@ class TableFormat:
     separator: str | None = None  # a space stands for any run of blanks
     decimal: str | None = None
     encoding: str | None = None
+    within: Path | None = None  # the folder that the pictures in a table must not lie outside
 
     def __post_init__(self) -> None:
         if self.separator is not None:

@@ -15,7 +15,6 @@ from grainsort.data.names import is_label_name
 from grainsort.data.samples import Samples
 from grainsort.data.splits import split_named
 from grainsort.data.table import Column, Table, listed
-from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 
 STATUSES = ("kernel", "border", "clump")
@@ -30,9 +29,7 @@ def selected_names(names: Sequence[str], kept: Sequence[int]) -> tuple[str, ...]
     return tuple(names[column] + f"_of_{len(names)}" * by_position for column in kept)
 
 
-def training_samples(
-    table: Table, label: str | int | None, groups: Path | str | None, given: TableFormat | None
-) -> Samples:
+def training_samples(table: Table, label: str | int | None, groups: Path | str | None) -> Samples:
     group_column = roles.group_column(table, groups)
     label_column = _label(table, label, group_column)
     columns = roles.measurements(table, label_column, group_column)
@@ -47,7 +44,7 @@ def training_samples(
     if group_column:
         group_names = roles.read_names(table, group_column, "group")
     elif groups is not None:
-        group_names = groups_of_rows(Path(groups), table, given)
+        group_names = groups_of_rows(Path(groups), table)
     names = [column.name or f"feature_{i}" for i, column in enumerate(columns, start=1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{table.path}: several columns are named {repeated[0]!r}; rename them")

@@ -7,6 +7,7 @@ from pathlib import Path
 from grainsort.data.names import name_key
 from grainsort.data.samples import Samples
 from grainsort.data.table import listed
+from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 from grainsort.training.options import Options
 from grainsort.training.planning import columns_of
@@ -21,11 +22,22 @@ def load_inputs(
     label: str | int | None = None,
     groups: Path | str | None = None,
     dpi: float | None = None,
+    table_format: TableFormat | None = None,
 ) -> Samples:
     """The `columns` named; else those of the feature sets `features`; else every measurement."""
     if Path(path).is_dir() and not features:
         raise InputError(f"{path}: is a folder; say with --features what the network takes")
-    samples = load(path, Options(features=features), label=label, groups=groups, dpi=dpi)
+    samples = load(
+        path,
+        Options(features=features),
+        label=label,
+        groups=groups,
+        dpi=dpi,
+        table_format=table_format,
+    )
+    if samples.held_out:
+        warning = f"{path}: only its train split was used; score the others with grainsort evaluate"
+        samples = replace(samples, held_out={}, warnings=(*samples.warnings, warning))
     if columns is not None:
         places = _places(samples, columns, path)
     elif features:

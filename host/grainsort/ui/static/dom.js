@@ -99,6 +99,16 @@ export function field(label, name, { choices, value, hint, placeholder = "", wid
   return h(wide ? "label.field.wide" : "label.field", label, control, hint && h("small", hint));
 }
 
+/** --separator, --decimal and --encoding. */
+export const tableFields = (saved) =>
+  [
+    ["Table's separator", "separator", "tab, comma, semicolon, bar or space."],
+    ["Table's decimal mark", "decimal", "point or comma."],
+    ["Table's encoding", "encoding", "Such as cp1251, gbk or shift_jis."],
+  ].map(([label, name, hint]) =>
+    field(label, name, { value: saved[name], placeholder: "Found by itself", hint }),
+  );
+
 export const tick = (label, name, checked) =>
   h("label.tick", h("input", { type: "checkbox", name, checked }), label);
 

@@ -31,9 +31,10 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
     os.chdir(lot.files)
     options = form.options(
         ClassifyOptions,
-        "dpi mass prices",
+        "dpi mass prices separator decimal encoding",
         model_file=chosen.model_file,
         inputs=tuple(sorted(Path().iterdir())),
+        within=lot.files,
         device="cpu",
         output=lot.folder / "kernels.csv",
         report=lot.folder / "report.html",

@@ -5,12 +5,14 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from grainsort.commands.train import TrainOptions, train
+from grainsort.data.picture_sets import class_folders
 from grainsort.data.samples import Samples
+from grainsort.data.splits import TRAIN, split_named
 from grainsort.errors import InputError
 from grainsort.progress import announce
 from grainsort.training.candidates import loss_listener
@@ -25,6 +27,7 @@ from grainsort.vision.pictures import is_picture
 from grainsort.vision.synthetic import write_training_folder
 
 _SHOWN_PER_CLASS = 3
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def draw_durum(workspace: Workspace, data: Item, form: Form) -> None:
@@ -54,6 +57,7 @@ def preview(workspace: Workspace, data: Item, form: Form) -> None:
         "colours": css_colours(list(counts)),
         "features": samples.names,
         "pictures": len(set(samples.sources)) if samples.imaging else 0,
+        "held_out": {split: len(part) for split, part in samples.held_out.items()},
         "scans": list(map(str, shown)),
         "warnings": samples.warnings,
         "form": form.fields,
@@ -93,8 +97,9 @@ def _reading(data: Item, form: Form, model: Item) -> Iterator[TrainOptions]:
     try:
         yield form.options(
             TrainOptions,
-            "recipe features label dpi model hidden bits seed",
+            "recipe features label dpi model hidden bits seed separator decimal encoding",
             data=source,
+            within=data.files,
             groups=groups,
             optimise="area" if form.ticked("area") else None,
             model_file=model.model_file,
@@ -106,6 +111,17 @@ def _reading(data: Item, form: Form, model: Item) -> Iterator[TrainOptions]:
 
 
 def source_in(folder: Path) -> Path:
+    """What to train on. Pictures that are in no class folders are labelled by a table."""
+    source = _innermost(folder)
+    with suppress(InputError):
+        if source.is_file() or len(set(class_folders(source).labels.values())) > 1:
+            return source
+    tables = [file for file in folder.rglob("*") if file.suffix.lower() in _TABLE_SUFFIXES]
+    tables = [file for file in tables if split_named(file.stem) == TRAIN] or tables
+    return tables[0] if len(tables) == 1 else source
+
+
+def _innermost(folder: Path) -> Path:
     """The table, or the folder of class folders, however many folders were dropped around it."""
     while True:
         entries = sorted(folder.iterdir())

@@ -11,6 +11,7 @@ import {
   named,
   percent,
   rounded,
+  tableFields,
   tile,
   values,
   warnings,
@@ -97,7 +98,7 @@ function settings(page, ...more) {
     h(".fields", chooser, more),
     h(
       "details",
-      h("summary", "Scale, mass and prices"),
+      h("summary", "Scale, mass, prices and table format"),
       h(
         ".stack",
         h(
@@ -107,6 +108,7 @@ function settings(page, ...more) {
             value: typed.mass,
             hint: "For the thousand-kernel weight.",
           }),
+          ...tableFields(typed),
         ),
         prices,
       ),

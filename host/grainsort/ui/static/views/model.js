@@ -24,6 +24,9 @@ export async function model(page) {
     h(
       ".tiles",
       tile(shown.cross_validated ? "Accuracy, cross-validated" : "Accuracy on its import data", percent(shown.accuracy), interval),
+      ...Object.entries(shown.train?.held_out ?? {}).map(([split, score]) =>
+        tile(`On the ${split} split`, percent(score.accuracy), counted(score.samples, "kernel")),
+      ),
       tile(
         "Kernels learnt from",
         whole(shown.samples),

@@ -9,6 +9,7 @@ import {
   h,
   link,
   named,
+  tableFields,
   tick,
   tile,
   values,
@@ -141,6 +142,9 @@ function found(page, path, preview) {
       preview.counts.map(([name, count]) => tile(named(name, colours.get(name)), whole(count))),
     ),
     h("p.muted", source),
+    ...Object.entries(preview.held_out ?? {}).map(([split, count]) =>
+      h("p.muted", `The ${split} split, ${counted(count, "kernel")}, is scored, never trained on.`),
+    ),
     warnings(preview.warnings),
     preview.scans.length > 0 && new Scans(page, path, preview.scans, colours).element,
   ];
@@ -170,6 +174,7 @@ function settings(data, saved) {
           placeholder: "Each picture is a group",
           hint: "Plates or lots: a column, or an uploaded table such as groups.tsv.",
         }),
+        ...tableFields(saved),
         entry("Feature sets", "features", {
           placeholder: "The recipe's",
           hint: "Such as size, colour, texture.",
