@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from grainsort.lot.assessment import assess
+from grainsort.lot.assessment import assess, terms_for
 from grainsort.lot.tally import Tally
 from grainsort.program import Scaling
 from grainsort.report.lot import lot_page
@@ -50,6 +50,35 @@ def test_strangers_leave_a_grade_undecided(lot, table):
     result = lot(table(680, 120, stones=200))
     assert (result["saturated"], result["grades"][0]["grade"]) == (200, "undecided")
     assert result["shares"]["vitreous"]["estimate"] == pytest.approx(0.85)
+
+
+def test_unknown_kernels_could_be_of_any_class(lot, table):
+    shares = lot(table(0, 140, stones=70))["shares"]
+    assert shares["vitreous"]["high"] > 70 / 210 and shares["starchy"]["low"] < 140 / 210
+
+
+def test_the_usual_unknown_kernels_widen_nothing(model):
+    usual = replace(model, training=replace(model.training, unknown=np.diag([100, 100])))
+    shares = assess(usual, Tally(np.array([0, 950]), unknown=50)).shares
+    assert shares["vitreous"].high < 0.01
+
+
+def test_swapped_columns_are_named_and_give_no_shares(cli, data, tmp_path):
+    """Only 33 rows become unknown, and a class of 70 kernels is counted as the other two."""
+    seeds, model = data / "seeds-uci" / "seeds_dataset.txt", tmp_path / "seeds.json"
+    cli("train", seeds, "-o", model)
+    np.savetxt(tmp_path / "lot.txt", np.loadtxt(seeds)[:, [0, 1, 2, 6, 4, 5, 3, 7]], fmt="%g")
+    result = json.loads(cli("classify", model, tmp_path / "lot.txt", "--json").stdout)
+    assert not result["shares"] and "'feature_4' and 'feature_7'" in result["unlike_training"]
+    assert "exchanged" in cli("evaluate", model, tmp_path / "lot.txt", fails=True).stderr
+
+
+def test_a_heap_gets_no_thousand_kernel_weight(model):
+    terms = terms_for(model, mass=4)
+    loose, heap = (Tally(np.array([100 - n, 0]), clump=2, in_clumps=n) for n in (8, 40))
+    assert assess(model, loose, terms).thousand_kernel_weight == 40
+    withheld = assess(model, heap, terms)
+    assert withheld.thousand_kernel_weight is None and "no weight" in withheld.warnings[0]
 
 
 @pytest.mark.parametrize("counts", [(300, 0), (0, 300), (1, 0), (1, 0, 4), (100, 100, 120)])

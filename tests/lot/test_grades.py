@@ -3,7 +3,7 @@ import json
 import pytest
 
 from grainsort.errors import InputError
-from grainsort.lot.grades import Verdict, standards_for
+from grainsort.lot.grades import GradeResult, standards_for
 from grainsort.lot.shares import Interval
 
 OWN = {
@@ -19,7 +19,9 @@ OWN = {
         (["Vitreous", "Non vitreous"], 0.75, 0.8, ["Hard Amber Durum", "over the limit"]),
         (["vitreous", "starchy"], 0.6, 0.749, ["Amber Durum", "over the limit"]),
         (["vitreous", "starchy"], 0.7, 0.8, ["undecided", "over the limit"]),
-        (["vitreous", "mottled"], 0.2, 0.27, ["Durum", "within the limit"]),
+        (["vitreous", "piebald"], 0.2, 0.27, ["Durum", "within the limit"]),
+        (["durum", "mottled"], 0.036, 0.2, ["over the limit"]),
+        (["durum", "mottled"], 0.02, 0.035, ["within the limit"]),
         (["durum", "bread_wheat"], 0.02, 0.04, ["undecided"]),
         (["normal", "protruding"], 0.11, 0.2, ["first grade"]),
         (["whole rice", "broken"], 0, 0.01, []),
@@ -27,7 +29,13 @@ OWN = {
 )
 def test_built_in_limits(classes, low, high, grades):
     share = Interval(low, low, high)
-    assert [Verdict(standard, (), share).grade for standard in standards_for(classes)] == grades
+    assert [GradeResult(standard, (), share).grade for standard in standards_for(classes)] == grades
+
+
+def test_mottled_grains_are_not_counted_as_mitadine():
+    classes = ["vitreous", "starchy", "mottled"]
+    limits = {s.grades[0].limit: s.members(classes) for s in standards_for(classes)}
+    assert (limits[0.27], limits[0.035]) == ([False, True, False], [False, False, True])
 
 
 def test_users_add_limits_by_option_or_in_their_own_folder(tmp_path, monkeypatch):
@@ -44,6 +52,7 @@ def test_users_add_limits_by_option_or_in_their_own_folder(tmp_path, monkeypatch
     [
         ("0.9", "90", "fractions"),
         ("0.9", "NaN", "fractions"),
+        ('"Mill"', '"Mill", "by": "weight"', "count.*mass"),
         ("at_least", "atleast", "atleast"),
         (', {"name": "mixed"}', "", "a last one without"),
         ('{"name": "mixed"}', '{"name": "a", "at_least": 0.95}, {"name": "b"}', "strictest"),

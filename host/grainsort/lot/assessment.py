@@ -3,20 +3,23 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from grainsort.data.names import name_key
 from grainsort.data.numbers import Notation
 from grainsort.errors import InputError
-from grainsort.lot.grades import Standard, Verdict, standards_for
-from grainsort.lot.likeness import mostly_unknown
-from grainsort.lot.shares import Interval, Mixture, wilson
+from grainsort.lot.brokens import Brokens
+from grainsort.lot.drift import describe_swap, excess_unknown, mostly_unknown
+from grainsort.lot.grades import GradeResult, Standard, standards_for
+from grainsort.lot.shares import Interval, Mixture
 from grainsort.lot.tally import Tally
 from grainsort.runtime import Model
 
 MAX_AMOUNT = 1e12
+_MOST_IN_CLUMPS = 0.25  # the kernels in a clump are only estimated, and some lie under others
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,9 @@ class Lot:
     tally: Tally
     terms: Terms
     shares: Mapping[str, Interval]
-    verdicts: tuple[Verdict, ...] = ()
+    shares_by_area: Mapping[str, Interval] = field(default_factory=dict)
+    grades: tuple[GradeResult, ...] = ()
+    brokens: Brokens | None = None
     value: Interval | None = None  # in the unit of the prices
     unlike: str | None = None  # why there are no shares, if the lot is unlike the training data
     warnings: tuple[str, ...] = ()
@@ -50,7 +55,7 @@ class Lot:
     @property
     def thousand_kernel_weight(self) -> float | None:
         mass, kernels = self.terms.mass, self.tally.weighed
-        return 1000 * mass / kernels if mass and kernels else None
+        return 1000 * mass / kernels if mass and _is_countable(self.tally) else None
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -59,16 +64,20 @@ class Lot:
             "border": self.tally.border,
             "saturated": self.tally.saturated,
             "shares": {name: asdict(share) for name, share in self.shares.items()},
+            "shares_by_area": {name: asdict(share) for name, share in self.shares_by_area.items()},
+            "brokens": self.brokens and asdict(self.brokens),
             "unlike_training": self.unlike,
             "grades": [
                 {
-                    "standard": verdict.standard.name,
-                    "grade": verdict.grade,
-                    "possible": verdict.possible,
-                    "classes": verdict.classes,
-                    "share": asdict(verdict.share),
+                    "standard": result.standard.name,
+                    "grade": result.grade,
+                    "possible": result.possible,
+                    "classes": result.classes,
+                    "share": asdict(result.share),
+                    "share_by_area": result.share_by_area and asdict(result.share_by_area),
+                    "basis": result.basis,
                 }
-                for verdict in self.verdicts
+                for result in self.grades
             ],
             "thousand_kernel_weight": self.thousand_kernel_weight,
             "value": asdict(self.value) if self.value else None,
@@ -95,65 +104,69 @@ def assess(
     tally: Tally,
     terms: Terms | None = None,
     *,
-    finding: str | None = None,
+    drift: str | None = None,
+    swapped: tuple[str, str] | None = None,
+    brokens: Brokens | None = None,
     warnings: Sequence[str] = (),
 ) -> Lot:
-    """`finding` is what `likeness.shifted` found, where the kernels' features were at hand."""
+    """`drift` says how the kernels' features differ from the training data, if they do."""
     terms = terms or terms_for(model)
-    if finding := mostly_unknown(tally) or finding:
-        unlike = (
-            f"This lot is unlike the training data, so no shares are given: {finding}. Check that "
-            "the lamp, camera, scale and units are those of the training, or train on such kernels."
+    if (drift := mostly_unknown(tally) or drift) or swapped:
+        cure = (
+            "Check that the lamp, camera, scale and units are those of the training, "
+            "or train on such kernels"
         )
+        cause = describe_swap(swapped) if swapped else f"{drift}. {cure}"
+        unlike = f"This lot is unlike the training data, so no shares are given: {cause}."
         return Lot(model, tally, terms, {}, unlike=unlike, warnings=(*warnings, unlike))
-    lot = Lot(model, tally, terms, {}, warnings=(*warnings, *_warnings(model, tally, terms)))
+    excess = excess_unknown(model, tally.unknown, tally.kernels)
+    warnings = (*warnings, *_warnings(model, tally, terms, excess))
     if not tally.recognised:
-        return lot
+        return Lot(model, tally, terms, {}, warnings=warnings)
 
-    mixture = Mixture(tally.counts, model.training.confusion, model.training.unknown)
-    strangers = _strangers(model, tally)
-    verdicts = []
+    record, by_area = model.training, None
+    by_count = Mixture(tally.counts, record.confusion, record.unknown, excess=excess)
+    if (areas := tally.areas) is not None:
+        if excess:  # the same part of the unknown kernels, by their area
+            excess *= float(areas[0, -1] / areas[0].sum()) / (tally.unknown / tally.kernels)
+        by_area = Mixture(tally.counts, record.confusion, record.unknown, areas[:, :-1], excess)
+    grades = []
     for standard in terms.standards:
         members = standard.members(model.classes)
-        names = tuple(name for name, member in zip(model.classes, members, strict=True) if member)
-        share = _widened(mixture.share_of(members), strangers, 0, 1)
-        verdicts.append(Verdict(standard, names, share))
-    value = None
-    if terms.prices:
-        prices = [terms.prices.get(name, 0.0) for name in model.classes]
-        value = _widened(mixture.mean_of(prices), strangers, min(0, *prices), max(prices))
-    shares = dict(zip(model.classes, mixture.shares(), strict=True))
-    return replace(lot, shares=shares, verdicts=tuple(verdicts), value=value)
-
-
-def _strangers(model: Model, tally: Tally) -> float:
-    """The share of unknown kernels beyond those that the gate turns away from any lot."""
-    usual = float(model.training.unknown.sum() / model.training.confusion.sum())
-    unknown = wilson(tally.unknown, tally.kernels)
-    return (unknown.estimate - usual) / (1 - usual) if unknown.low > usual else 0.0
-
-
-def _widened(interval: Interval, strangers: float, least: float, most: float) -> Interval:
-    """Nobody knows on which side of a limit the strangers would count, or what they are worth."""
-    return Interval(
-        interval.estimate,
-        interval.low - strangers * (interval.low - least),
-        min(most, interval.high + strangers * (most - interval.high)),
+        names = tuple(compress(model.classes, members))
+        shares = by_count.share_of(members), by_area.share_of(members) if by_area else None
+        grades.append(GradeResult(standard, names, *shares))
+    prices = [terms.prices.get(name, 0.0) for name in model.classes] if terms.prices else None
+    return Lot(
+        model,
+        tally,
+        terms,
+        shares=dict(zip(model.classes, by_count.shares(), strict=True)),
+        shares_by_area=dict(zip(model.classes, by_area.shares(), strict=True)) if by_area else {},
+        grades=tuple(grades),
+        brokens=brokens,
+        value=by_count.value_of(prices) if prices else None,
+        warnings=warnings,
     )
 
 
-def _warnings(model: Model, tally: Tally, terms: Terms) -> list[str]:
+def _is_countable(tally: Tally) -> bool:
+    return tally.weighed > 0 and tally.clumped <= _MOST_IN_CLUMPS * tally.weighed
+
+
+def _warnings(model: Model, tally: Tally, terms: Terms, excess: float) -> list[str]:
     warnings = []
     if not tally.kernels:
         warnings.append("no whole kernel was found, so there are no shares")
-    elif _strangers(model, tally) > 0.03:
+    elif excess > 0.03:
         warnings.append(
             f"{tally.unknown:,} of {tally.kernels:,} kernels are unknown, more than usual for this "
-            "model; the shares are of the others"
+            "model; they could be of any class, so the intervals are wider"
         )
-    if tally.in_clumps > 0.1 * tally.weighed:
+    if tally.clumped > 0.1 * tally.weighed:
+        no_weight = ", so no weight is given" if terms.mass and not _is_countable(tally) else ""
         warnings.append(
-            f"about {tally.in_clumps:,} kernels lie in clumps and were not classified; "
+            f"about {tally.clumped:,} kernels lie in clumps and were not classified{no_weight}; "
             "spread them out and scan again"
         )
     if terms.prices and (free := [name for name in model.classes if name not in terms.prices]):

@@ -7,20 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from grainsort.arrays import Bools, Ints, Texts
+from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.data.csv_text import csv_text
 from grainsort.data.load import load_for_model
+from grainsort.data.names import name_key
 from grainsort.data.samples import Samples
 from grainsort.data.table_format import TableFormat
 from grainsort.lot.assessment import Lot, Terms, assess
-from grainsort.lot.likeness import shifted
-from grainsort.lot.tally import Tally
+from grainsort.lot.brokens import find_brokens
+from grainsort.lot.drift import describe_shift, swapped_columns
+from grainsort.lot.tally import Tally, area_sums
 from grainsort.program import Results
 from grainsort.runtime import Device, Model
 from grainsort.vision.measure import Measured
 
 OUTLINED_SCANS = 12  # outlines take the most memory, and a report shows only so many
 _ROWS_AT_ONCE = 10_000
+_LARGEST_SIZE = 1e100  # its square must be finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +56,54 @@ class Classified:
             start = starts.get(picture.source, 0)
             yield picture, self.outcomes[start : start + len(picture)]
 
+    def sizes(self, name: str) -> Floats | None:
+        """Each whole kernel's "area" or "length" in one unit, if the input gives that."""
+        pictures = self.pictures
+        if pictures and sum(map(len, pictures)) == len(self.samples):
+            is_leaf = self.model.imaging and self.model.imaging.subject == "leaf"
+            if is_leaf or len({not picture.dpi for picture in pictures}) > 1:
+                return None
+            power = 2 if name == "area" else 1
+            sizes = np.concatenate([getattr(p, name) / (p.dpi or 1) ** power for p in pictures])
+        else:
+            keys = [name_key(feature).removeprefix("stream") for feature in self.samples.names]
+            if name not in keys:
+                return None
+            sizes = self.samples.features[:, keys.index(name)]
+        sizes = sizes[self.whole]
+        return sizes if sizes.size and 0 < sizes.min() <= sizes.max() < _LARGEST_SIZE else None
+
     def tally(self) -> Tally:
-        recognised = self.results.best[~self.results.unknown].astype(np.intp)
-        counts: Ints = np.bincount(recognised, minlength=len(self.model.classes)).astype(np.int64)
+        classes, areas = len(self.model.classes), self.sizes("area")
+        outcomes = np.where(self.results.unknown, classes, self.results.best)
+        counts: Ints = np.bincount(outcomes.astype(np.intp), minlength=classes + 1).astype(np.int64)
         return Tally(
-            counts,
-            unknown=int(self.results.unknown.sum()),
+            counts[:-1],
+            unknown=int(counts[-1]),
             clump=int((self.samples.statuses == "clump").sum()),
             border=int((self.samples.statuses == "border").sum()),
             saturated=int(self.results.saturated.sum()),
             in_clumps=sum(map(_kernels_in_clumps, self.pictures)),
+            areas=None if areas is None else area_sums(outcomes, areas, classes + 1),
         )
 
     def lot(self, terms: Terms | None = None) -> Lot:
-        finding = shifted(self.model, self.samples.features[self.whole], self.results.best)
+        model, features = self.model, self.samples.features[self.whole]
+        drift = describe_shift(model, features, self.results.best)
+        swapped = None if self.pictures else swapped_columns(model, features)
+        brokens, lengths = None, self.sizes("length")
+        if lengths is not None and (not model.imaging or model.imaging.subject == "kernels"):
+            brokens = find_brokens(model, self.results, lengths, self.sizes("area"))
         warnings = [*self.samples.warnings, *self._picture_warnings()]
-        return assess(self.model, self.tally(), terms, finding=finding, warnings=warnings)
+        return assess(
+            model,
+            self.tally(),
+            terms,
+            drift=drift,
+            swapped=swapped,
+            brokens=brokens,
+            warnings=warnings,
+        )
 
     @property
     def scale(self) -> str | None:

@@ -12,14 +12,14 @@ from grainsort.data.names import match_classes
 from grainsort.data.table import listed
 from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
-from grainsort.lot.likeness import shifted
+from grainsort.lot.drift import describe_shift, describe_swap, swapped_columns
 from grainsort.lot.shares import Interval, wilson
 from grainsort.runtime import Device
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Kernels of classes that the model lacks are strangers, and are counted apart."""
+    """Kernels of classes that the model lacks are counted apart, as `strangers`."""
 
     classes: tuple[str, ...]
     confusion: Ints  # true class by best class, before any kernel is called unknown
@@ -91,6 +91,8 @@ def evaluate(
             f"({listed(map(repr, model.classes))}); rename them to match"
         )
 
+    if not samples.imaging and (pair := swapped_columns(model, samples.features[known])):
+        raise InputError(f"{path}: {describe_swap(pair)}")
     results = device.run(samples.features)
     confusion = np.zeros((len(model.classes),) * 2, np.int64)
     np.add.at(confusion, (truth[known], results.best[known].astype(np.intp)), 1)
@@ -100,8 +102,8 @@ def evaluate(
             f"left out of the accuracy, being of classes that the model lacks ({foreign}): "
             f"{np.count_nonzero(~known):,} kernels"
         )
-    if finding := shifted(model, samples.features[known], results.best[known]):
-        warnings.append(f"{path} is unlike the training data: {finding}")
+    if drift := describe_shift(model, samples.features[known], results.best[known]):
+        warnings.append(f"{path} is unlike the training data: {drift}")
     return Evaluation(
         classes=model.classes,
         confusion=confusion,

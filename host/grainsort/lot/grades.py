@@ -40,8 +40,11 @@ class Standard:
     grades: tuple[Grade, ...]
     needs: tuple[str, ...] = ()  # it applies only to a model with one of these classes too
     source: str = ""
+    by: str = "count"  # or "mass"
 
     def check(self) -> None:
+        if self.by not in ("count", "mass"):
+            raise ValueError('"by" is "count" or "mass"')
         if len(self.grades) < 2 or self.grades[-1].limit is not None:
             raise ValueError("it needs grades with a limit, then a last one without")
         floors = [grade.at_least for grade in self.grades[:-1] if grade.at_least is not None]
@@ -69,14 +72,24 @@ class Standard:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GradeResult:
     standard: Standard
     classes: tuple[str, ...]
-    share: Interval
+    share: Interval  # by count
+    share_by_area: Interval | None = None
+
+    @property
+    def basis(self) -> str:
+        """Area is the nearest that a picture comes to mass."""
+        return "area" if self.standard.by == "mass" and self.share_by_area else "count"
+
+    @property
+    def graded_share(self) -> Interval:
+        return self.share_by_area if self.share_by_area and self.basis == "area" else self.share
 
     @property
     def possible(self) -> tuple[str, ...]:
-        return self.standard.possible(self.share)
+        return self.standard.possible(self.graded_share)
 
     @property
     def grade(self) -> str:

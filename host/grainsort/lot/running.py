@@ -1,7 +1,7 @@
 """The lot that a running line has seen so far."""
 
 from grainsort.lot.assessment import Lot, assess
-from grainsort.lot.likeness import shifted
+from grainsort.lot.drift import describe_shift
 from grainsort.lot.tally import Tally
 from grainsort.runtime.line import Snapshot
 from grainsort.runtime.line.settings import model_warnings
@@ -17,13 +17,14 @@ def warnings_of(snapshot: Snapshot, specks: int = _MANY_SPECKS) -> list[str]:
     return [*snapshot.warnings, tiny]
 
 
-def finding_of(snapshot: Snapshot) -> str | None:
+def drift_of(snapshot: Snapshot) -> str | None:
     """How the latest kernels differ from the training data, if they do."""
-    return shifted(snapshot.model, *snapshot.recent_kernels())
+    return describe_shift(snapshot.model, *snapshot.recent_kernels())
 
 
 def lot_of(snapshot: Snapshot) -> Lot:
     unknown, clump, border = snapshot.counts[-3:].tolist()
-    tally = Tally(snapshot.counts[:-3], unknown, clump, border, snapshot.saturated)
+    areas = snapshot.areas[:, :-2]
+    tally = Tally(snapshot.counts[:-3], unknown, clump, border, snapshot.saturated, areas=areas)
     warnings = [*model_warnings(snapshot.model), *warnings_of(snapshot, specks=1)]
-    return assess(snapshot.model, tally, finding=finding_of(snapshot), warnings=warnings)
+    return assess(snapshot.model, tally, drift=drift_of(snapshot), warnings=warnings)

@@ -39,29 +39,50 @@ class Mixture:
     `confusion` is true class by best class on held-out kernels, and `unknown` the part of it that
     the gate turned away. Counts and matrix are both samples, so both are drawn again many times
     and each draw is solved for the shares. The draws are seeded: a lot always gets one answer.
+
+    With `areas`, the sums of `tally.area_sums`, the shares are by area. The share `excess` of the
+    lot is unknown beyond the usual. It could be of any class, so it widens every interval.
     """
 
-    def __init__(self, counts: Ints, confusion: Ints, unknown: Ints | None = None) -> None:
+    def __init__(
+        self,
+        counts: Ints,
+        confusion: Ints,
+        unknown: Ints | None = None,
+        areas: Floats | None = None,
+        excess: float = 0.0,
+    ) -> None:
         recognised = confusion if unknown is None else confusion - unknown
         lost = (confusion - recognised).sum(axis=1)
-        self._total = int(counts.sum(dtype=np.int64))
-        self._estimate = _most_likely(counts, recognised, lost)
-        self._draws = _drawn(counts, recognised, lost)
+        sums, squares = np.array([counts, counts], np.float64) if areas is None else areas
+        # Kernels of unequal areas vary as much as fewer kernels would, each of the area `units`.
+        unit = squares.sum() / sums.sum()
+        units = np.divide(squares, sums, out=np.full(len(sums), unit), where=sums > 0)
+        self._excess, self._total = excess, float(sums.sum() / unit)
+        self._estimate = _most_likely(sums, recognised, lost)
+        self._draws = _drawn(sums / units, units, recognised, lost)
 
     def shares(self) -> list[Interval]:
         return [self.share_of(members) for members in np.eye(len(self._estimate))]
 
     def share_of(self, members: ArrayLike) -> Interval:
         """The share of the classes marked True, taken together."""
-        drawn = self.mean_of(members)
+        drawn = self._mean_of(members)
         # No classifier can make a handful tell more than sorting it perfectly would.
         sampling = wilson(drawn.estimate * self._total, self._total)
-        return Interval(
-            drawn.estimate, min(drawn.low, sampling.low), max(drawn.high, sampling.high)
-        )
+        ends = min(drawn.low, sampling.low), max(drawn.high, sampling.high)
+        return self._widened(Interval(drawn.estimate, *ends), 0, 1)
 
-    def mean_of(self, values: ArrayLike) -> Interval:
-        """The lot's mean of something that has a value for each class, such as a price."""
+    def value_of(self, prices: list[float]) -> Interval:
+        """The lot's mean price. Unknown kernels may be worth nothing."""
+        return self._widened(self._mean_of(prices), min(0, *prices), max(prices))
+
+    def _widened(self, interval: Interval, least: float, most: float) -> Interval:
+        low = interval.low - self._excess * (interval.low - least)
+        high = interval.high + self._excess * (most - interval.high)
+        return Interval(interval.estimate, low, min(most, high))
+
+    def _mean_of(self, values: ArrayLike) -> Interval:
         weights = np.asarray(values, dtype=np.float64)
         least, most = weights.min(), weights.max()
         estimate = np.clip(self._estimate @ weights, least, most)
@@ -76,7 +97,7 @@ def _normalised(rows: np.ndarray) -> Floats:
     return rows / rows.sum(axis=-1, keepdims=True)
 
 
-def _most_likely(counts: Ints, recognised: Ints, lost: Ints) -> Floats:
+def _most_likely(counts: Floats, recognised: Ints, lost: Ints) -> Floats:
     """Maximum likelihood over shares that are not negative, by expectation maximisation."""
     rates = _normalised(recognised + 1e-9 * (1 + np.eye(len(counts))))
     seen = _normalised(counts + 1e-12)
@@ -91,7 +112,7 @@ def _most_likely(counts: Ints, recognised: Ints, lost: Ints) -> Floats:
     return _normalised(np.where(shares < 1e-6, 0, shares) / kept)
 
 
-def _drawn(counts: Ints, recognised: Ints, lost: Ints) -> Floats:
+def _drawn(counts: Floats, units: Floats, recognised: Ints, lost: Ints) -> Floats:
     """Solutions for Dirichlet draws of the counts and of each row of the matrix.
 
     They are left unclipped, so that a share of exactly 0 or 1 can lie inside its interval.
@@ -100,7 +121,7 @@ def _drawn(counts: Ints, recognised: Ints, lost: Ints) -> Floats:
     draws = int(np.clip(_MAX_DRAWN_CELLS // classes**2, 400, DRAWS))
     gamma = np.random.default_rng(0).standard_gamma
     # Jeffreys' half a count, thinned out where many classes would add up to a bias.
-    seen = _normalised(gamma(counts + 1 / classes, (draws, classes)) + 1e-12)
+    seen = _normalised(gamma(counts + 1 / classes, (draws, classes)) * units + 1e-12)
     cells = gamma(recognised + min(0.5, 1.5 / classes), (draws, classes, classes))
     rates = _normalised(cells + 1e-9 * np.eye(classes))
     shares = np.linalg.solve(rates.transpose(0, 2, 1), seen[..., None])[..., 0]

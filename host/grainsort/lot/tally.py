@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grainsort.arrays import Ints
+from grainsort.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +15,7 @@ class Tally:
     border: int = 0
     saturated: int = 0  # kernels with a feature outside the model's range
     in_clumps: int = 0  # the kernels that the clumps are judged to hold; 0 if nobody judged
+    areas: Floats | None = None  # `area_sums` for each class, then for the unknown kernels
 
     @property
     def recognised(self) -> int:
@@ -33,4 +34,13 @@ class Tally:
     @property
     def weighed(self) -> int:
         """A balance weighs every kernel on the tray, wherever and however it lies."""
-        return self.kernels + self.border + max(self.in_clumps, 2 * self.clump)
+        return self.kernels + self.border + self.clumped
+
+    @property
+    def clumped(self) -> int:
+        return max(self.in_clumps, 2 * self.clump)
+
+
+def area_sums(outcomes: Ints, areas: Floats, count: int) -> Floats:
+    """Two rows: the sum of the areas of each of `count` outcomes, and that of their squares."""
+    return np.array([np.bincount(outcomes.astype(np.intp), areas**n, count) for n in (1, 2)])

@@ -4,23 +4,30 @@ from collections.abc import Sequence
 
 from grainsort.lot.assessment import Lot
 from grainsort.lot.evaluation import Evaluation
-from grainsort.lot.grades import Verdict
+from grainsort.lot.grades import GradeResult
 from grainsort.lot.shares import Interval
 
 
 def lot_text(lot: Lot, device: str, scale: str | None = None) -> str:
     tally = lot.tally
     rows = [["class", "count", *(("counted", "corrected", "95 % interval") if lot.shares else ())]]
+    rows[0] += ["by area", "95 % interval"] if lot.shares_by_area else []
     for name, count in zip(lot.model.classes, tally.counts.tolist(), strict=True):
         rows.append([name, f"{count:,}"])
         if share := lot.shares.get(name):
             rows[-1] += [_percent(count / tally.recognised), _percent(share.estimate), _span(share)]
+        if share := lot.shares_by_area.get(name):
+            rows[-1] += [_percent(share.estimate), _span(share)]
     rows += [["unknown", f"{tally.unknown:,}"], ["clump", f"{tally.clump:,}"]]
     rows.append(["total", f"{tally.total:,}"])
     lines = [*_aligned(rows), ""]
     if lot.unlike:
         lines.append("No shares: the lot is unlike the training data.")
-    lines += map(_verdict_line, lot.verdicts)
+    lines += map(_grade_line, lot.grades)
+    if brokens := lot.brokens:
+        shares = {"count": brokens.share, "area": brokens.share_by_area}
+        parts = (f"{_percent(s.estimate)} by {by} ({_span(s)})" for by, s in shares.items() if s)
+        lines.append(f"Broken, by length: {brokens.count:,} kernels, {', '.join(parts)}.")
     if weight := lot.thousand_kernel_weight:
         lines.append(f"Thousand-kernel weight: {weight:,.1f} g, from {tally.weighed:,} kernels.")
     if value := lot.value:
@@ -60,11 +67,11 @@ def evaluation_text(evaluation: Evaluation) -> str:
     return "\n".join([*lines, f"Device: {evaluation.device}."])
 
 
-def _verdict_line(verdict: Verdict) -> str:
-    choices = f" ({' or '.join(verdict.possible)})" if len(verdict.possible) > 1 else ""
+def _grade_line(result: GradeResult) -> str:
+    choices = f" ({' or '.join(result.possible)})" if len(result.possible) > 1 else ""
     return (
-        f"{verdict.standard.name}: {verdict.grade}{choices}, with {_span(verdict.share)} "
-        f"{' or '.join(verdict.classes)} by count. Not an official grade."
+        f"{result.standard.name}: {result.grade}{choices}, with {_span(result.graded_share)} "
+        f"{' or '.join(result.classes)} by {result.basis}. Not an official grade."
     )
 
 

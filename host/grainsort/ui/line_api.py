@@ -8,7 +8,7 @@ from flask import Blueprint, abort, request
 from werkzeug import Response
 
 from grainsort.errors import InputError
-from grainsort.lot.running import finding_of, warnings_of
+from grainsort.lot.running import drift_of, warnings_of
 from grainsort.runtime.line import Snapshot
 from grainsort.runtime.line.settings import model_warnings
 from grainsort.runtime.pynq_board import on_board
@@ -37,8 +37,8 @@ def watch() -> Json:
     if (current := controller().current) is None or not controller().running:
         return state()
     now = current.run.snapshot()
-    finding, rules = finding_of(now), current.run.line.settings.rules
-    drifted = [f"the latest kernels are unlike the training data: {finding}"] if finding else []
+    drift, rules = drift_of(now), current.run.line.settings.rules
+    drifted = [f"the latest kernels are unlike the training data: {drift}"] if drift else []
     outcomes = now.recent.outcomes(now.model.classes)
     return {
         **now.as_json(),

@@ -45,6 +45,7 @@ class Snapshot:
     kernels_per_s: float
     pixels_per_s: float
     counts: Ints  # of each class, then unknown, clump and border
+    areas: Floats  # for the same outcomes: the sums of the areas, and of their squares
     saturated: int
     ejected: int
     late: int
@@ -107,6 +108,7 @@ class Totals:
     def __init__(self, settings: Settings) -> None:
         self._settings, model = settings, settings.model
         self.counts = np.zeros(len(model.classes) + 3, np.int64)
+        self._areas = np.zeros((2, len(self.counts)))
         self._pulses = np.zeros(len(settings.rules.spans), np.int64)
         self._saturated = self._ejected = self._late = self._lines = 0
         self._view = np.empty((0, settings.width, 3), np.uint8)
@@ -122,6 +124,8 @@ class Totals:
         for flag, column in (Flag.UNKNOWN, 3), (Flag.BORDER, 1), (Flag.CLUMP, 2):
             columns[records.has(flag)] = len(self.counts) - column
         self.counts = self.counts + np.bincount(columns, minlength=len(self.counts))
+        sums = [np.bincount(columns, records.area**power, len(self.counts)) for power in (1.0, 2.0)]
+        self._areas = self._areas + sums
         hit = records[records.eject & ~records.late]
         valves = self._settings.rules.valves(hit.left, hit.right, hit.has(Flag.CLUMP))
         self._pulses = self._pulses + valves.sum(axis=0)
@@ -143,6 +147,7 @@ class Totals:
             kernels_per_s=kernels,
             pixels_per_s=pixels,
             counts=self.counts,
+            areas=self._areas,
             saturated=self._saturated,
             ejected=self._ejected,
             late=self._late,

@@ -50,6 +50,7 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
         **assessed.as_json(),
         "counts": list(assessed.counts.items()),
         "shares": [[name, vars(share)] for name, share in assessed.shares.items()],
+        "shares_by_area": [[name, vars(share)] for name, share in assessed.shares_by_area.items()],
         "model_name": chosen.about["name"],
         "classes": model.classes,
         "colours": css_colours(model.classes),

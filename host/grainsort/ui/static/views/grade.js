@@ -160,6 +160,7 @@ function ungraded(page, path, shown) {
 
 function figures(graded) {
   const [colours, shares] = [new Map(graded.colours), new Map(graded.shares)];
+  const byArea = new Map(graded.shares_by_area);
   const outcome = ([name, count]) => {
     const share = shares.get(name);
     const label = named(name, colours.get(name));
@@ -168,6 +169,7 @@ function figures(graded) {
       `${percent(share.low)} to ${percent(share.high)}`,
       h("br"),
       `${whole(count)} counted`,
+      ...(byArea.has(name) ? [h("br"), `${percent(byArea.get(name).estimate)} by area`] : []),
     ]);
   };
   const weight = graded.thousand_kernel_weight;
@@ -179,6 +181,12 @@ function figures(graded) {
       graded.border > 0 && `and ${whole(graded.border)} cut by the border`,
     ),
     graded.counts.map(outcome),
+    graded.brokens &&
+      tile("Broken, by length", percent(graded.brokens.share.estimate), [
+        `${percent(graded.brokens.share.low)} to ${percent(graded.brokens.share.high)}`,
+        h("br"),
+        `${whole(graded.brokens.count)} counted`,
+      ]),
     weight && tile("Thousand-kernel weight", `${rounded(weight)} g`),
     graded.value && tile("Value", rounded(graded.value.estimate, 6)),
   );
