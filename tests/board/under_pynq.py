@@ -1,14 +1,16 @@
 """Run by test_real_pynq.py, under the board's Python, numpy and OpenCV with the real pynq package.
 
-Only pynq's lowest layer, the Device, is replaced: it leads to the virtual board.
+Only pynq's lowest layer, its calls to XRT and Linux, is replaced: it leads to the virtual board.
 """
 
 import ctypes
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import cv2
 import numpy as np
@@ -16,10 +18,10 @@ import pynq
 import pynqmetadata
 import pytest
 from click.testing import CliRunner
-from pynq.buffer import PynqBuffer
 from pynq.lib.dma import DMA
 from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
-from pynq.pl_server.embedded_device import bit2bin
+from pynq.pl_server import xrt_device
+from pynq.pl_server.embedded_device import EmbeddedDevice, bit2bin
 from pynqmetadata.frontends import Metadata
 
 from grainsort.cli.main import main
@@ -55,13 +57,19 @@ class Mapped:
         self.device.fabric.write(self.base + 4 * index, int(value))
 
 
-class Zynq(pynq.Device):
-    arch = "armv7l"
+class Zynq(EmbeddedDevice):
+    """pynq finds it by probing, and runs its own constructor and allocator."""
+
+    _probe_priority_ = 0
     fabric = None
 
+    @classmethod
+    def _probe_(cls):
+        return [cls()]
+
     def __init__(self):
-        super().__init__("virtual")
-        self.capabilities = {"MEMORY_MAPPED": True}
+        super().__init__()
+        self.arch, self.cached = "armv7l", []
         self.slcr = np.zeros(128, dtype=np.uint32)
         self.slcr[IO_PLL] = 20 << 12  # 1,000 MHz
         self.slcr[FCLK0] = 4 << 8 | 1 << 20  # 250 MHz, left by another overlay
@@ -96,20 +104,35 @@ class Zynq(pynq.Device):
             assert bytes.fromhex("665599aa") in bit2bin(content)[:256], "no sync word"
         self.fabric = VirtualBoard(JOB[content.decode() if parser else "open"])
 
-    def allocate(self, shape, dtype):
-        address = self.fabric.call("allocate", int(np.prod(shape)))
-        return PynqBuffer(shape, dtype, device=self, device_address=address, bo=address)
+    @property
+    def default_memory(self):
+        return self.get_memory({"idx": 0, "size": 1 << 27, "base_address": 0})
 
-    def flush(self, address, offset, cached, size):
-        ctypes.memmove(self.fabric.call("memory", address + offset), cached, size)
+    def allocate_bo(self, size, index, cacheable):
+        self.cached.append(bool(cacheable))
+        return SimpleNamespace(address=self.fabric.call("allocate", size // 4), size=size)
 
-    def invalidate(self, address, offset, cached, size):
-        ctypes.memmove(cached, self.fabric.call("memory", address + offset), size)
+    def map_bo(self, bo):
+        return bytearray(bo.size)
+
+    def get_device_address(self, bo):
+        return bo.address
+
+    def flush(self, bo, offset, cached, size):
+        ctypes.memmove(self.fabric.call("memory", bo.address + offset), cached, size)
+
+    def invalidate(self, bo, offset, cached, size):
+        ctypes.memmove(cached, self.fabric.call("memory", bo.address + offset), size)
 
 
-ZYNQ = Zynq()
-type(pynq.Device)._devices = [ZYNQ]
-pynq_board.time = SimpleNamespace(monotonic=lambda: ZYNQ.fabric.now())  # deadlines in fabric time
+def zynq():
+    return pynq.Device.active_device
+
+
+# The board's own libraries, under the names that pynq 3.0 and 3.1 give them.
+for module in pynq.buffer, xrt_device:
+    module.xrt = module.pyxrt = module.libc = MagicMock()
+pynq_board.time = SimpleNamespace(monotonic=lambda: zynq().fabric.now())  # deadlines in fabric time
 
 
 @pytest.fixture
@@ -125,12 +148,27 @@ def overlay(tmp_path):
 
 
 def test_installing_left_the_boards_versions():
-    assert (np.__version__, cv2.__version__, pynq.__version__) == ("1.21.5", "4.5.4", "3.1.2")
+    assert (np.__version__, cv2.__version__, pynq.__version__) == ("1.21.5", "4.5.4", JOB["pynq"])
+
+
+def test_a_thread_can_be_the_first_to_open_the_board(overlay):
+    assert not hasattr(pynq.Device, "_devices"), "this test must come before any probe"
+    with ThreadPoolExecutor(1) as thread:
+        opening = thread.submit(open_device, MODEL, "pynq", bitstream=overlay("unrolled"))
+    with opening.result() as board:
+        assert not board.run(ROWS).differs_from(open_device(MODEL, "cpu").run(ROWS)).any()
+
+
+def test_the_drivers_buffers_are_cached(overlay):
+    zynq().cached.clear()
+    open_device(MODEL, "pynq", bitstream=overlay("unrolled")).close()
+    pynq.allocate(1)
+    assert zynq().cached == [True, True, False]
 
 
 @pytest.mark.parametrize("form", ["open", "unrolled", "engine"])
 def test_the_pynq_device_equals_the_cpu(form, overlay):
-    ZYNQ.slcr[FCLK0] = 4 << 8 | 1 << 20
+    zynq().slcr[FCLK0] = 4 << 8 | 1 << 20
     with open_device(
         MODEL, "pynq", bitstream=EXAMPLE if form == "open" else overlay(form)
     ) as board:
@@ -140,12 +178,12 @@ def test_the_pynq_device_equals_the_cpu(form, overlay):
 
 
 def test_another_design_is_not_loaded(overlay):
-    folder, before = overlay("unrolled"), ZYNQ.fabric
+    folder, before = overlay("unrolled"), zynq().fabric
     foreign = Path(pynqmetadata.__file__).parent / "tests" / "hwhs" / "resizer.hwh"
     shutil.copy(foreign, folder / "grainsort.hwh")
     with pytest.raises(DeviceError, match="has no grainsort at 0x43C00000"):
         open_device(MODEL, "pynq", bitstream=folder)
-    assert ZYNQ.fabric is before
+    assert zynq().fabric is before
 
 
 def test_selftest_passes(monkeypatch):
@@ -159,8 +197,8 @@ def test_selftest_passes(monkeypatch):
 
 @pytest.fixture
 def dma():
-    ZYNQ.fabric = VirtualBoard(JOB["unrolled"])
-    place = {"device": ZYNQ, "fullpath": "dma", "phys_addr": DMA_BASE, "addr_range": 1 << 16}
+    zynq().fabric = VirtualBoard(JOB["unrolled"])
+    place = {"device": zynq(), "fullpath": "dma", "phys_addr": DMA_BASE, "addr_range": 1 << 16}
     return DMA({**place, "interrupts": {}, "gpio": {}, "parameters": DMA_SETTINGS})
 
 

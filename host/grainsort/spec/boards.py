@@ -32,7 +32,6 @@ class ChipCapacity:
 
 @dataclass(frozen=True)
 class HostProcessor:
-    name: str
     mhz: int
     pll_mhz: int  # the fabric's clock is this, divided by a whole number
     device_tree: str  # an entry of /proc/device-tree/compatible

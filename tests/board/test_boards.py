@@ -1,0 +1,97 @@
+"""A board is one folder."""
+
+import json
+import shutil
+
+import pytest
+
+from grainsort.errors import InputError
+from grainsort.runtime.bitstream import identify
+from grainsort.spec import boards
+from grainsort.spec.boards import board_names, load_board
+from line.lines import line_model
+
+MADE_UP = """
+title = "Made-up board"
+part = "xc7z010clg225-2"
+capacity = { luts = 17_600, flip_flops = 35_200, dsps = 80, block_rams = 60 }
+addresses = { shell = 0x5000_0000, dma = 0x5001_0000, memory_bytes = 0x4000_0000 }
+
+[processor]
+mhz = 766
+pll_mhz = 1200
+device_tree = "made,up"
+pynq_images = ["3.1.1"]
+
+[pins]
+io_standard = "LVCMOS18"
+valves = ["A1", "A2"]
+healthy = "B1"
+trigger = "B2"
+pulled_up_at_boot = ["A3"]
+headers = { left = ["A1", "A2", "A3"], right = ["B1", "B2"] }
+"""
+
+
+@pytest.fixture
+def made_up(tmp_path, monkeypatch):
+    folder = shutil.copytree(boards.BOARDS_FOLDER, tmp_path / "boards")
+    shutil.copytree(folder / "pynq-z2/vivado", folder / "made-up/vivado")
+    (folder / "made-up/board.toml").write_text(MADE_UP)
+    monkeypatch.setattr(boards, "BOARDS_FOLDER", folder)
+    return folder / "made-up/board.toml"
+
+
+@pytest.mark.parametrize("name", board_names())
+def test_a_shipped_board_agrees_with_itself(name):
+    board = load_board(name)
+    pins = [pin for header in board.pins.headers.values() for pin in header]
+    usual = {*board.pins.valves, board.pins.healthy, board.pins.trigger}
+    assert len(pins) == len(set(pins)) and usual | set(board.pins.pulled_up_at_boot) <= set(pins)
+    assert not usual & set(board.pins.pulled_up_at_boot)
+    assert (board.folder / "vivado/build.tcl").is_file()
+
+
+def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
+    line_model().save(tmp_path / "model.json")
+    output = tmp_path / "line"
+    cli("build", tmp_path / "model.json", "-o", output, "--line", "--board", "Made-Up")
+    project = "".join(
+        (output / name).read_text() for name in ("build.tcl", "settings.tcl", "constraints.xdc")
+    )
+    for fact in "xc7z010clg225-2", "766", "0x50000000", "0x50010000", "A2 IOSTANDARD LVCMOS18":
+        assert fact in project
+    for fact in "xc7z020", "650", "43C0", "4040", "0x20000000", "W14", "Y18", "LVCMOS33":
+        assert fact not in project
+    assert "output [1:0] valves;" in (output / "grainsort_line.v").read_text()
+    assert json.loads((output / "manifest.json").read_text())["board"] == "made-up"
+    for name in "grainsort.bit", "grainsort.hwh":
+        (output / name).touch()
+    assert identify(output / "grainsort.bit").board.addresses.shell == 0x5000_0000
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--toolchain", "open"], "do not know the xc7z010clg225-2"),
+        (["--line", "--valve-pin", "W14"], "no header of the Made-up board"),
+    ],
+)
+def test_what_a_board_lacks_is_refused(cli, made_up, tmp_path, options, message):
+    line_model().save(model := tmp_path / "model.json")
+    result = cli("build", model, "-o", tmp_path / "out", "--board", "made-up", *options, fails=True)
+    assert message in result.stderr and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("part =", "chip =", "part"),
+        ("17_600", '"many"', "capacity.luts"),
+        ("[pins]", "[pins", "line 13"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(made_up, old, new, cause):
+    made_up.write_text(MADE_UP.replace(old, new))
+    with pytest.raises(InputError, match=f"board.toml: .*{cause}"):
+        load_board("made-up")
