@@ -70,6 +70,10 @@ class NumpyDevice(Device):
     """The integer Program's reference evaluation."""
 
     description = "cpu: the integer program in numpy"
+    _VALUES_AT_ONCE = 1 << 15  # few enough for every step to stay in the processor's cache
 
     def _run(self, rows: Floats) -> Results:
-        return self.model.datapath.run(self.model.scaling.codes(rows))
+        datapath, scaling = self.model.datapath, self.model.scaling
+        batches = np.array_split(rows, rows.size // self._VALUES_AT_ONCE + 1)
+        parts = [vars(datapath.run(scaling.codes(batch))).values() for batch in batches]
+        return Results(*map(np.concatenate, zip(*parts, strict=True)))
