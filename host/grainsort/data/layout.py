@@ -1,7 +1,6 @@
 """Where the header and the data lie among titles, units, totals and notes."""
 
 import re
-import statistics
 from dataclasses import dataclass
 
 from grainsort.data.limits import MAX_COLUMNS, refuse_over
@@ -9,7 +8,7 @@ from grainsort.data.names import is_id_name, is_label_name
 from grainsort.data.numbers import count_numbers, is_number
 from grainsort.data.sheet import Row, Sheet
 from grainsort.errors import InputError
-from grainsort.vision.pictures import is_picture
+from grainsort.vision.suffixes import is_picture
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|:?[-–—]+:?|%|°c?|units?|ratio|count|deg|"
@@ -60,9 +59,8 @@ def find_layout(sheet: Sheet) -> Layout:
     ]
     most = max(counts)
     typical = [i for i, count in enumerate(counts) if 2 * count > most or not most]
-    filled = statistics.median_high(len(_filled(rows[i])) for i in typical)
-    width = statistics.median_high(_extent(rows[i]) for i in typical)
-    values = statistics.median_high(counts[i] for i in typical)
+    sizes = ((len(_filled(rows[i])), _extent(rows[i]), counts[i]) for i in typical)
+    filled, width, values = (sorted(size)[len(size) // 2] for size in zip(*sizes, strict=True))
 
     headers: list[int] = []
     for start, cells in enumerate(rows):

@@ -1,13 +1,16 @@
 """Tables and pictures, loaded for training or for a trained model."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grainsort.data import folders, roles
+from grainsort.data import roles
 from grainsort.data.picture_sets import (
     PictureSet,
     class_folders,
@@ -22,9 +25,10 @@ from grainsort.data.table_format import TableFormat
 from grainsort.data.table_samples import model_samples, training_samples
 from grainsort.errors import InputError
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.measure import Measured
-from grainsort.vision.measure_files import measure_files
-from grainsort.vision.pictures import is_picture
+from grainsort.vision.suffixes import is_picture
+
+if TYPE_CHECKING:  # OpenCV and Pillow are slow to load, and a table needs neither
+    from grainsort.vision.measure import Measured
 
 
 def load_labelled(
@@ -46,6 +50,8 @@ def load_labelled(
     if table is not None and not (files := _only_files(table, label, groups)):
         samples = _splits_apart(path, training_samples(table, label, groups))
     else:
+        from grainsort.data.folders import measure_for_training
+
         pictures = (
             _class_folders(path, label)
             if table is None or files is None
@@ -53,7 +59,7 @@ def load_labelled(
         )
         if groups is not None and not pictures.groups:
             pictures.read_groups(Path(groups), table_format)
-        samples = folders.measure_for_training(pictures, imaging or Imaging(), dpi)
+        samples = measure_for_training(pictures, imaging or Imaging(), dpi)
     classes = set() if samples.labels is None else set(samples.labels)
     if len(classes) < 2:
         found = f"only one class, {classes.pop()!r}" if classes else "no whole kernels"
@@ -84,24 +90,32 @@ def load_for_model(
     """
 
     def watched(files: list[Path], settings: Imaging) -> Iterator[Measured]:
+        from grainsort.vision.measure_files import measure_files
+
         for measured in measure_files(files, settings, dpi):
             if watch:
                 watch(measured)
             yield measured
 
     def unlabelled(given: list[Path], settings: Imaging) -> Samples:
+        from grainsort.data import folders
+
         warnings: list[str] = []
         files = folders.find_pictures(*given, warnings=warnings)
         samples = folders.samples_of(watched(files, settings), settings)
         return replace(samples, warnings=(*warnings, *samples.warnings))
+
+    def scored(pictures: PictureSet, settings: Imaging) -> Samples:
+        from grainsort.data import folders
+
+        return folders.measure_for_scoring(pictures, settings, dpi)
 
     def of_table(table: Table) -> Samples:
         may_list = len(paths) == 1 and not table.named(names[0])  # not beside its own pictures
         if imaging and may_list and (files := _only_files(table, label)):
             if not labelled:
                 return unlabelled(picture_paths(table, files), imaging)
-            pictures = listed_pictures(table, files, label, None)
-            return folders.measure_for_scoring(pictures, imaging, dpi)
+            return scored(listed_pictures(table, files, label, None), imaging)
         _refuse_other_scale(table, imaging)
         samples = model_samples(table, names, labelled, label)
         if samples.splits is not None:
@@ -119,8 +133,7 @@ def load_for_model(
                 "folders; give it a table with the same columns, or train one on pictures"
             )
         elif labelled:
-            sets = (_class_folders(path, label) for path in group)
-            parts += [folders.measure_for_scoring(pictures, imaging, dpi) for pictures in sets]
+            parts += [scored(_class_folders(path, label), imaging) for path in group]
         else:
             parts.append(unlabelled(group, imaging))
     return _joined([_only(part, names) for part in parts])

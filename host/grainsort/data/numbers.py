@@ -2,11 +2,12 @@
 
 import math
 import re
-import statistics
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -82,16 +83,16 @@ def count_numbers(cells: Iterable[str]) -> int:
 
 def notations(columns: Sequence[Sequence[str]], usual: str | None) -> list[Notation]:
     """Each column goes by its own unambiguous numbers, else the table's, else the `usual` mark."""
-    shown = [[mark for cell in cells if (mark := _decimal_mark(cell))] for cells in columns]
-    everywhere = statistics.mode([mark for marks in shown for mark in marks] or [""])
+    shown = [Counter(islice(filter(None, map(_decimal_mark, cells)), 15)) for cells in columns]
+    everywhere = max(total := sum(shown, Counter[str]()), key=total.__getitem__, default=None)
     result = []
     for cells, marks in zip(columns, shown, strict=True):
         if marks:
-            notation = Notation(statistics.mode(marks), thousands=True)
+            notation = Notation(marks.most_common(1)[0][0], thousands=True)
             large = 2 * np.count_nonzero(np.abs(notation.numbers(cells)) >= 100) >= len(cells)
             result.append(replace(notation, thousands=bool(large)))
         elif mark := everywhere or usual:
-            whole = statistics.median([float(cell) for cell in cells if cell.isdecimal()] or [0])
+            whole = float(np.median([float(cell) for cell in cells if cell.isdecimal()] or [0]))
             result.append(Notation(mark, bool(everywhere), min(whole / 30, 1000)))
         else:
             result.append(Notation(doubtful_below=1000))

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from grainsort.errors import InputError
-from grainsort.vision.annotate import is_annotated
-from grainsort.vision.pictures import is_picture
+from grainsort.vision.suffixes import is_picture
 
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 _UNREAD_PICTURES = {".heic", ".heif", ".avif", ".gif", ".jp2", ".dng", ".cr2", ".nef", ".arw"}
@@ -23,6 +22,8 @@ def pictures_below(folder: Path, warnings: list[str] | None = None, depth: int =
 
 def without_annotated(files: Iterable[Path], warnings: list[str] | None) -> list[Path]:
     """An annotated picture shows kernels that its scan has already counted."""
+    from grainsort.vision.annotate import is_annotated
+
     marked = [(file, is_annotated(file)) for file in files]
     if (drawn := [file for file, is_drawn in marked if is_drawn]) and warnings is not None:
         warnings.append(f"left out, being drawn by --annotate: {some(drawn)}")

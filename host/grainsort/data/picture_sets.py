@@ -15,7 +15,7 @@ from grainsort.data.splits import TRAIN, split_named
 from grainsort.data.table import Column, Table
 from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
-from grainsort.vision.pictures import is_picture
+from grainsort.vision.suffixes import is_picture
 
 _FILE_HEADINGS = ("file", "image", "img", "picture", "photo", "path", "id")
 _WRAPPERS = {"images", "imgs", "data"}

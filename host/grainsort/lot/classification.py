@@ -1,9 +1,12 @@
 """Tables and pictures through a model: a result for each kernel."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,8 +22,9 @@ from grainsort.lot.drift import describe_shift, swapped_columns
 from grainsort.lot.tally import Tally, area_sums
 from grainsort.program import Results
 from grainsort.runtime import Device, Model
-from grainsort.vision.measure import Measured
 
+if TYPE_CHECKING:  # OpenCV and Pillow are slow to load, and a table needs neither
+    from grainsort.vision.measure import Measured
 OUTLINED_SCANS = 12  # outlines take the most memory, and a report shows only so many
 _ROWS_AT_ONCE = 10_000
 _LARGEST_SIZE = 1e100  # its square must be finite
@@ -88,7 +92,7 @@ class Classified:
         )
 
     def lot(self, terms: Terms | None = None) -> Lot:
-        model, features = self.model, self.samples.features[self.whole]
+        model, features = self.model, self.samples.take(self.whole).features
         drift = describe_shift(model, features, self.results.best)
         swapped = None if self.pictures else swapped_columns(model, features)
         brokens, lengths = None, self.sizes("length")
@@ -177,7 +181,7 @@ def classify(
     samples = load_for_model(
         paths, model.features, model.imaging, dpi=dpi, watch=keep, table_format=table_format
     )
-    results = device.run(samples.features[samples.statuses == "kernel"])
+    results = device.run(samples.take(samples.statuses == "kernel").features)
     return Classified(model, samples, results, tuple(pictures), device.description)
 
 

@@ -1,6 +1,5 @@
 """A real board, through the pynq package."""
 
-import asyncio
 import time
 from pathlib import Path
 from types import ModuleType
@@ -31,6 +30,8 @@ def image_cure(board: BoardSpec) -> str:
 
 
 def import_pynq() -> ModuleType:
+    import asyncio  # slow to load, and only a board needs it
+
     # pynq asks for this thread's event loop when it first looks for devices. Only the main thread
     # has one, and after one failure pynq finds no device until the program ends.
     try:

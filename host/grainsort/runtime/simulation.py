@@ -1,6 +1,5 @@
 """The one seam to the simulators, which build on this package. pyproject.toml declares it."""
 
-from importlib.metadata import entry_points
 from typing import Any
 
 from grainsort.errors import ToolError
@@ -8,6 +7,8 @@ from grainsort.errors import ToolError
 
 def simulation(name: str) -> Any:
     """What the entry point `name` of the group `grainsort.simulation` refers to."""
+    from importlib.metadata import entry_points  # slow to load
+
     for entry in entry_points(group="grainsort.simulation", name=name):
         return entry.load()
     raise ToolError(f"this installation of grainsort has no simulated {name}; install it again")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from grainsort.errors import InputError
 from grainsort.ui.workspace import Item, Json
-from grainsort.vision.pictures import is_picture
+from grainsort.vision.suffixes import is_picture
 
 MAX_FILE_BYTES = 1_000_000_000
 MAX_ITEM_BYTES = 20_000_000_000

@@ -15,7 +15,6 @@ from PIL import BmpImagePlugin, Image, JpegImagePlugin, PngImagePlugin  # noqa: 
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 
-SUFFIXES = frozenset((".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp"))
 MAX_PIXELS = 180_000_000  # a scanner's whole A4 or Letter bed at 1200 dpi is 143 million
 MAX_SIDE = 65_535
 MAX_FILE_BYTES = 1_500_000_000  # the same scan as an uncompressed 48-bit TIFF is 860 MB
@@ -49,11 +48,6 @@ class Header:
 
     pixels: int
     dpi: float | None
-
-
-def is_picture(path: Path | str) -> bool:
-    """Whether the name is that of a picture file."""
-    return Path(path).suffix.lower() in SUFFIXES
 
 
 def check_dpi(dpi: float | None) -> None:

@@ -12,9 +12,10 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.runtime.line.frames import strip_of
-from grainsort.vision.pictures import check_dpi, is_picture, read_picture
+from grainsort.vision.pictures import check_dpi, read_picture
 from grainsort.vision.stream.detection import MAX_WIDTH
 from grainsort.vision.stream.pixels import at_scale
+from grainsort.vision.suffixes import is_picture
 from grainsort.vision.synthetic import BELT_DPI, BeltChunk, render_belt
 
 SYNTHETIC = "synthetic"

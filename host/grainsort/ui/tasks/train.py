@@ -23,7 +23,7 @@ from grainsort.ui.models import describe_model
 from grainsort.ui.scans import css_colours, scan_of
 from grainsort.ui.workspace import Item, Json, Workspace
 from grainsort.vision.measure_files import measure_files
-from grainsort.vision.pictures import is_picture
+from grainsort.vision.suffixes import is_picture
 from grainsort.vision.synthetic import write_training_folder
 
 _SHOWN_PER_CLASS = 3
