@@ -113,6 +113,7 @@ SAME_TABLE = {
 @pytest.mark.parametrize("spelling", SAME_TABLE)
 def test_every_spelling_gives_the_same_rows(saved, spelling, block, monkeypatch):
     monkeypatch.setattr(sheet, "BLOCK", block)
+    monkeypatch.setattr(cells, "BLOCK", 8 * block)
     path = saved(SAME_TABLE[spelling])
     samples = load_labelled(path)
     assert (samples.names, samples.labels.tolist()) == (NAMES, LABELS)
@@ -306,7 +307,7 @@ def test_numpy_reads_a_block_as_the_cell_by_cell_reader_does(tmp_path_factory, m
             return str(error)
         return table.lines.tolist(), [(str(c.values.tolist()), c.others) for c in table.columns]
 
-    with mock.patch.multiple(sheet, BLOCK=40, HEAD_ROWS=8):
+    with mock.patch.multiple(sheet, BLOCK=40, HEAD_ROWS=8), mock.patch.object(cells, "BLOCK", 40):
         quickly = read()
         with mock.patch.object(cells.Cells, "_plain", return_value=None):
             assert quickly == read()
@@ -315,6 +316,7 @@ def test_numpy_reads_a_block_as_the_cell_by_cell_reader_does(tmp_path_factory, m
 @pytest.mark.parametrize("spelling", ["clean", "tabs", "decimal commas", "blanks", "arff"])
 def test_plain_rows_go_through_numpy(saved, spelling, monkeypatch):
     monkeypatch.setattr(sheet, "BLOCK", 100)
+    monkeypatch.setattr(cells, "BLOCK", 100)
     with mock.patch.object(
         cells.Cells, "_split", autospec=True, side_effect=cells.Cells._split
     ) as slow:

@@ -8,7 +8,7 @@ import numpy as np
 from grainsort.arrays import Floats, Ints
 from grainsort.data.layout import Layout
 from grainsort.data.numbers import Notation
-from grainsort.data.sheet import Sheet
+from grainsort.data.sheet import BLOCK, Sheet
 
 Block = tuple[Ints, Sequence[Floats | Sequence[str]]]  # line numbers, and each column's cells
 
@@ -21,13 +21,15 @@ class Cells:
 
     def blocks(self, numeric: dict[int, Notation]) -> Iterator[Block]:
         """Columns come as text, except that those in `numeric` may come as numbers."""
-        held: list[tuple[int, str]] = []  # the last two blocks, in which a footer may lie
-        for block in self.sheet.blocks(self.layout.head[0][0]):
-            held.append(block)
-            if len(held) > 2:
-                first, text = held.pop(0)
-                yield self._plain(first, text, numeric) or self._split(first, text)
-        yield self._split(held[0][0], "".join(text for _, text in held), is_last=True)
+        blocks = self.sheet.blocks(self.layout.head[0][0])
+        first, text = next(blocks)
+        for following in blocks:
+            if len(following[1]) < BLOCK // 8:  # a footer must lie in the last block
+                text += following[1]
+                continue
+            yield self._plain(first, text, numeric) or self._split(first, text)
+            first, text = following
+        yield self._split(first, text, is_last=True)
 
     def _split(self, first: int, text: str, *, is_last: bool = False) -> Block:
         sheet, layout = self.sheet, self.layout
@@ -65,9 +67,7 @@ class Cells:
             )
         except (ValueError, TypeError):  # before numpy 1.23 it takes no quotes, and is no faster
             return None
-        columns = [
-            rows[str(i)].copy() if i in numeric else rows[str(i)].tolist() for i in range(width)
-        ]
+        columns = [rows[str(i)] if i in numeric else rows[str(i)].tolist() for i in range(width)]
         for i, cells in enumerate(columns):
             if i in numeric:
                 is_plain = numeric[i].trusts(cells, text)

@@ -22,7 +22,7 @@ from grainsort.errors import InputError
 Row = tuple[int, list[str]]  # the number that an editor or spreadsheet shows, and the cells
 
 HEAD_ROWS = 300
-BLOCK = 1 << 17  # characters; small enough to stay in the processor's cache
+BLOCK = 1 << 18  # characters; small enough to stay in the processor's cache
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 # Windows' Latin code pages agree on these letters. Other scripts put many in a row.
 _SHARED = "[áâäçéëíîóôöúüßÁÂÄÇÉËÍÎÓÔÖÚÜ]{1,2}"
@@ -138,7 +138,7 @@ def read_sheet(path: Path, given: TableFormat) -> Sheet:
     if encoding is None:
         raise InputError(f"{path}: is not a table; give a CSV, TSV, text, XLSX or ARFF file")
     sheet.encoding = encoding
-    text = "".join(text for _, text in islice(sheet.blocks(), 8))
+    text = "".join(text for _, text in islice(sheet.blocks(), 4))
     if re.match(r"(\s*%.*\n)*\s*@(relation|attribute)", text, re.I):
         _declare_arff(sheet, text)
     else:

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -92,10 +92,17 @@ class Table:
     columns: list[Column]
     lines: Ints  # each row's number in the file
     has_header: bool
+    values: Floats  # holds every column's values, a row for each position
 
     @property
     def path(self) -> Path:
         return self.sheet.path
+
+    def features(self, columns: Sequence[Column]) -> Floats:
+        """A row for each kernel. Neighbouring columns need no copy, which halves the memory."""
+        places = [column.position - 1 for column in columns]
+        in_order = places == list(range(places[0], places[-1] + 1))
+        return self.values[slice(places[0], places[-1] + 1) if in_order else places].T
 
     def warn(self, warning: str) -> None:
         self.sheet.warnings.append(f"{self.path}: {warning}")
@@ -127,6 +134,8 @@ class Table:
 
     def refuse_bad_cells(self, column: Column, needed: Bools | bool = True) -> None:
         """Every cell of the `needed` rows must hold a number."""
+        if -MAX_MAGNITUDE <= column.values.min() <= column.values.max() <= MAX_MAGNITUDE:
+            return
         rows = np.flatnonzero(~(np.abs(column.values) <= MAX_MAGNITUDE) & needed)
         if not rows.size:
             return
@@ -191,7 +200,7 @@ def read_table(path: Path, given: TableFormat | None = None) -> Table:
         for i, name in enumerate(names)
     )
     filled = [column for column in every if column.name or column.number_count or column.text_count]
-    table = Table(sheet, filled, lines[:count], layout.header is not None)
+    table = Table(sheet, filled, lines[:count], layout.header is not None, values[:, :count])
     if cells.footer:
         table.warn(f"left out the totals or notes in row {listed(cells.footer)}")
     return table

@@ -18,7 +18,6 @@ from grainsort.data.table import Column, Table, listed
 from grainsort.errors import InputError
 
 STATUSES = ("kernel", "border", "clump")
-_ROWS_AT_ONCE = 2048  # few enough to turn in the processor's cache
 # A table without a header gets these names. They count its measurements, not its ids or label.
 _POSITIONAL = re.compile(r"feature_([1-9]\d*)(?:_of_([1-9]\d*))?")
 
@@ -53,7 +52,9 @@ def training_samples(table: Table, label: str | int | None, groups: Path | str |
     samples = _samples(table, columns, names, label_column)
     if group_names is None and roles.status_column(table):
         group_names = samples.sources  # as for the pictures themselves
-    return replace(samples, groups=group_names, unused=unused)
+    return replace(
+        samples, features=np.ascontiguousarray(samples.features), groups=group_names, unused=unused
+    )
 
 
 def model_samples(
@@ -124,9 +125,9 @@ def _unused(table: Table, used: Sequence[Column | None]) -> tuple[str, ...]:
 
 def _lost_points(table: Table, column: Column) -> None:
     """Warn if some values are about a thousand times the others, or more."""
-    sizes = np.abs(column.values)
-    if sizes.max() <= 300 * sizes.min():
+    if column.values.max() <= 300 * column.values.min():
         return
+    sizes = np.abs(column.values)
     ordered = np.sort(sizes[sizes > 0])
     for gap in np.flatnonzero(ordered[1:] > 50 * ordered[:-1]):
         small, large = ordered[: gap + 1], ordered[gap + 1 :]
@@ -166,10 +167,7 @@ def _samples(
         sources = np.array(table.chosen("source", "").texts(), dtype=object)
         table.refuse_bad_cells(item_column := table.chosen("item", ""))
         items = item_column.values.astype(np.int64)
-    features = np.empty((len(table), len(columns)))
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        features[rows] = np.column_stack([column.values[rows] for column in columns])
+    features = table.features(columns)
     features[~whole] = np.nan_to_num(features[~whole])
     splits = None
     if label and (split := roles.split_column(table)) and split is not label:
