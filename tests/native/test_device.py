@@ -8,6 +8,7 @@ from grainsort.backends.c.source import firmware_sources
 from grainsort.errors import InputError, ToolError
 from grainsort.runtime import cpu, open_device
 from grainsort.runtime.cpu import CpuDevice
+from grainsort.runtime.devices import NumpyDevice
 from programs import model_of, random_mlp, with_gate
 
 MODEL = model_of(with_gate(random_mlp(5, 4, 3)))
@@ -153,3 +154,9 @@ def test_firmware_is_strict_c99_equals_numpy_and_keeps_names_as_text(tmp_path):
     )
     assert found[-1].tolist() == [0, 0, 0, 1, 0, 0, 0]
     assert done.stderr.decode() == "|".join(names) + "|"
+
+
+def test_numpy_gives_the_same_records_in_batches():
+    features = np.asfortranarray(rows(20_000))  # as a table holds them
+    expected = MODEL.datapath.run(MODEL.scaling.codes(features))
+    assert not NumpyDevice(MODEL).run(features).differs_from(expected).any()

@@ -134,7 +134,8 @@ def read_sheet(path: Path, given: TableFormat) -> Sheet:
     sheet = Sheet(path, given, None if path.is_file() else content)
     sheet.line_count, letters = _survey(sheet)
     refuse_over(path, sheet.line_count - 1, MAX_ROWS, "rows")
-    encoding = given.encoding or chardet.detect(letters, include_encodings=_ENCODINGS)["encoding"]
+    detected = chardet.detect(letters, max_bytes=2 * BLOCK + MAX_LINE, include_encodings=_ENCODINGS)
+    encoding = given.encoding or detected["encoding"]
     if encoding is None:
         raise InputError(f"{path}: is not a table; give a CSV, TSV, text, XLSX or ARFF file")
     sheet.encoding = encoding

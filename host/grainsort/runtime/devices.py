@@ -74,6 +74,13 @@ class NumpyDevice(Device):
 
     def _run(self, rows: Floats) -> Results:
         datapath, scaling = self.model.datapath, self.model.scaling
-        batches = np.array_split(rows, rows.size // self._VALUES_AT_ONCE + 1)
-        parts = [vars(datapath.run(scaling.codes(batch))).values() for batch in batches]
-        return Results(*map(np.concatenate, zip(*parts, strict=True)))
+        step = max(256, self._VALUES_AT_ONCE // rows.shape[1])
+        if len(rows) <= step:
+            return datapath.run(scaling.codes(rows))
+        best, margin, flags = np.empty((3, len(rows)), np.int64)
+        scores = np.empty((len(rows), len(self.model.classes)), np.int64)
+        for batch in (slice(start, start + step) for start in range(0, len(rows), step)):
+            part = datapath.run(scaling.codes(rows[batch]))
+            best[batch], scores[batch] = part.best, part.scores
+            margin[batch], flags[batch] = part.margin, part.flags
+        return Results(best, scores, margin, flags)
