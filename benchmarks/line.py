@@ -17,16 +17,16 @@ import numpy as np
 from grainsort import training
 from grainsort.data.folders import read_labelled_folder
 from grainsort.files import write_whole
-from grainsort.hdl.cores import choose_core
+from grainsort.hdl.design import Design
 from grainsort.hdl.flow.synthesis import NO_DSPS, synthesise
-from grainsort.hdl.line.export import line_design
 from grainsort.report.line_animation import Film
 from grainsort.runtime import Model
 from grainsort.runtime.line import Job
 from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.settings import Options, settings_for
+from grainsort.runtime.line.settings import LineOptions, settings_for
 from grainsort.sim.trace import LINE_START, VERDICT
+from grainsort.spec.line.build import LineBuild
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import read_picture
 from grainsort.vision.stream.learning import with_detection
@@ -40,9 +40,9 @@ from grainsort.vision.synthetic import (
 )
 
 
-def run_both(settings, chunks, core):
+def run_both(settings, chunks, args):
     """The virtual board's records, state and pins, and how many records differ from the twin's."""
-    with closing(open_line(settings, "sim", core)) as line:
+    with closing(open_line(settings, "sim", args.core, simulator=args.simulator)) as line:
         twin, parts = open_line(settings, "cpu"), []
         line.board.watch(settings.width)
         line.set_armed(True)
@@ -50,7 +50,7 @@ def run_both(settings, chunks, core):
         records, expected = map(
             Records.joined, zip(*parts, (line.finish(), twin.finish()), strict=True)
         )
-        differing = len(records) != len(expected) or records.differs_from(expected).sum()
+        differing = records.differs_from(expected).sum()
         print(f"{len(records):,} records, {int(differing)} differing from cpu; {line.state()}")
         return records, line.board.trace()
 
@@ -82,8 +82,8 @@ def rice(args):
         largest = max(found, key=lambda each: each.cutout.mask.sum())
         sprites.append(Sprite.of_cutout(largest.cutout, labels[path]))
     belt = list(lay_belt(sprites, 2048, coverage=0.4))
-    settings = settings_for(model, 2048, Options(reject=("basmati",), pulse=0.01))
-    records, _ = run_both(settings, (chunk.rgb for chunk in belt), args.core)
+    settings = settings_for(model, 2048, LineOptions(reject=("basmati",), pulse=0.01))
+    records, _ = run_both(settings, (chunk.rgb for chunk in belt), args)
     truth = {(k.bottom - 1, k.left): k.label for chunk in belt for k in chunk.kernels}
     places = zip(records.last_line.tolist(), records.left.tolist(), strict=True)
     names = np.array([truth.get(place) for place in places])
@@ -106,10 +106,10 @@ def durum(args):
 def sustain(args):
     """Pulses are short, since at this rate real ones would keep four valves open for ever."""
     model = Model.load(args.path)
-    options = Options(reject=model.classes[:1], delay=args.delay, pulse=0.002)
+    options = LineOptions(reject=model.classes[:1], delay=args.delay, pulse=0.002)
     settings = settings_for(model, 2048, options)
     belt = render_belt(args.kernels, width=2048, coverage=0.4, dpi=model.imaging.dpi)
-    records, trace = run_both(settings, (chunk.rgb for chunk in belt), args.core)
+    records, trace = run_both(settings, (chunk.rgb for chunk in belt), args)
     starts, verdicts, timing = trace.rises(LINE_START), trace.rises(VERDICT), settings.timing
     seconds = (max(starts[-1] + timing.period, verdicts[-1]) - starts[0]) / 1e8
     print(
@@ -138,9 +138,9 @@ def purity(args):
     model = Model.load(args.path)
     for confidence in 0.5, 0.8, 0.95, 0.99:
         choices = {"reject": ("starchy",), "confidence": confidence, "kernels": args.kernels}
-        run, machine = Job(device="sim", core=args.core, delay=0.75, seed=1, **choices).prepare(
-            model
-        )
+        run, machine = Job(
+            device="sim", core=args.core, simulator=args.simulator, delay=0.75, seed=1, **choices
+        ).prepare(model)
         run.watchers.append(film := Film(machine))
         run.start().wait()
         print(f"confidence {confidence}: {machine.separation()}", flush=True)
@@ -151,9 +151,9 @@ def purity(args):
 def area(args):
     datapath = Model.load(args.path).datapath
     with tempfile.TemporaryDirectory() as folder:
-        design = line_design(datapath, args.core)
-        Path(folder, "line.v").write_text(design.verilog())
-        cells = NO_DSPS if choose_core(datapath, args.core).name == "UNROLLED" else ""
+        design = Design.of(datapath, args.core, line=LineBuild())
+        Path(folder, "line.v").write_text(design.verilog(design.top))
+        cells = NO_DSPS if design.datapath else ""
         print(synthesise(Path(folder), ["line.v"], design.top, cells))
 
 
@@ -163,6 +163,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("path", type=Path)
     parser.add_argument("--core", choices=["unrolled", "engine"], default="unrolled")
+    parser.add_argument("--simulator", choices=["cxxrtl", "verilator"], default="cxxrtl")
     parser.add_argument("--kernels", type=int, default=1000)
     parser.add_argument("--delay", type=float, default=10.0, help="ms, for sustain")
     parser.add_argument("--third", type=int, default=0, choices=range(3), help="rice to hold out")

@@ -24,6 +24,15 @@ def missing(reason):
     (pytest.fail if os.environ.get("GRAINSORT_REQUIRE_DATA") else pytest.skip)(reason)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--simulator", default="cxxrtl", help="for the tests of the line's fabric")
+
+
+@pytest.fixture(scope="session")
+def simulator(request):
+    return request.config.getoption("--simulator")
+
+
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         if absent := [program for program in mark.args if not shutil.which(program)]:

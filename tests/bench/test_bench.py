@@ -16,7 +16,7 @@ from grainsort.bench.verdict import judge
 from grainsort.program.floats import Anfis, Mlp, Som
 from grainsort.report.bench_text import bench_text
 from grainsort.runtime import open_device
-from grainsort.sim.board import board_for
+from grainsort.sim.devices import open_board
 from grainsort.spec.registers import Core
 from programs import ints, model_of, random_mlp, with_gate
 
@@ -130,7 +130,7 @@ def test_bad_options_get_one_message(cli, tmp_path, arguments, words):
 
 
 def test_on_a_board_every_row_is_measured_without_the_extras(monkeypatch):
-    stand_in = board_for(MODEL.datapath, "unrolled")
+    stand_in = open_board(MODEL.datapath, "unrolled")
     stand_in.clock_mhz = 50
     monkeypatch.setattr(board, "PynqBoard", lambda _: stand_in)
     extras = ("sklearn", "matplotlib", "amaranth", "onnxruntime", "threadpoolctl", "grainsort.sim")

@@ -5,13 +5,13 @@ from amaranth.hdl import Assert, Cover
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
-from grainsort.hdl.line.guard import Guard
+from grainsort.hdl.line.guard import ValveGuard
 
 
 class GuardProof(wiring.Component):
     """Holds whatever the timeline wants, the host writes and the reset does."""
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: ValveGuard) -> None:
         self._guard = guard
         super().__init__({"port": Out(guard.signature)})
 

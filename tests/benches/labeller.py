@@ -16,13 +16,12 @@ from benches.patterns import THRESHOLD, painted, scipy_objects
 from grainsort.arrays import Bools, Bytes
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import axi_design
-from grainsort.hdl.line.export import without_contents
-from grainsort.hdl.line.labeller import SUMS, Finished, Labeller
+from grainsort.hdl.line.labeller import SUMS, Finished, LabellerStage
 from grainsort.hdl.line.port import PixelPort
 from grainsort.hdl.line.threshold import Threshold
 from grainsort.sim.cocotb_run import failures, run_cocotb
+from grainsort.spec.line.features import BINS
 from grainsort.spec.line.registers import BLANKING
-from grainsort.vision.stream.objects import BINS
 from grainsort.vision.stream.pixels import grey_of
 
 _TOP, _MASK = "pixels_to_objects", "mask.npy"
@@ -37,7 +36,7 @@ class PixelsToObjects(wiring.Component):
         m = Module()
         m.submodules.port = port = PixelPort()
         m.submodules.threshold = threshold = Threshold()
-        m.submodules.labeller = labeller = Labeller()
+        m.submodules.labeller = labeller = LabellerStage()
         wiring.connect(m, wiring.flipped(self.video), port.video)
         wiring.connect(m, labeller.o, wiring.flipped(self.o))
         m.d.comb += [port.width.eq(self.width), threshold.level.eq(THRESHOLD)]
@@ -48,7 +47,7 @@ class PixelsToObjects(wiring.Component):
 def check_labeller(mask: Bools, folder: Path, simulator: str = "icarus") -> list[str]:
     """The failures on a strip that ends in an empty line."""
     source = folder / f"{_TOP}.v"
-    source.write_text(without_contents(axi_design(PixelsToObjects(), _TOP)).verilog())
+    source.write_text(axi_design(PixelsToObjects(), _TOP).verilog())
     np.save(folder / _MASK, mask)
     return failures(run_cocotb([source], _TOP, __name__, folder, simulator=simulator))
 

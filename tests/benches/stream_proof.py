@@ -5,8 +5,8 @@ from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import PROCESSOR
 from grainsort.hdl.shell import Shell
+from grainsort.hdl.streams import PROCESSOR
 from grainsort.runtime.registers import Register
 from grainsort.sim.formal.rules import holds_until_taken, within
 

@@ -15,10 +15,10 @@ from cocotbext.axi import AxiBurstType, AxiBus, AxiMaster, AxiResp
 
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records
-from grainsort.sim.benches.job import Job
+from grainsort.sim.benches.regression import Regression
 from grainsort.spec.registers import DMA_BASE, SHELL_BASE
 
-JOB = Job.load()
+JOB = Regression.load()
 SCRATCH = SHELL_BASE + Register.SCRATCH
 FOREIGN = [0x4000_0000, DMA_BASE, 0x7FFF_FF00, *(SHELL_BASE ^ 1 << bit for bit in range(16, 30))]
 test = cocotb.test(timeout_time=5, timeout_unit="ms")

@@ -7,7 +7,7 @@ import pytest
 
 from benches import access_proofs
 from benches.stream_proof import Loopback, StreamProof
-from grainsort.hdl import axi, axi3, beats, shell
+from grainsort.hdl import axi, axi3, shell, streams
 from grainsort.sim.formal import cover, prove
 from grainsort.spec.registers import Transport
 
@@ -25,7 +25,7 @@ def bug(name, *details, quick=False):
     return pytest.param(*details, id=name, marks=[] if quick else [pytest.mark.long])
 
 
-SLICE, LITE, BRIDGE = beats.Slice, axi.AxiLiteSlave, axi3.Axi3Bridge
+SLICE, LITE, BRIDGE = streams.Slice, axi.AxiLiteSlave, axi3.Axi3Bridge
 BUGS = [
     bug("beat lost under stall", "stream", SLICE, "holding.eq(1)", "holding.eq(0)", quick=True),
     bug("beat repeated", "stream", SLICE, "holding.eq(0)]", "holding.eq(holding)]"),

@@ -25,7 +25,7 @@ from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MODEL, UNTRIED, identify
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.selftest import EXAMPLE
-from grainsort.sim.benches.job import Job
+from grainsort.sim.benches.regression import Regression
 from grainsort.sim.board import VirtualBoard
 from grainsort.sim.cocotb_run import failures, run_cocotb
 from grainsort.sim.stimulus import stimulus
@@ -56,7 +56,7 @@ def vectors(model, count):
 
 def run_bench(folder, model, count, *verilog):
     (folder / "all.v").write_text("\n".join([ps7_model(), *verilog]))
-    Job(model.datapath, Core.UNROLLED, vectors(model, count), 0, ()).save(folder)
+    Regression(model.datapath, Core.UNROLLED, vectors(model, count), 0, ()).save(folder)
     results = run_cocotb([folder / "all.v"], TOP_MODULE, "board.gp0_bench", folder)
     assert (failures(results), len(results.findall(".//testcase"))) == ([], 4)
 

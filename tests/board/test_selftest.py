@@ -13,7 +13,7 @@ from grainsort.runtime import pynq_board
 from grainsort.runtime.bitstream import find_bitstream, identify
 from grainsort.runtime.registers import Register
 from grainsort.runtime.selftest import EXAMPLE
-from grainsort.sim import board
+from grainsort.sim import board, devices
 from grainsort.spec.registers import SHELL_BASE
 
 
@@ -29,7 +29,7 @@ def example(tmp_path, monkeypatch):
 
 
 def test_a_sound_board_passes(cli, model_path, library, monkeypatch):
-    monkeypatch.setattr(board, "board_for", lambda *_: board.VirtualBoard(library))
+    monkeypatch.setattr(devices, "open_board", lambda *_, **__: board.VirtualBoard(library))
     report = json.loads(cli("selftest", model_path, "--device", "sim", "--json").stdout)
     assert (report["passed"], report["basis"]) == (True, "simulated")
     assert "1,000 records" in report["checks"][-1]["detail"]
@@ -48,7 +48,7 @@ def test_a_stuck_bit_is_found(cli, model_path, library, monkeypatch, register, c
         def read(self, address):
             return super().read(address) | (address == SHELL_BASE + register) << 7
 
-    monkeypatch.setattr(board, "board_for", lambda *_: Stuck(library))
+    monkeypatch.setattr(devices, "open_board", lambda *_, **__: Stuck(library))
     result = cli("selftest", model_path, "--device", "sim", fails=True)
     assert f"FAILED  {check}" in result.stdout
 

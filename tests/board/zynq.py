@@ -6,10 +6,12 @@ from amaranth.lib.wiring import In
 
 from grainsort.hdl.axi import AxiLite
 from grainsort.hdl.axi3 import INCREMENTING, Axi3, Axi3Shell
+from grainsort.hdl.design import Design
+from grainsort.hdl.export import axi_design
 from grainsort.hdl.ps7 import ps7_ports
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import UnrolledProcessor
-from grainsort.sim.board import compile_shell
+from grainsort.sim.compiled import compile_netlist
 from grainsort.spec.registers import SHELL_BASE, Transport
 
 SLAVE_ERROR = 2
@@ -25,8 +27,6 @@ class CpuOnGp0(wiring.Component):
 
     An answer with another ID, or without RLAST, becomes an error.
     """
-
-    transport = Transport.REGISTERS
 
     def __init__(self, datapath):
         self._design = Axi3Shell(register_shell(datapath))
@@ -55,7 +55,9 @@ class CpuOnGp0(wiring.Component):
 
 def open_library(datapath):
     """The virtual board's fabric, as the open bitstream has it."""
-    return compile_shell(CpuOnGp0(datapath))
+    return compile_netlist(
+        axi_design(CpuOnGp0(datapath)), Design(datapath, transport=Transport.REGISTERS)
+    )
 
 
 def ps7_model():

@@ -12,6 +12,7 @@ import pytest
 
 from grainsort.cli.main import main
 from grainsort.runtime.registers import Register
+from grainsort.spec.registers import register_table
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "bitstreams/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -92,7 +93,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_register_page_is_the_map():
-    assert Register.markdown() in (ROOT / "docs/reference/registers.md").read_text()
+    assert register_table(Register) in (ROOT / "docs/reference/registers.md").read_text()
 
 
 def test_the_commands_page_names_every_option():

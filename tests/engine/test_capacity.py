@@ -10,7 +10,7 @@ from grainsort.errors import InputError
 from grainsort.hdl.cores import choose_core
 from grainsort.program import Dense, Lookup, Product, Program
 from grainsort.spec.engine.registers import EngineRegister
-from grainsort.spec.registers import Core
+from grainsort.spec.registers import Core, register_table
 from programs import ints, random_mlp, with_gate
 
 
@@ -63,4 +63,4 @@ def test_a_model_for_neither_core_is_refused():
 
 def test_the_manual_has_the_present_register_map():
     manual = Path(__file__).parents[2] / "docs/design/engine.md"
-    assert EngineRegister.markdown() in manual.read_text()
+    assert register_table(EngineRegister) in manual.read_text()

@@ -7,19 +7,20 @@ from hypothesis import strategies as st
 
 from grainsort.backends.engine.image import image_of
 from grainsort.errors import DeviceError, InputError
+from grainsort.hdl.design import Design
 from grainsort.models.lowering import WordLengths, lower
 from grainsort.program import Datapath, Dense, Gate, Lookup, Maximum, Narrow, Product, Program
 from grainsort.program.floats import Anfis
 from grainsort.runtime import open_device
 from grainsort.runtime.board import Window
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.engine_loader import load_model
+from grainsort.runtime.engine import load_model
 from grainsort.runtime.links import DmaLink
 from grainsort.runtime.registers import Register
 from grainsort.runtime.words import pack_kernels, unpack_records
-from grainsort.sim.board import VirtualBoard, engine_library
-from grainsort.spec.engine.registers import EngineRegister, Status
-from grainsort.spec.registers import SHELL_BASE, Transport
+from grainsort.sim.devices import virtual_board
+from grainsort.spec.engine.registers import EngineRegister, EngineStatus
+from grainsort.spec.registers import SHELL_BASE
 from programs import ints, model_of, programs, random_mlp, with_gate
 
 SMALL = with_gate(random_mlp(3, 2, 3))
@@ -35,7 +36,7 @@ def device():
 
 @pytest.fixture
 def shell():
-    board = VirtualBoard(engine_library(Transport.DMA))
+    board = virtual_board(Design())
     yield Window(board, SHELL_BASE)
     board.close()
 
@@ -180,9 +181,9 @@ def test_repeated_writes_load_the_same_model_and_a_soft_reset_keeps_it(shell):
 
 def test_after_a_hard_reset_there_is_no_model_and_every_kernel_is_unknown(shell):
     load_model(shell, SMALL)
-    assert shell[EngineRegister.STATUS] == Status.ARMED.value
+    assert shell[EngineRegister.STATUS] == EngineStatus.ARMED.value
     shell.board.call("reset")
-    assert shell[EngineRegister.STATUS] == Status.EMPTY.value
+    assert shell[EngineRegister.STATUS] == EngineStatus.EMPTY.value
     assert shell[Register.HASH_LOW] == shell[Register.HASH_HIGH] == 0
     codes = ints(np.zeros((9, shell[Register.FEATURES])))
     assert exchange(shell, codes, shell[Register.CLASSES] + 2).unknown.all()
@@ -207,7 +208,7 @@ def test_the_loader_believes_the_registers(shell, offset, change, error, message
     misreading(shell.board, offset, change)
     with pytest.raises(error, match=message):
         load_model(shell, SMALL)
-    assert shell[EngineRegister.STATUS] == Status.EMPTY.value
+    assert shell[EngineRegister.STATUS] == EngineStatus.EMPTY.value
 
 
 def test_a_core_that_computes_wrongly_fails_the_known_answers(monkeypatch):
@@ -217,6 +218,6 @@ def test_a_core_that_computes_wrongly_fails_the_known_answers(monkeypatch):
         shell[EngineRegister.NEW_HASH_HIGH] = datapath.digest >> 32
         shell[EngineRegister.ARM] = 1
 
-    monkeypatch.setattr("grainsort.runtime.driver.load_model", load_another)
+    monkeypatch.setattr("grainsort.runtime.connection.load_model", load_another)
     with pytest.raises(DeviceError, match="known-answer test"):
-        Accelerator(model_of(SMALL), VirtualBoard(engine_library(Transport.DMA)))
+        Accelerator(model_of(SMALL), virtual_board(Design()))

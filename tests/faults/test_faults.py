@@ -9,14 +9,16 @@ import pytest
 
 from grainsort.backends.engine.image import image_of
 from grainsort.errors import DeviceError
+from grainsort.hdl.design import Design
 from grainsort.program import Dense, Lookup, Narrow, Program
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.engine_loader import load_model
+from grainsort.runtime.engine import load_model
 from grainsort.runtime.words import pack_kernels, unpack_records
-from grainsort.sim.board import engine_library, library_for
+from grainsort.sim.board import library_for
+from grainsort.sim.compiled import compile_design
 from grainsort.sim.faults import DmaFault, FaultyBoard
 from grainsort.spec.engine import layout
-from grainsort.spec.engine.registers import EngineRegister, Status
+from grainsort.spec.engine.registers import EngineRegister, EngineStatus
 from grainsort.spec.registers import Transport
 from programs import ints, model_of, random_mlp, with_gate
 
@@ -147,7 +149,7 @@ def test_without_a_driver_to_ask_a_damaged_engine_calls_every_kernel_unknown(eng
     for _ in range(20):
         engine.board.flip_bit(layout.STEPS.pages)
         assert unpack_records(engine._link.exchange(pack_kernels(batch), 5)).unknown.all()
-        assert engine.shell[EngineRegister.STATUS] == Status.DAMAGED.value
+        assert engine.shell[EngineRegister.STATUS] == EngineStatus.DAMAGED.value
         load_model(engine.shell, DATAPATH)
 
 
@@ -162,7 +164,7 @@ def test_the_wrong_bitstream_is_named_and_the_right_one_works_again(engine, cycl
     engine.board.after(cycles, engine.board.load_bitstream, library_for(OTHER, "unrolled"))
     with pytest.raises(DeviceError, match="another bitstream was loaded"):
         assert_right(engine)
-    engine.board.load_bitstream(engine_library(Transport.DMA))
+    engine.board.load_bitstream(compile_design(Design()))
     assert_right(engine)
 
 
@@ -199,7 +201,10 @@ def test_the_device_works_after_ctrl_c_while_a_model_is_loaded(engine):
 def soak(device, batches, seed):
     """Up to three faults strike in each batch, or in the recovery from an earlier one."""
     rng, board, outcomes = random.Random(seed), device.board, Counter()
-    right, wrong = engine_library(device.transport), library_for(OTHER, "unrolled")
+    right, wrong = (
+        compile_design(Design(transport=device.transport)),
+        library_for(OTHER, "unrolled"),
+    )
     faults = [(board.flip_bit,)] * 4 + [(board.flip_bit, layout.STEPS.pages), (board.reset,)] * 2
     faults += [(board.load_bitstream, wrong), (board.load_bitstream, right)]
     faults += [(setattr, board, "countdown", moment) for moment in (0, 1)]

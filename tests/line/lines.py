@@ -8,7 +8,7 @@ import numpy as np
 from benches.patterns import scipy_objects
 from grainsort.program import Datapath, Dense, Gate, Program, Scaling
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.settings import Options, settings_for
+from grainsort.runtime.line.settings import LineOptions, settings_for
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.stream.features import NAMES
 from programs import ints, model_of
@@ -33,7 +33,7 @@ def line_model():
 
 
 def settings_of(width, detection=None, flat=None, **options):
-    settings = settings_for(line_model(), width, Options(**options), flat)
+    settings = settings_for(line_model(), width, LineOptions(**options), flat)
     return replace(settings, detection=detection or settings.detection)
 
 

@@ -1,6 +1,5 @@
 """The generated RTL on the virtual board."""
 
-from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +11,10 @@ from grainsort.program import Flag
 from grainsort.runtime.line.commissioning import fire, firing_settings
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.driver import FabricLine
+from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.registers import Register
-from grainsort.sim.line.board import line_board
+from grainsort.sim.devices import open_board
 from grainsort.sim.trace import HEALTHY, LINE_START, VERDICT
 from grainsort.spec.line.registers import QUEUE_OBJECTS, Fault, LineRegister
 from grainsort.vision.stream.detection import Detection
@@ -28,16 +28,16 @@ ALL = ("class 0", "class 1", "class 2")
 
 
 @pytest.fixture
-def opened():
+def opened(simulator):
     lines = []
 
-    def open_line(settings, core="unrolled", armed=True):
-        lines.append(line := FabricLine(settings, line_board(settings, core)))
+    def start(settings, core="unrolled", armed=True):
+        lines.append(line := open_line(settings, "sim", core, simulator=simulator))
         line.board.watch(settings.width)
         line.set_armed(armed)
         return line
 
-    yield open_line
+    yield start
     for line in lines:
         line.close()
 
@@ -255,9 +255,9 @@ def test_one_valve_can_be_test_fired(opened):
     assert [len(line.board.trace().rises(valve)) for valve in range(4)] == [0, 0, 1, 0]
 
 
-def test_a_bitstream_of_another_model_is_refused():
+def test_a_bitstream_of_another_model_is_refused(simulator):
     settings = settings_of(64)
     other = replace(settings.model, datapath=with_gate(settings.model.datapath.program))
+    board = open_board(settings.model.datapath, "unrolled", simulator, line=settings.build)
     with pytest.raises(DeviceError, match="build --line"):
-        with closing(FabricLine(replace(settings, model=other), line_board(settings, "unrolled"))):
-            pass
+        FabricLine(replace(settings, model=other), board)

@@ -10,6 +10,7 @@ from grainsort.bench.line import line_findings
 from grainsort.bench.line_rivals import in_c, in_opencv
 from grainsort.bench.rows import PIXELS
 from grainsort.spec.line.registers import LineRegister
+from grainsort.spec.registers import register_table
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
 from grainsort.vision.pictures import Picture
@@ -20,7 +21,7 @@ from line.lines import line_model
 
 def test_the_docs_show_the_register_map():
     page = Path(__file__).parents[2] / "docs/guides/line-wiring.md"
-    assert LineRegister.markdown() in page.read_text()
+    assert register_table(LineRegister) in page.read_text()
 
 
 def test_the_project_constrains_every_pin_of_the_verilog(cli, tmp_path):

@@ -7,7 +7,7 @@ from amaranth import Module
 from benches.guard_proof import GuardProof
 from benches.labeller import check_labeller
 from benches.patterns import hard_masks, stacked
-from grainsort.hdl.line.guard import Guard
+from grainsort.hdl.line.guard import ValveGuard
 from grainsort.sim.formal.runner import cover, prove
 
 
@@ -26,12 +26,12 @@ def test_the_labeller_equals_scipy_on_wide_strips(tmp_path):
 
 @pytest.mark.needs("berkeley-abc")
 def test_valves_are_shut_in_reset_until_armed_and_without_a_heartbeat(tmp_path):
-    finding = prove(GuardProof(Guard(4)), tmp_path, seconds=300)
+    finding = prove(GuardProof(ValveGuard(4)), tmp_path, seconds=300)
     assert finding.holds, finding.summary
-    assert cover(GuardProof(Guard(4)), tmp_path, depth=10).holds
+    assert cover(GuardProof(ValveGuard(4)), tmp_path, depth=10).holds
 
 
-class DeafGuard(Guard):
+class DeafGuard(ValveGuard):
     """Its valves heed neither the heartbeat nor the host."""
 
     def elaborate(self, platform):

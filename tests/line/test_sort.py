@@ -149,7 +149,7 @@ def test_a_run_is_driven_from_another_thread(model):
     await_snapshot(lambda now: now.state.healthy)
     run.disarm()
     await_snapshot(lambda now: not now.state.armed)
-    run.hindrance = "no trigger"
+    run.arming_error = "no trigger"
     with pytest.raises(InputError, match="no trigger"):
         run.arm()
     run.stop()

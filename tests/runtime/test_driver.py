@@ -1,3 +1,4 @@
+import os
 import sys
 
 import numpy as np
@@ -5,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grainsort.errors import DeviceError
+from grainsort.errors import DeviceError, InputError, ToolError
 from grainsort.runtime import open_device
 from grainsort.runtime.board import wait_until
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.registers import Register
 from grainsort.runtime.words import pack_kernels, pack_records, unpack_records
-from grainsort.sim.board import board_for
+from grainsort.sim.board import library_for
+from grainsort.sim.devices import open_board
 from grainsort.spec.registers import Transport
 from programs import ints, model_of, programs, random_mlp, with_gate
 
@@ -45,7 +47,7 @@ def test_the_streams_move_a_word_every_clock():
 
 
 def test_kernels_travel_through_registers_too():
-    board = board_for(MODEL.datapath, "unrolled", Transport.REGISTERS)
+    board = open_board(MODEL.datapath, "unrolled", transport=Transport.REGISTERS)
     write = board.write
     board.write = lambda *access: (write(*access), write(*access))  # as memcpy may
     with Accelerator(MODEL, board) as device:
@@ -64,11 +66,11 @@ def test_predict_gives_class_names_and_unknown():
 def test_a_bitstream_of_another_model_is_refused():
     other = model_of(with_gate(random_mlp(3, 2, 3, seed=1)))
     with pytest.raises(DeviceError, match=f"holds model {MODEL.identity}, not {other.identity}"):
-        Accelerator(other, board_for(MODEL.datapath, "unrolled"))
+        Accelerator(other, open_board(MODEL.datapath, "unrolled"))
 
 
 def test_a_wait_ends_at_its_deadline():
-    board = board_for(MODEL.datapath, "unrolled")
+    board = open_board(MODEL.datapath, "unrolled")
     with pytest.raises(DeviceError, match="waited 20 ms for nothing"):
         wait_until(board, lambda: False, 0.02, "nothing")
     assert 0.02 < board.now() < 0.05
@@ -92,3 +94,23 @@ def test_records_survive_packing(program, seed):
     codes = np.random.default_rng(seed).integers(-6000, 6000, (20, program.n_inputs))
     results = with_gate(program).run(codes)
     assert not unpack_records(pack_records(results)).differs_from(results).any()
+
+
+def test_a_cut_off_simulator_is_built_again(tmp_path, monkeypatch):
+    whole = library_for(MODEL.datapath, "unrolled")
+    monkeypatch.setenv("GRAINSORT_CACHE", str(tmp_path))
+    (tmp_path / "boards").mkdir()
+    (tmp_path / "boards" / whole.name).write_bytes(whole.read_bytes()[:5000])
+    with open_device(MODEL, "sim", "unrolled") as device:
+        assert_equals_numpy(device, rows(5))
+
+
+def test_the_simulator_is_the_one_named(tmp_path, monkeypatch):
+    (tmp_path / "verilator").write_text("#!/bin/sh\necho broken; exit 1")
+    (tmp_path / "verilator").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("GRAINSORT_CACHE", str(tmp_path))
+    with pytest.raises(ToolError, match="verilator failed"):
+        open_device(MODEL, "sim", "unrolled", simulator="verilator")
+    with pytest.raises(InputError, match="choose cxxrtl or verilator"):
+        open_device(MODEL, "sim", "unrolled", simulator="fast")

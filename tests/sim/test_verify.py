@@ -9,10 +9,10 @@ import pytest
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 
-from grainsort.hdl.beats import PROCESSOR, fires
-from grainsort.hdl.export import axi_design
-from grainsort.hdl.project import Hardware
+from grainsort.hdl.design import Design
+from grainsort.hdl.export import SHELL_MODULE, axi_design
 from grainsort.hdl.shell import Shell
+from grainsort.hdl.streams import PROCESSOR, fires
 from grainsort.hdl.unrolled import UnrolledProcessor
 from grainsort.program import Program
 from grainsort.sim.stimulus import stimulus
@@ -30,14 +30,15 @@ def model_path(tmp_path):
 
 
 def planted(step, field, place):
-    """The hardware of a program with one integer off by one, under the right model's hash."""
+    """The Verilog of a program with one integer off by one, under the right model's hash."""
     operations = list(DATAPATH.program.operations)
     values = getattr(operations[step], field).copy()
     values[place] += 1
     operations[step] = replace(operations[step], **{field: values})
     wrong = replace(DATAPATH, program=Program(DATAPATH.program.input_bits, tuple(operations)))
     wrong.__dict__["digest"] = DATAPATH.digest
-    return replace(Hardware.of(wrong, "unrolled"), datapath=DATAPATH)
+    design = Design(wrong)
+    return {top: design.verilog(top) for top in design.modules}
 
 
 class DropsABeat(wiring.Component):
@@ -66,7 +67,7 @@ def test_built_hardware_passes(cli, model_path, tmp_path):
 
 
 def test_a_wrong_weight_fails_the_command_and_leaves_a_waveform(cli, model_path, tmp_path):
-    for top, verilog in planted(0, "weights", (3, 1)).verilog.items():
+    for top, verilog in planted(0, "weights", (3, 1)).items():
         (tmp_path / f"{top}.v").write_text(verilog)
     arguments = ["--rtl", tmp_path, "--vectors", 60, "-o", tmp_path / "out", "--json"]
     result = cli("verify", model_path, *arguments, fails=True)
@@ -79,13 +80,17 @@ def test_a_wrong_weight_fails_the_command_and_leaves_a_waveform(cli, model_path,
 
 def test_a_wrong_table_entry_is_caught(tmp_path):
     codes = stimulus(DATAPATH, NO_REAL, 600, seed=0)
-    assert verify(planted(2, "tables", (0, 41)), codes, tmp_path).mismatches > 0
+    verilog = planted(2, "tables", (0, 41))
+    assert (
+        verify(Design(DATAPATH), model_of(DATAPATH), codes, tmp_path, verilog=verilog).mismatches
+        > 0
+    )
 
 
 def test_a_dropped_beat_is_caught(tmp_path):
-    hardware, design = Hardware.of(DATAPATH, "unrolled"), axi_design(Shell(DropsABeat()))
-    hardware.verilog[design.top] = design.verilog()
-    verdict = verify(hardware, stimulus(DATAPATH, NO_REAL, 60, seed=0), tmp_path)
+    verilog = {SHELL_MODULE: axi_design(Shell(DropsABeat())).verilog()}
+    codes = stimulus(DATAPATH, NO_REAL, 60, seed=0)
+    verdict = verify(Design(DATAPATH), model_of(DATAPATH), codes, tmp_path, verilog=verilog)
     assert verdict.mismatches > 0 and verdict.failures
 
 

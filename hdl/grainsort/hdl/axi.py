@@ -1,10 +1,10 @@
 """AXI port signatures, and the AXI4-Lite slave."""
 
 from amaranth import Cat, Const, Module, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import READ_CYCLES, RegisterBus
+from grainsort.hdl.registers import READ_CYCLES, RegisterBus
 from grainsort.spec.registers import ADDRESS_BITS
 
 # Both are seen from the master.
@@ -18,6 +18,11 @@ AxiLite = wiring.Signature(
         **{"rdata": In(32), "rresp": In(2), "rvalid": In(1), "rready": Out(1)},
     }
 )
+
+
+def drive_axis(m: Module, beats: stream.Interface, axis: wiring.PureInterface) -> None:
+    m.d.comb += [axis.tdata.eq(beats.payload.data), axis.tlast.eq(beats.payload.last)]
+    m.d.comb += [axis.tvalid.eq(beats.valid), beats.ready.eq(axis.tready)]
 
 
 class AxiLiteSlave(wiring.Component):

@@ -1,6 +1,6 @@
 """Everything that `build` writes for a model."""
 
-from dataclasses import asdict
+import json
 from pathlib import Path
 from typing import Any
 
@@ -8,57 +8,40 @@ from grainsort.backends.c.source import firmware_sources
 from grainsort.errors import InputError
 from grainsort.files import staged_folder
 from grainsort.hdl import vivado
-from grainsort.hdl.cores import choose_core
-from grainsort.hdl.engine import EngineProcessor
+from grainsort.hdl.design import Design
 from grainsort.hdl.flow import implement
-from grainsort.hdl.project import Hardware, manifest_of, write_sources
-from grainsort.hdl.ps7 import ps7_design
-from grainsort.hdl.shell import Shell
-from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledProcessor
+from grainsort.hdl.ps7 import TOP_MODULE
 from grainsort.runtime import Model
-from grainsort.runtime.bitstream import BITSTREAM, MODEL
-from grainsort.spec.boards import DEFAULT_BOARD, load_board
-from grainsort.spec.registers import Core, Transport
+from grainsort.runtime.bitstream import BITSTREAM, MANIFEST, MODEL
+from grainsort.runtime.line import check_model
+from grainsort.spec.registers import Core, register_table
 
 
 def build(
-    model: Model,
-    output: Path,
-    *,
-    core: str | None = None,
-    board: str = DEFAULT_BOARD,
-    toolchain: str | None = None,
-    target: Target = DEFAULT_TARGET,
+    model: Model, output: Path, *, toolchain: str | None = None, **choices: Any
 ) -> dict[str, Any]:
     """Write the Verilog and the Vivado project, run `toolchain` if any, and return the manifest.
 
-    "vivado" is run only where it is installed. The result's `made` lists the files for the board.
+    `choices` are those of `Design.of`: core, board, target and line. "vivado" is run only where
+    it is installed. The result's `made` lists the files for the board.
     """
     if toolchain not in (None, "vivado", "open"):
         raise InputError(f"there is no toolchain {toolchain!r}; choose vivado or open")
-    unrolled = choose_core(model.datapath, core) == Core.UNROLLED
-    if not unrolled and target != DEFAULT_TARGET:
-        raise InputError(
-            "--clock and --dsps shape the unrolled core, not the engine; leave them out"
-        )
+    if choices.get("line"):
+        check_model(model)
+    design = Design.of(model.datapath, **choices)
+    manifest = design.manifest(model)
+    files = firmware_sources(model.datapath, model.scaling, model.features, model.classes)
+    files["registers.md"] = f"# Registers of {design.top}\n\n{register_table(design.registers)}\n"
+    files |= {f"{module}.v": design.verilog(module) for module in design.modules}
     with staged_folder(output) as folder:
-        vivado.write_project(folder, load_board(board))
-        hardware = Hardware.of(model.datapath, core, target)
-        manifest = {**manifest_of(model, hardware), "board": board.lower()}
-        if unrolled:
-            manifest["target"] = asdict(target)
-        if toolchain == "open":
-            processor = UnrolledProcessor(model.datapath, target) if unrolled else EngineProcessor()
-            top = ps7_design(Shell(processor, Transport.REGISTERS))
-            manifest |= implement(
-                top.verilog(), top.top, load_board(board), folder, dsps=not unrolled
-            )
-        write_sources(folder, hardware, manifest)
+        vivado.write_project(folder, design.board, top=design.top, pins=design.pins)
+        if toolchain == "open":  # it cannot place pins, so a line is only estimated
+            top, dsps = design.top if design.line else TOP_MODULE, design.core == Core.ENGINE
+            manifest |= implement(design.verilog(top), top, design.board, folder, dsps=dsps)
         model.save(folder / MODEL)
-        for name, source in firmware_sources(
-            model.datapath, model.scaling, model.features, model.classes
-        ).items():
-            (folder / name).write_text(source)
+        for name, text in {**files, MANIFEST: json.dumps(manifest, indent=2) + "\n"}.items():
+            (folder / name).write_text(text)
     made = [BITSTREAM] if "bitstream" in manifest else []
     if toolchain == "vivado" and vivado.has_vivado():
         vivado.run_vivado(output)  # in place, so that its logs outlast a failure

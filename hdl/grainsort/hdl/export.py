@@ -9,19 +9,25 @@ from amaranth import ClockDomain, Module, Signal, Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from grainsort.hdl.staging import BLANK_SUFFIX
 from grainsort.hdl.unrolled import UnrolledCore
 from grainsort.hdl.yosys import run_yosys
 
 CORE_MODULE = "grainsort_core"
 SHELL_MODULE = "grainsort_axi"
+LINE_MODULE = "grainsort_line"
 
 _INITIAL = re.compile(r"^  initial begin\n(.*?)^  end\n", re.M | re.S)
 _ZERO_WORD = re.compile(r"    (\S+ ?)\[\d+\] = \d+'h0+;")
 _LONG_MEMORY = 256
+# Amaranth spells out every word of a memory, and tools are slow to read a million zeros.
+_UNUSED_CONTENTS = re.compile(
+    rf' *cell \$meminit_v2 \S+\n *parameter \\MEMID "\S+{BLANK_SUFFIX}"\n.*?\n *end\n', re.DOTALL
+)
 
 
 @dataclass(frozen=True)
-class Design:
+class Netlist:
     top: str
     rtlil: str
 
@@ -53,12 +59,13 @@ def _shortened(block: re.Match[str]) -> str:
     )
 
 
-def _convert(m: Module, top: str, ports: dict[str, Value]) -> Design:
+def _convert(m: Module, top: str, ports: dict[str, Value]) -> Netlist:
     named = [(name, Value.cast(port), None) for name, port in ports.items()]
-    return Design(top, rtlil.convert(m, name=top, ports=named, emit_src=False))
+    text = rtlil.convert(m, name=top, ports=named, emit_src=False)
+    return Netlist(top, _UNUSED_CONTENTS.sub("", text))
 
 
-def core_design(core: UnrolledCore) -> Design:
+def core_design(core: UnrolledCore) -> Netlist:
     """The bare core. Input 0 and score 0 lie in the lowest bits of their ports."""
     m = Module()
     m.domains.sync = sync = ClockDomain()
@@ -74,7 +81,15 @@ def core_design(core: UnrolledCore) -> Design:
     return _convert(m, CORE_MODULE, ports)
 
 
-def axi_design(shell: wiring.Component, top: str = SHELL_MODULE) -> Design:
+def engine_design(engine: wiring.Component) -> Netlist:
+    m = Module()
+    m.domains.sync = sync = ClockDomain()
+    m.submodules.engine = engine
+    ports = {"_".join(path): port for path, _, port in engine.signature.flatten(engine)}
+    return _convert(m, CORE_MODULE, {"clk": sync.clk, "rst": sync.rst, **ports})
+
+
+def axi_design(shell: wiring.Component, top: str = SHELL_MODULE) -> Netlist:
     """A component with `aclk`, `aresetn`, and port names from which Vivado infers interfaces."""
     m = Module()
     m.domains.sync = sync = ClockDomain()

@@ -4,7 +4,7 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beats, fires
+from grainsort.hdl.streams import Beats, fires
 
 
 class Framer(wiring.Component):

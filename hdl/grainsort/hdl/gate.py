@@ -6,7 +6,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beat, Beats, fires
+from grainsort.hdl.streams import Beat, Beats, fires
 from grainsort.program import Gate
 from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN, RANGE_BITS
 

@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 
 from grainsort.hdl.axi3 import Axi3Shell
-from grainsort.hdl.export import Design
+from grainsort.hdl.export import Netlist
 
 TOP_MODULE = "grainsort_top"
 
@@ -22,7 +22,7 @@ def ps7_ports(direction: str) -> dict[str, int]:
     return {name: int(top or 0) + 1 for top, name in ports}
 
 
-def ps7_design(shell: wiring.Component) -> Design:
+def ps7_design(shell: wiring.Component) -> Netlist:
     """`shell` has the register transport. It runs on FCLK0 and is reset by FCLK_RESET0_N."""
     m = Module()
     m.domains.sync = sync = ClockDomain()
@@ -41,4 +41,4 @@ def ps7_design(shell: wiring.Component) -> Design:
         side = "o" if member.flow == wiring.In else "i"
         pins[f"{side}_MAXIGP0{name.upper()}"] = getattr(port.s_axi, name)
     m.submodules.ps7 = Instance("PS7", a_keep=1, **pins)
-    return Design(TOP_MODULE, rtlil.convert(m, name=TOP_MODULE, ports=[], emit_src=False))
+    return Netlist(TOP_MODULE, rtlil.convert(m, name=TOP_MODULE, ports=[], emit_src=False))

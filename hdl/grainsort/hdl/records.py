@@ -1,11 +1,12 @@
 """Writes result records: the scores, the margin, then the class and flags."""
 
-from amaranth import Cat, Const, Module, Signal, signed
+from amaranth import Module, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beats, fires
-from grainsort.spec.records import CLASS_BITS
+from grainsort.hdl.registers import packed
+from grainsort.hdl.streams import Beats, fires
+from grainsort.spec.records import HEADER
 
 
 class RecordWriter(wiring.Component):
@@ -32,8 +33,8 @@ class RecordWriter(wiring.Component):
 
         m.d.comb += beat.end.eq(index == self._n_classes + 1)
         with m.If(beat.end):
-            best = Cat(held.best, Const(0, CLASS_BITS - len(held.best)))
-            m.d.comb += [beat.data.eq(Cat(best, held.flags)), beat.last.eq(held.last)]
+            header = packed(HEADER, best=held.best, flags=held.flags)
+            m.d.comb += [beat.data.eq(header), beat.last.eq(held.last)]
         with m.Elif(index == self._n_classes):
             m.d.comb += beat.data.eq(top - second)
         with m.Else():

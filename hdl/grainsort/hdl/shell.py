@@ -1,72 +1,78 @@
-"""The AXI shell around a core."""
+"""The AXI shell around a core, and the base that it shares with the line."""
 
-from functools import reduce
-from operator import or_
+from collections.abc import Mapping
 
-from amaranth import Module, ResetInserter, Signal, Value
-from amaranth.lib import wiring
+from amaranth import Module, ResetInserter, Signal
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.axi import AxiLite, AxiLiteSlave, AxiStream
-from grainsort.hdl.beats import Beat, Slice, fires, readable, written
 from grainsort.hdl.framer import Framer
+from grainsort.hdl.registers import RegisterFile, has_flag, written
+from grainsort.hdl.streams import Beat, Slice, fires
 from grainsort.hdl.transports import RegisterTransport, StreamTransport
 from grainsort.program import Flag
 from grainsort.runtime.registers import IDENTITY, Register
-from grainsort.spec.records import CLASS_BITS
+from grainsort.spec.records import HEADER
 from grainsort.spec.registers import VERSION, Transport
 
 
-class Shell(wiring.Component):
-    """Registers on `s_axi`; with the DMA transport, kernels on `s_axis` and records on `m_axis`.
+class BaseShell(wiring.Component):
+    """Registers on `s_axi`, and with the DMA transport the streams `s_axis` and `m_axis`.
 
-    `processor` has the ports of `beats.PROCESSOR`. No output follows an input within a cycle.
+    `processor` has the ports of `streams.PROCESSOR`. No output follows an input within a cycle.
     A soft reset drops whatever is in the streams, so reset the DMA first.
     """
 
-    def __init__(self, processor: wiring.Component, transport: Transport = Transport.DMA) -> None:
+    identity: int
+
+    def __init__(
+        self,
+        processor: wiring.Component,
+        transport: Transport = Transport.DMA,
+        pins: Mapping[str, wiring.Member] | None = None,
+    ) -> None:
         self.processor, self.transport = processor, transport
-        streams = {"s_axis": In(AxiStream), "m_axis": Out(AxiStream)}
-        super().__init__({"s_axi": In(AxiLite), **(streams if transport == Transport.DMA else {})})
+        ports = {"s_axi": In(AxiLite)}
+        if transport == Transport.DMA:
+            ports |= {"s_axis": In(AxiStream), "m_axis": Out(AxiStream)}
+        super().__init__({**ports, **(pins or {})})
 
     def elaborate(self, platform: object) -> Module:
-        m = Module()
+        m, running = Module(), Module()
         m.submodules.slave = slave = AxiLiteSlave()
-        m.submodules.processor = processor = self.processor
+        m.submodules.processor = self.processor
         wiring.connect(m, wiring.flipped(self.s_axi), slave.axi)
-        bus, scratch, soft_reset = slave.bus, Signal(32), Signal()
-        m.d.sync += soft_reset.eq(written(bus, Register.CONTROL) & bus.write_data[0])
-        m.d.comb += processor.soft_reset.eq(soft_reset)
-        with m.If(written(bus, Register.SCRATCH)):
-            m.d.sync += scratch.eq(bus.write_data)
+        soft_reset = self.processor.soft_reset
+        m.d.sync += soft_reset.eq(written(slave.bus, Register.CONTROL) & slave.bus.write_data[0])
+        m.submodules.running = ResetInserter(soft_reset)(running)
 
-        streams = Module()
-        m.submodules.streams = ResetInserter(soft_reset)(streams)
-        port = self._transport(streams)
-        own = {
-            Register.IDENTITY: IDENTITY,
-            Register.VERSION: VERSION,
-            Register.TRANSPORT: self.transport.value,
-            Register.SCRATCH: scratch,
-            **self._connect_and_count(streams, port),
-        }
-        answers = [readable(m, bus, own)]
-        for target in (processor.bus, port.bus):
-            for name in ("address", "write", "write_data", "read"):
-                m.d.comb += getattr(target, name).eq(getattr(bus, name))
-            answers.append(target.read_data)
-        m.d.comb += bus.read_data.eq(reduce(or_, answers))
+        registers = RegisterFile(m, running, slave.bus)
+        registers.show({Register.IDENTITY: self.identity, Register.VERSION: VERSION})
+        registers.show({Register.TRANSPORT: self.transport.value})
+        registers.store(Register.SCRATCH)
+        registers.share(self.processor.bus)
+        self.add_stages(running, registers)
+        registers.answer_reads()
         return m
 
-    def _transport(self, m: Module) -> wiring.Component:
+    def add_stages(self, m: Module, registers: RegisterFile) -> None:
+        """Build what lies between the ports and the core. A soft reset resets `m`."""
+        raise NotImplementedError
+
+
+class Shell(BaseShell):
+    """Kernels in, records out."""
+
+    identity = IDENTITY
+
+    def add_stages(self, m: Module, registers: RegisterFile) -> None:
         by_dma = self.transport == Transport.DMA
         m.submodules.transport = port = StreamTransport() if by_dma else RegisterTransport()
         if by_dma:
             wiring.connect(m, wiring.flipped(self.s_axis), port.s_axis)
             wiring.connect(m, port.m_axis, wiring.flipped(self.m_axis))
-        return port
-
-    def _connect_and_count(self, m: Module, port: wiring.Component) -> dict[int, Value]:
+        registers.share(port.bus)
         m.submodules.framer = framer = Framer()
         m.submodules.inlet = inlet = Slice(Beat)
         m.submodules.outlet = outlet = Slice(Beat)
@@ -77,24 +83,17 @@ class Shell(wiring.Component):
         wiring.connect(m, self.processor.o, outlet.i)
         wiring.connect(m, outlet.o, port.to_send)
 
-        finished = fires(outlet.o) & outlet.o.payload.end
-        flags = outlet.o.payload.data[CLASS_BITS:]
-        working = Signal()
+        finished, working = fires(outlet.o) & outlet.o.payload.end, Signal()
+        flags = data.StructLayout(HEADER)(outlet.o.payload.data).flags
         with m.If(fires(framer.o) | (finished & outlet.o.payload.last)):
             m.d.sync += working.eq(fires(framer.o))
-        events = {
-            Register.KERNELS_IN: fires(framer.o) & framer.o.payload.end,
-            Register.KERNELS_OUT: finished,
-            Register.UNKNOWN: finished & (flags & Flag.UNKNOWN.value).any(),
-            Register.SATURATED: finished & (flags & Flag.SATURATED.value).any(),
-            Register.FRAMING_ERRORS: framer.cut_short | port.lost,
-            Register.BUSY_CYCLES: working,
-        }
-        return {register: _counter(m, event, register.name) for register, event in events.items()}
-
-
-def _counter(m: Module, event: Value, name: str) -> Signal:
-    """Counts modulo 2**32, two cycles late: readers take differences."""
-    happened, count = Signal(), Signal(32, name=name.lower())
-    m.d.sync += [happened.eq(event), count.eq(count + happened)]
-    return count
+        registers.count(
+            {
+                Register.KERNELS_IN: fires(framer.o) & framer.o.payload.end,
+                Register.KERNELS_OUT: finished,
+                Register.UNKNOWN: finished & has_flag(flags, Flag.UNKNOWN),
+                Register.SATURATED: finished & has_flag(flags, Flag.SATURATED),
+                Register.FRAMING_ERRORS: framer.cut_short | port.lost,
+                Register.BUSY_CYCLES: working,
+            }
+        )

@@ -4,8 +4,9 @@ from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.axi import AxiStream
-from grainsort.hdl.beats import Beats, RegisterBus, readable
+from grainsort.hdl.axi import AxiStream, drive_axis
+from grainsort.hdl.registers import RegisterBus, readable
+from grainsort.hdl.streams import Beats
 from grainsort.runtime.registers import Register
 
 # `received` leaves `end` clear; `lost` pulses when a word could not be taken or given.
@@ -25,11 +26,8 @@ class StreamTransport(wiring.Component):
             self.received.payload.last.eq(self.s_axis.tlast),
             self.received.valid.eq(self.s_axis.tvalid),
             self.s_axis.tready.eq(self.received.ready),
-            self.m_axis.tdata.eq(self.to_send.payload.data),
-            self.m_axis.tlast.eq(self.to_send.payload.last),
-            self.m_axis.tvalid.eq(self.to_send.valid),
-            self.to_send.ready.eq(self.m_axis.tready),
         ]
+        drive_axis(m, self.to_send, self.m_axis)
         return m
 
 

@@ -19,6 +19,7 @@ from grainsort.bench.verdict import Verdict, judge
 from grainsort.errors import InputError
 from grainsort.runtime import Model
 from grainsort.runtime.pynq_board import on_board
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR
 
 BATCHES = (1, 10, 100, 1000, 10_000)
 MAX_BATCH = 1_000_000
@@ -52,6 +53,7 @@ def compare(
     *,
     batches: Iterable[int] = BATCHES,
     bitstream: Path | None = None,
+    simulator: str = DEFAULT_SIMULATOR,
     seconds: float = Stopwatch.seconds,
 ) -> Comparison:
     """The CPU against "sim" or "pynq", by default pynq on a board; or, with "cpu", on its own."""
@@ -67,14 +69,14 @@ def compare(
         case "sim":
             from grainsort.bench.simulated import simulated_findings  # needs Amaranth
 
-            fpga = simulated_findings(model, features, sizes, core)
+            fpga = simulated_findings(model, features, sizes, core, simulator)
         case "cpu":
             fpga = Findings()
         case _:
             raise InputError(f"cannot bench the device {device!r}; choose cpu, sim or pynq")
     findings = cpu_findings(model, features, stopwatch)
     findings.add(fpga)
-    findings.add(line_findings(model, device, core, seconds))
+    findings.add(line_findings(model, device, core, seconds, simulator))
     return Comparison(model, f"{platform.machine()}, {best_form().name}", findings, judge(findings))
 
 

@@ -17,15 +17,20 @@ from grainsort.runtime.line import check_model
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.settings import OTHERS, Options, Settings, settings_for
+from grainsort.runtime.line.settings import OTHERS, LineOptions, Settings, settings_for
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
+from grainsort.sim.trace import LINE_START, VERDICT
+from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.spec.registers import CLOCK_MHZ
-from grainsort.vision.stream.detection import MAX_WIDTH, Detection
+from grainsort.vision.stream.detection import Detection
 from grainsort.vision.synthetic import render_belt
 
 _KERNELS, _COVERAGE = 200, 0.25
 
 
-def line_findings(model: Model, device: str, core: str | None, seconds: float) -> Findings:
+def line_findings(
+    model: Model, device: str, core: str | None, seconds: float, simulator: str = DEFAULT_SIMULATOR
+) -> Findings:
     """The fabric's row is there only with the device "sim"."""
     try:
         check_model(model)
@@ -34,12 +39,13 @@ def line_findings(model: Model, device: str, core: str | None, seconds: float) -
     belt = render_belt(_KERNELS, width=MAX_WIDTH, coverage=_COVERAGE, lines=16)
     rgb = np.vstack([chunk.rgb for chunk in belt])
     # The synthetic kernels are judged whatever their size, and none waits for its pulse.
-    settings = replace(settings_for(model, MAX_WIDTH, Options(keep=OTHERS)), detection=Detection())
-    twin = TwinLine(settings)
-    expected = Records.joined([twin.push(rgb), twin.finish()])
+    settings = replace(
+        settings_for(model, MAX_WIDTH, LineOptions(keep=OTHERS)), detection=Detection()
+    )
+    expected = TwinLine(settings).run(rgb)
     found = _on_cpu(settings, rgb, len(expected), seconds)
     if device == "sim":
-        found.add(_simulated(settings, rgb, expected, core))
+        found.add(_simulated(settings, rgb, expected, core, simulator))
     rates = (f"{row.name} {rgb[..., 0].size / row.latency_us:,.0f}" for row in found.rows)
     found.notes.append(
         f"{PIXELS.capitalize()} is a synthetic strip of {MAX_WIDTH:,} by {len(rgb)} pixels. "
@@ -68,16 +74,14 @@ def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Fin
     return found
 
 
-def _simulated(settings: Settings, rgb: Bytes, expected: Records, core: str | None) -> Findings:
-    from grainsort.sim.line.board import line_board  # needs Amaranth
-    from grainsort.sim.trace import LINE_START, VERDICT
-
-    board = line_board(settings, core)
+def _simulated(
+    settings: Settings, rgb: Bytes, expected: Records, core: str | None, simulator: str
+) -> Findings:
+    board = simulation("board")(settings.model.datapath, core, simulator, line=settings.build)
     with closing(FabricLine(settings, board)) as line:
         board.watch(settings.width)
-        records = Records.joined([line.push(rgb), line.finish()])
-        trace = board.trace()
-    if len(records) != len(expected) or records.differs_from(expected).any():
+        records, trace = line.run(rgb), board.trace()
+    if records.differs_from(expected).any():
         raise ToolError("the simulated line and its twin disagree; please report this")
     starts, verdicts = trace.rises(LINE_START), trace.rises(VERDICT)
     whole = max(verdicts[-1], starts[-1] + settings.width) - starts[0]

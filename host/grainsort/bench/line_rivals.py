@@ -11,10 +11,10 @@ import numpy as np
 from grainsort.arrays import Bytes, Floats
 from grainsort.backends.c.forms import best_form
 from grainsort.errors import ToolError
+from grainsort.spec.line.features import BINS
 from grainsort.tools import cache_folder, find_compiler, run_tool
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES
-from grainsort.vision.stream.objects import BINS
 
 Measure = Callable[[Bytes, Detection], Floats]
 _LABELS = 1 << 14

@@ -1,23 +1,23 @@
-# amaranth: UnusedElaboratable=no
 """FPGA rows without a board: simulated cycles, and estimates of what the board's CPU adds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from grainsort.arrays import Floats
-from grainsort.backends.engine.image import image_of
+from grainsort.backends.engine.image import Cycles
 from grainsort.bench.board import busy_cycles
 from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Findings, Row
 from grainsort.errors import InputError, ToolError
-from grainsort.hdl.cores import choose_core
-from grainsort.hdl.unrolled import UnrolledCore
-from grainsort.program import Datapath
+from grainsort.hdl.design import Design
 from grainsort.progress import track
 from grainsort.runtime import Model
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.links import DmaLink
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR
 from grainsort.runtime.words import record_words
-from grainsort.sim.board import VirtualBoard, library_for
+from grainsort.sim.board import VirtualBoard
+from grainsort.sim.compiled import compile_design
 from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import CLOCK_MHZ, Core
 
@@ -63,8 +63,8 @@ class Transfers:
     capacity: int  # kernels in the largest transfer
 
     @classmethod
-    def observe(cls, model: Model, features: Floats, core: Core) -> "Transfers":
-        board = _CountingBoard(library_for(model.datapath, core.name.lower()))
+    def observe(cls, model: Model, features: Floats, library: Path) -> "Transfers":
+        board = _CountingBoard(library)
         with Accelerator(model, board) as device:
             one, some, more = (busy_cycles(device, features[:n]) for n in (1, SAMPLE, 2 * SAMPLE))
             board.accesses = 0
@@ -81,34 +81,35 @@ class Transfers:
 
 
 def simulated_findings(
-    model: Model, features: Floats, batches: Sequence[int], core: str | None
+    model: Model,
+    features: Floats,
+    batches: Sequence[int],
+    core: str | None,
+    simulator: str = DEFAULT_SIMULATOR,
 ) -> Findings:
     """Rows for the core named, or for each one that can hold the model."""
-    found, cores = Findings(notes=[_METHOD]), []
+    found, designs = Findings(notes=[_METHOD]), []
     for name in [core] if core else [each.name.lower() for each in Core]:
         try:
-            cores.append(choose_core(model.datapath, name))
+            designs.append(Design.of(model.datapath, name))
         except InputError as error:
             if core:
                 raise
             found.notes.append(f"No {name} rows: {str(error).partition(';')[0]}.")
-    for each in track(cores, "Simulating the FPGA", len(cores)):
-        found.add(_alone(model.datapath, each, batches))
+    for design in track(designs, "Simulating the FPGA", len(designs)):
+        found.add(_alone(design.cycles(model.datapath), design.core, batches))
         try:
-            found.add(
-                _through_driver(model, each, Transfers.observe(model, features, each), batches)
-            )
+            transfers = Transfers.observe(model, features, compile_design(design, simulator))
+            found.add(_through_driver(model, design.core, transfers, batches))
         except ToolError as error:
-            found.notes.append(f"No virtual board for the {each.name.lower()} core: {error}.")
+            found.notes.append(
+                f"No virtual board for the {design.core.name.lower()} core: {error}."
+            )
     return found
 
 
-def _alone(datapath: Datapath, core: Core, batches: Sequence[int]) -> Findings:
-    if core == Core.ENGINE:
-        cycles = image_of(datapath).cycles
-        latency, interval = cycles.latency, cycles.interval
-    else:
-        latency, interval = UnrolledCore(datapath.program).latency, 1
+def _alone(cycles: Cycles, core: Core, batches: Sequence[int]) -> Findings:
+    latency, interval = cycles.latency, cycles.interval
     name = f"{core.name.lower()} alone"
     rows = [_exact(name, CLASSIFIER, n, latency + (n - 1) * interval) for n in batches]
     return Findings(rows, [f"{name}: {latency} cycles a kernel, and a new one every {interval}."])

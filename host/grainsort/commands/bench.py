@@ -27,6 +27,7 @@ class BenchOptions(CommandOptions):
         Option("Simulate only this core.", default="each core that the model fits in"),
     ] = None
     bitstream: common.BitstreamOption = None
+    simulator: common.SimulatorOption = "cxxrtl"
     batches: Annotated[
         tuple[int, ...],
         Option(
@@ -62,7 +63,12 @@ def bench(options: BenchOptions) -> Result["Comparison"]:
     common.check_outputs([options.plot], [options.model_file])
     batches = options.batches or BATCHES
     comparison = compare(
-        model, options.device, options.core, batches=batches, bitstream=options.bitstream
+        model,
+        options.device,
+        options.core,
+        batches=batches,
+        bitstream=options.bitstream,
+        simulator=options.simulator,
     )
     result = Result(comparison, bench_text(comparison), comparison.as_json())
     if not options.draw:

@@ -48,22 +48,20 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     unrolled core. No bitstream from either toolchain has been run on a board yet.
     """
     from grainsort.hdl import building
-    from grainsort.hdl.line.project import build_line
     from grainsort.hdl.unrolled import Target
     from grainsort.runtime import Model
     from grainsort.runtime.bitstream import BITSTREAM, MANIFEST
+    from grainsort.spec.boards import load_board
+    from grainsort.spec.line.build import LineBuild
 
     model, target = Model.load(options.model_file), Target(options.clock, options.dsps)
     common.check_outputs([options.output / MANIFEST], [options.model_file])
     if options.valve_pins and not options.line:
         raise InputError("--valve-pin needs --line")
-    if options.line and target != Target():
-        raise InputError("the line runs at 100 MHz with no DSPs; leave out --clock and --dsps")
+    valves = len(options.valve_pins or load_board(options.board).pins.valves)
+    line = LineBuild(valves, options.valve_pins) if options.line else None
     shared = {name: getattr(options, name) for name in ("core", "board", "toolchain")}
-    if options.line:
-        manifest = build_line(model, options.output, valve_pins=options.valve_pins, **shared)
-    else:
-        manifest = building.build(model, options.output, target=target, **shared)
+    manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
     if manifest["made"]:
         return Result(manifest, text, manifest)
@@ -104,24 +102,19 @@ def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[st
     if result["made"]:
         clock = result.get("bitstream", result)["clock_mhz"]
         yield f"Bitstream for {clock:g} MHz: {output / result['made'][0]} ({UNTRIED})"
-        first = "line fire MODEL --valve 1" if line else "selftest"
-        yield f"Copy {output} to the board, and run there: grainsort {first} --bitstream DIR"
+        yield f"Copy {output} to the board, and run there: grainsort selftest --bitstream DIR"
 
 
 def count_resources(model_file: Path, core: str | None) -> dict[str, Any]:
     """The manifest, with the cells that the core and its AXI shell use, and that the chip has."""
+    from grainsort.hdl.design import Design
     from grainsort.hdl.flow.synthesis import synthesise
-    from grainsort.hdl.project import Hardware, manifest_of, write_sources
     from grainsort.runtime import Model
-    from grainsort.spec.boards import load_board
 
     model = Model.load(model_file)
-    hardware = Hardware.of(model.datapath, core)
-    manifest = manifest_of(model, hardware)
+    design = Design.of(model.datapath, core)
     announce("Synthesising")
     with tempfile.TemporaryDirectory() as scratch:
-        write_sources(Path(scratch), hardware, manifest)
-        top = manifest["shell_module"]
-        used = synthesise(Path(scratch), [f"{top}.v"], top)
-    chip = asdict(load_board().capacity)
-    return {**manifest, "used": asdict(used), "chip": chip}
+        Path(scratch, "top.v").write_text(design.verilog(design.top))
+        used = synthesise(Path(scratch), ["top.v"], design.top)
+    return {**design.manifest(model), "used": asdict(used), "chip": asdict(design.board.capacity)}

@@ -56,7 +56,13 @@ def classify(
     common.check_outputs(outputs, [options.model_file, *options.inputs, *options.grades])
     model = Model.load(options.model_file)
     terms = terms_for(model, grades=options.grades, mass=options.mass, prices=options.prices)
-    with open_device(model, options.device, options.core, bitstream=options.bitstream) as device:
+    with open_device(
+        model,
+        options.device,
+        options.core,
+        bitstream=options.bitstream,
+        simulator=options.simulator,
+    ) as device:
         classified = classification.classify(
             device, options.inputs, options.dpi, watch, options.table_format
         )

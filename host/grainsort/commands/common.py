@@ -27,6 +27,10 @@ SeedOption = Annotated[int, Option("The seed of every random choice.", limits=(0
 CoreOption = Annotated[
     CoreName | None, Option("The hardware core.", default="chosen by the model's size")
 ]
+SimulatorOption = Annotated[
+    Literal["cxxrtl", "verilator"],
+    Option("What compiles the virtual board. Verilator must be installed; it runs a line faster."),
+]
 BitstreamOption = Annotated[
     Path | None, Option("The bitstream that a real board loads.", default="GRAINSORT_BITSTREAM")
 ]
@@ -56,6 +60,7 @@ class DeviceOptions(CommandOptions):
     ] = None
     core: CoreOption = None
     bitstream: BitstreamOption = None
+    simulator: SimulatorOption = "cxxrtl"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,7 +44,7 @@ def demo(options: DemoOptions) -> Result[dict[str, Any]]:
 
 
 def _run_steps(seed: int) -> dict[str, Any]:
-    from grainsort.hdl.project import Hardware, manifest_of, write_sources
+    from grainsort.hdl.building import build
     from grainsort.vision.synthetic import write_training_folder
 
     announce("Rendering synthetic durum and training the vitreousness network")
@@ -52,16 +52,14 @@ def _run_steps(seed: int) -> dict[str, Any]:
     training = TrainOptions(data=_SCANS, model_file=_MODEL, recipe="vitreousness", seed=seed)
     model = train(training).value.model
     announce("Generating Verilog")
-    hardware = Hardware.of(model.datapath, "unrolled")
-    Path("hdl").mkdir()
-    write_sources(Path("hdl"), hardware, manifest_of(model, hardware))
+    manifest = build(model, Path("hdl"), core="unrolled")
     summary = {
         "data": "synthetic",
         "model": model.training.description,
         "cv_accuracy": model.training.accuracy,
         **_grade_tray(model, seed),
-        "latency_cycles": hardware.latency_cycles,
-        "interval_cycles": hardware.interval_cycles,
+        "latency_cycles": manifest["latency_cycles"],
+        "interval_cycles": manifest["interval_cycles"],
         "basis": "simulated",
         "line": _sort_belt(seed),
     }

@@ -27,7 +27,13 @@ def evaluate(options: EvaluateOptions) -> Result["Evaluation"]:
     from grainsort.runtime import Model, open_device
 
     model = Model.load(options.model_file)
-    with open_device(model, options.device, options.core, bitstream=options.bitstream) as device:
+    with open_device(
+        model,
+        options.device,
+        options.core,
+        bitstream=options.bitstream,
+        simulator=options.simulator,
+    ) as device:
         scored = evaluation.evaluate(
             device,
             options.data,

@@ -100,7 +100,13 @@ def fire(options: FireOptions) -> Result[None]:
         raise InputError("this device has no valves; run it on the board, or give --device sim")
     model = Model.load(options.model_file)
     settings = commissioning.firing_settings(model, options.valve, options.valves, options.pulse)
-    line = open_line(settings, options.device, options.core, bitstream=options.bitstream)
+    line = open_line(
+        settings,
+        options.device,
+        options.core,
+        bitstream=options.bitstream,
+        simulator=options.simulator,
+    )
     with closing(line):
         state = commissioning.fire(line)
     if state.ejected != 1 or not state.healthy:

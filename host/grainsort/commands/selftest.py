@@ -25,12 +25,14 @@ class SelftestOptions(CommandOptions):
     ] = None
     device: Annotated[Literal["pynq", "sim"], Option("The real board or the virtual one.")] = "pynq"
     core: common.CoreOption = None
+    line: Annotated[bool, Option("Put the whole sorting line in the virtual board.")] = False
 
 
 def selftest(options: SelftestOptions, log: Callable[[str], None] = print) -> Result[list["Check"]]:
     """Check a board, from its system image to its answers. Add the output to any bug report.
 
-    By default, MODEL is the one beside the bitstream. --core is for the virtual board.
+    By default, MODEL is the one beside the bitstream. It may hold a core or a line; no valve is
+    opened. --core and --line are for the virtual board.
     \f
     `log` gets a line as soon as each check ends, because the next check could freeze the board.
     """
@@ -38,7 +40,13 @@ def selftest(options: SelftestOptions, log: Callable[[str], None] = print) -> Re
 
     checks, found, simulated = [], versions(), options.device == "sim"
     log(", ".join(f"{name} {version}" for name, version in found.items()))
-    test = SelfTest(options.model_file, options.bitstream, simulated=simulated, core=options.core)
+    test = SelfTest(
+        options.model_file,
+        options.bitstream,
+        simulated=simulated,
+        core=options.core,
+        line=options.line,
+    )
     for check in test.run():
         checks.append(check)
         log(f"{'ok' if check.passed else 'FAILED':6}  {check.name:14} {check.detail}")

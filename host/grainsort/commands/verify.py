@@ -1,6 +1,7 @@
 """`verify`: the cocotb regression for a model's hardware."""
 
-from dataclasses import dataclass, replace
+import json
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -11,13 +12,16 @@ from grainsort.errors import InputError
 from grainsort.progress import announce
 
 if TYPE_CHECKING:
-    from grainsort.sim.verification import Verdict
+    from grainsort.hdl.design import Design
+    from grainsort.runtime import Model
+    from grainsort.sim.verification import RegressionResult
 
 
 @dataclass(frozen=True, kw_only=True)
 class VerifyOptions(common.TableOptions):
     model_file: common.ModelArgument
     core: common.CoreOption = None
+    line: Annotated[bool, Option("Also check the whole sorting line.")] = False
     sim: Annotated[Literal["icarus", "verilator"], Option("The simulator.")] = "icarus"
     vectors: Annotated[
         int | None,
@@ -33,7 +37,11 @@ class VerifyOptions(common.TableOptions):
     ] = None
     rtl: Annotated[
         Path | None,
-        Option("Check the Verilog that `build` wrote here.", "DIR", default="generate it again"),
+        Option(
+            "Check what `build` wrote here, as its manifest describes it.",
+            "DIR",
+            default="generate it again",
+        ),
     ] = None
     output: Annotated[
         Path | None,
@@ -47,13 +55,15 @@ class VerifyOptions(common.TableOptions):
     seed: common.SeedOption = 0
 
 
-def verify(options: VerifyOptions) -> Result["Verdict"]:
+def verify(options: VerifyOptions) -> Result["RegressionResult"]:
     """Compare every output bit of the generated Verilog with numpy, under cocotb."""
     from grainsort.data.load import load_for_model
-    from grainsort.hdl.project import Hardware
+    from grainsort.hdl.design import Design
     from grainsort.runtime import Model
+    from grainsort.runtime.line import check_model
     from grainsort.sim import verification
     from grainsort.sim.stimulus import stimulus
+    from grainsort.spec.line.build import LineBuild
 
     model = Model.load(options.model_file)
     real = model.training.examples.reshape(-1, len(model.features))
@@ -62,28 +72,64 @@ def verify(options: VerifyOptions) -> Result["Verdict"]:
             [options.data], model.features, model.imaging, table_format=options.table_format
         ).features
     codes = stimulus(model.datapath, model.scaling.codes(real), options.vectors, options.seed)
-    hardware = Hardware.of(model.datapath, options.core)
-    if options.rtl:
-        verilog = {top: _read_verilog(options.rtl / f"{top}.v") for top in hardware.verilog}
-        hardware = replace(hardware, verilog=verilog)
-    core = hardware.core.name.lower()
-    announce(f"Running {len(codes):,} vectors through the {core} core in {options.sim}")
-    output = options.output or Path(f"{options.model_file.stem}-verify")
-    tested = verification.verify(hardware, codes, output, simulator=options.sim, seed=options.seed)
+    design, latency = _built_design(options, model) or (
+        Design.of(model.datapath, options.core, line=LineBuild() if options.line else None),
+        None,
+    )
+    if design.line:
+        check_model(model)
+    core, modules = design.core.name.lower(), verification.modules_tested(design)
+    verilog = {top: _read(options.rtl / f"{top}.v") for top in modules} if options.rtl else None
+    announce(f"Testing {', '.join(modules)} with {len(codes):,} vectors in {options.sim}")
+    tested = verification.verify(
+        design,
+        model,
+        codes,
+        options.output or Path(f"{options.model_file.stem}-verify"),
+        verilog=verilog,
+        latency=latency,
+        simulator=options.sim,
+        seed=options.seed,
+    )
     text = (
         f"{tested.vectors:,} vectors, {tested.mismatches:,} mismatches; "
         f"{len(tested.failures)} of {tested.tests} tests failed (simulated)\n"
+        f"Modules: {', '.join(modules)}\n"
         f"JUnit XML: {tested.junit}"
     )
     waveforms = list(map(str, tested.waveforms))
-    json = {**vars(tested), "junit": str(tested.junit), "waveforms": waveforms}
-    json |= {"core": core, "sim": options.sim, "basis": "simulated"}
+    facts = {**vars(tested), "junit": str(tested.junit), "waveforms": waveforms}
+    facts |= {"core": core, "modules": modules, "sim": options.sim, "basis": "simulated"}
     failure = "\n  ".join([f"the hardware of {options.model_file} failed:", *tested.failures])
     failure += f"\nSee {', '.join(waveforms)}"
-    return Result(tested, text, json, failure=failure if tested.failures else None)
+    return Result(tested, text, facts, failure=failure if tested.failures else None)
 
 
-def _read_verilog(path: Path) -> str:
+def _built_design(options: VerifyOptions, model: "Model") -> "tuple[Design, int] | None":
+    """The design and the latency that the manifest in the --rtl folder states."""
+    from cattrs import BaseValidationError
+
+    from grainsort.hdl.design import Design
+    from grainsort.hdl.export import LINE_MODULE
+    from grainsort.runtime.bitstream import MANIFEST
+
+    if not options.rtl:
+        return None
+    path, line_file = options.rtl / MANIFEST, options.rtl / f"{LINE_MODULE}.v"
+    if not path.exists() and not line_file.exists():
+        return None  # only the core's files were copied, so --core says what they are
+    try:
+        manifest = json.loads(_read(path))
+        design = Design.from_manifest(manifest, model.datapath)
+        latency = int(manifest["latency_cycles"])
+    except (AttributeError, BaseValidationError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: is damaged; run `grainsort build` again") from error
+    if options.core not in (None, manifest["core"]) or (options.line and not design.line):
+        raise InputError(f"{path}: describes another design; leave out --core and --line")
+    return design, latency
+
+
+def _read(path: Path) -> str:
     try:
         return path.read_text(errors="replace")
     except OSError as error:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from grainsort.arrays import Words
 from grainsort.errors import DeviceError
+from grainsort.spec.boards import AddressMap
 
 
 class Buffer(Protocol):
@@ -25,6 +26,7 @@ class Board(Protocol):
     """A configured board. Addresses are physical."""
 
     description: str
+    addresses: AddressMap
 
     def read(self, address: int) -> int: ...
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
 from grainsort.backends.c.forms import best_form
-from grainsort.backends.c.library import Build, Library, NotFiniteError
+from grainsort.backends.c.library import Library, LibraryBuild, NotFiniteError
 from grainsort.errors import ToolError
 from grainsort.program import Dense, Program, Results
 from grainsort.runtime.devices import NumpyDevice
@@ -32,7 +32,7 @@ class CpuDevice(NumpyDevice):
         self.library: Library | None = None
         self._form = best_form()
         self._work, self._work_a_row = 0, _work_a_row(model.datapath.program)
-        self._build: Build | None = None
+        self._build: LibraryBuild | None = None
         self._compiler: threading.Thread | None = None
         self._failure = ""
 
@@ -73,9 +73,9 @@ class CpuDevice(NumpyDevice):
         self.description = f"cpu: the integer program in C ({self._form.name})"
         return library.run(rows)
 
-    def _look_in_cache(self) -> Build:
+    def _look_in_cache(self) -> LibraryBuild:
         if self._build is None:
-            self._build = Build(self.model.datapath, self.model.scaling, self._form)
+            self._build = LibraryBuild(self.model.datapath, self.model.scaling, self._form)
             self.library = self._build.cached()
         return self._build
 
@@ -87,7 +87,7 @@ class CpuDevice(NumpyDevice):
         if wait and self._compiler:
             self._compiler.join()
 
-    def _compile(self, build: Build) -> None:
+    def _compile(self, build: LibraryBuild) -> None:
         try:
             self.library = build.compile()
         except ToolError as error:

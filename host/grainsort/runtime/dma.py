@@ -2,7 +2,6 @@
 
 from grainsort.errors import DeviceError
 from grainsort.runtime.board import Board, Buffer, Window, wait_until
-from grainsort.spec.registers import DMA_BASE
 
 _CONTROL, _STATUS, _ADDRESS, _LENGTH = 0x00, 0x04, 0x18, 0x28
 _RECEIVE_OFFSET = 0x30
@@ -43,8 +42,8 @@ class Channel:
 class Dma:
     def __init__(self, board: Board) -> None:
         self._board = board
-        self.send = Channel(board, DMA_BASE, "send")
-        self.receive = Channel(board, DMA_BASE + _RECEIVE_OFFSET, "receive")
+        self.send = Channel(board, board.addresses.dma, "send")
+        self.receive = Channel(board, board.addresses.dma + _RECEIVE_OFFSET, "receive")
 
     def halt(self) -> None:
         """Reset both channels, which drops any transfer and clears any error."""

@@ -1,4 +1,4 @@
-"""The one driver, for a real board and a virtual one alike."""
+"""Drives a core, on a real board and a virtual one alike."""
 
 from collections import Counter
 
@@ -8,44 +8,42 @@ from grainsort.arrays import Floats, Ints, Words
 from grainsort.backends.known_answers import known_kernels
 from grainsort.errors import DeviceError
 from grainsort.program import Datapath, Results
-from grainsort.runtime.board import Board, Window
+from grainsort.runtime.board import Board
+from grainsort.runtime.connection import Connection
 from grainsort.runtime.devices import Device
-from grainsort.runtime.engine_loader import check_engine, load_model
+from grainsort.runtime.engine import check_engine
 from grainsort.runtime.links import DmaLink, Link, RegisterLink
 from grainsort.runtime.model import Model
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records, record_words, unpack_records
-from grainsort.spec.engine.registers import EngineRegister, Status
-from grainsort.spec.registers import SHELL_BASE, VERSION, Core, Transport
+from grainsort.spec.registers import Core, Transport
 
-_REBUILD = "load a bitstream that `grainsort build` made from this model"
 _COUNTERS = (Register.KERNELS_IN, Register.KERNELS_OUT, Register.FRAMING_ERRORS)
 
 
 class Accelerator(Device):
     """Runs `model` on `board`, and closes the board when it is closed.
 
-    No record is returned until the counters and the model hash vouch for its batch. A batch that
+    No record is returned until the counters and the model hash confirm its batch. A batch that
     fails is run once more from a reset; `recoveries` counts those that then succeeded, by cause.
     After an error or an interruption, the next batch starts from a reset.
     """
 
     def __init__(self, model: Model, board: Board) -> None:
         super().__init__(model)
-        self.board, self.shell = board, Window(board, SHELL_BASE)
+        self.board, self._connection = board, (connection := Connection(board, IDENTITY))
+        self.shell, self.core = connection.shell, connection.core
+        self.transport = connection.transport
+        self.description = connection.description
         self.recoveries: Counter[str] = Counter()
         self._closed = self._ready = self._proven = False
         self._kernels_sent = 0
         try:
-            self._check_identity()
-            self.core = Core(self.shell[Register.CORE])
-            self.transport = Transport(self.shell[Register.TRANSPORT])
             by_dma = self.transport == Transport.DMA
             self._link: Link = DmaLink(board) if by_dma else RegisterLink(board)
         except BaseException:
             board.close()
             raise
-        self.description = f"{board.description}, {self.core.name.lower()} core"
         try:
             self._restart()
         except BaseException:
@@ -55,11 +53,11 @@ class Accelerator(Device):
     def change_model(self, model: Model) -> None:
         """Run `model` from now on. If the fabric cannot hold it, the present one stays."""
         self._check_open()
-        self._check_design()
+        self._connection.check_design()
         if self.core == Core.ENGINE:
             check_engine(self.shell, model.datapath)
         else:
-            self._check_model(model.datapath)
+            self._connection.check_model(model.datapath)
         self._ready = self._proven = False
         self.model = model
         self._restart()
@@ -81,7 +79,7 @@ class Accelerator(Device):
         if self._closed:
             return
         self._ready = False
-        if self.shell[Register.TRANSPORT] == self.transport.value:  # or the DMA may be gone
+        if self._connection.is_unchanged:
             self._link.stop()  # if this fails the buffers stay, since the DMA may still write
         self._closed = True
         self.board.close()
@@ -119,17 +117,18 @@ class Accelerator(Device):
                 f"of {sent} kernels the core took {taken} and answered {given}, "
                 f"with {errors} framing errors"
             )
-        self._check_model(self.model.datapath)
+        self._connection.check_model(self.model.datapath)
         return records
 
     def _restart(self) -> None:
         datapath = self.model.datapath
-        self._check_design()
+        self._connection.check_design()
         self._empty_streams()
-        if self.core == Core.ENGINE and not (self._proven and self._hash() == datapath.digest):
+        if self._proven and self._connection.model_hash() == datapath.digest:
+            self._connection.check_model(datapath)
+        else:
             self._proven = False
-            load_model(self.shell, datapath)
-        self._check_model(datapath)
+            self._connection.load_model(datapath)
         if not self._proven:
             self._check_answers(datapath)
             self._empty_streams()  # so that the counters show the user's kernels alone
@@ -137,44 +136,13 @@ class Accelerator(Device):
 
     def _empty_streams(self) -> None:
         self._link.stop()
-        self.shell[Register.CONTROL] = 1
+        self._connection.soft_reset()
         self._link.start()
         self._kernels_sent = 0
-
-    def _hash(self) -> int:
-        return self.shell[Register.HASH_HIGH] << 32 | self.shell[Register.HASH_LOW]
 
     def _check_open(self) -> None:
         if self._closed:
             raise DeviceError("the device is closed; open it again")
-
-    def _check_identity(self) -> None:
-        if (identity := self.shell[Register.IDENTITY]) != IDENTITY:
-            raise DeviceError(f"the fabric holds another design (0x{identity:08X}); {_REBUILD}")
-        if (version := self.shell[Register.VERSION]) != VERSION:
-            raise DeviceError(
-                f"the bitstream has interface version {version}, this driver {VERSION}; {_REBUILD}"
-            )
-
-    def _check_design(self) -> None:
-        """Comes before any access to the DMA, which another design may lack."""
-        self._check_identity()
-        found = self.shell[Register.CORE], self.shell[Register.TRANSPORT]
-        if found != (self.core.value, self.transport.value):
-            raise DeviceError(f"another bitstream was loaded while the device was open; {_REBUILD}")
-
-    def _check_model(self, datapath: Datapath) -> None:
-        shell, program, digest = self.shell, datapath.program, self._hash()
-        held = digest, shell[Register.FEATURES], shell[Register.CLASSES]
-        if held == (datapath.digest, program.n_inputs, program.n_classes):
-            return
-        if self.core != Core.ENGINE:
-            raise DeviceError(
-                f"the bitstream holds model {digest:016x}, not {datapath.digest:016x}; {_REBUILD}"
-            )
-        if shell[EngineRegister.STATUS] == Status.DAMAGED.value:
-            raise DeviceError("a word of the engine's model failed its parity check")
-        raise DeviceError("the engine lost its model, to a reset or to another program")
 
     def _check_answers(self, datapath: Datapath) -> None:
         codes = known_kernels(datapath)

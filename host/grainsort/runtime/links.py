@@ -9,7 +9,6 @@ from grainsort.errors import DeviceError
 from grainsort.runtime.board import Board, Window, wait_until
 from grainsort.runtime.dma import Dma
 from grainsort.runtime.registers import Register
-from grainsort.spec.registers import SHELL_BASE
 
 _BUFFER_WORDS = 1 << 17
 # A deadline is this, plus 50 µs for each kernel and 0.1 µs for each word: at least twice what
@@ -74,7 +73,7 @@ class RegisterLink:
     batch_words = 4096
 
     def __init__(self, board: Board) -> None:
-        self._board, self._shell = board, Window(board, SHELL_BASE)
+        self._board, self._shell = board, Window(board, board.addresses.shell)
         self._fed = self._taken = 0
 
     def stop(self) -> None:

@@ -8,7 +8,7 @@ from grainsort.runtime.devices import Device, FloatDevice
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.model import Model
 from grainsort.runtime.pynq_board import PynqBoard, on_board
-from grainsort.runtime.simulation import simulation
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
 
 
 def open_device(
@@ -17,10 +17,11 @@ def open_device(
     core: str | None = None,
     *,
     bitstream: Path | str | None = None,
+    simulator: str = DEFAULT_SIMULATOR,
 ) -> Device:
     """Open "float", "cpu", "sim" or "pynq"; by default pynq on a board and cpu elsewhere.
 
-    `core` is what the virtual board holds; `bitstream` is what a real one loads.
+    `core` and `simulator` make the virtual board; `bitstream` is what a real one loads.
     """
     match device or ("pynq" if on_board() else "cpu"):
         case "float":
@@ -28,7 +29,7 @@ def open_device(
         case "cpu":
             return CpuDevice(model)
         case "sim":
-            return Accelerator(model, simulation("board")(model.datapath, core))
+            return Accelerator(model, simulation("board")(model.datapath, core, simulator))
         case "pynq":
             return Accelerator(model, PynqBoard(bitstream))
     raise InputError(f"there is no device {device!r}; choose float, cpu, sim or pynq")

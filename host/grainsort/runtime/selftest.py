@@ -3,6 +3,7 @@
 import os
 import platform
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -15,11 +16,16 @@ from grainsort.program.scaling import ONE
 from grainsort.runtime import pynq_board
 from grainsort.runtime.bitstream import MODEL, UNTRIED, find_bitstream, identify
 from grainsort.runtime.board import Board, Window
+from grainsort.runtime.connection import DESIGNS
 from grainsort.runtime.driver import Accelerator
+from grainsort.runtime.line.devices import TwinLine
+from grainsort.runtime.line.driver import FabricLine
+from grainsort.runtime.line.known_answers import known_settings, known_strip
 from grainsort.runtime.model import Model
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.simulation import simulation
-from grainsort.spec.registers import SHELL_BASE
+from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.registers import LINE_IDENTITY, LineRegister
 
 # Present when grainsort runs from its source folder.
 EXAMPLE = Path(__file__).parents[3] / "bitstreams" / "example"
@@ -46,7 +52,10 @@ def versions() -> dict[str, str]:
 
 
 class SelfTest:
-    """Each check returns what it saw, or raises. With `simulated`, the board is the virtual one."""
+    """Each check returns what it saw, or raises.
+
+    With `simulated`, the board is the virtual one, and `core` and `line` say what it holds.
+    """
 
     _model: Model
     _board: Board
@@ -58,8 +67,10 @@ class SelfTest:
         *,
         simulated: bool = False,
         core: str | None = None,
+        line: bool = False,
     ) -> None:
         self._model_path, self._bitstream, self._core = model, bitstream, core
+        self._line = LineBuild() if line else None
         on_silicon = [self.board, self.root, self.environment, self.image, self.bitstream]
         loading = [self.virtual_board] if simulated else [self.overlay, self.clock]
         self._checks: list[Callable[[], str]] = [
@@ -77,6 +88,10 @@ class SelfTest:
                 yield Check(name, False, str(error))
                 return
             yield Check(name, True, detail)
+
+    @property
+    def _shell(self) -> Window:
+        return Window(self._board, self._board.addresses.shell)
 
     def board(self) -> str:
         if not pynq_board.on_board():
@@ -116,7 +131,7 @@ class SelfTest:
         return f"{self._model.training.description}; hash {self._model.identity}"
 
     def virtual_board(self) -> str:
-        self._board = simulation("board")(self._model.datapath, self._core)
+        self._board = simulation("board")(self._model.datapath, self._core, line=self._line)
         return self._board.description
 
     def overlay(self) -> str:
@@ -130,14 +145,19 @@ class SelfTest:
         return f"FCLK0 set to {wanted:g} MHz, reads {found:g} MHz"
 
     def identity(self) -> str:
-        shell = Window(self._board, SHELL_BASE)
-        if (found := shell[Register.IDENTITY]) != IDENTITY:
+        shell = self._shell
+        if (found := shell[Register.IDENTITY]) not in DESIGNS:
             raise DeviceError(f"reads 0x{found:08X} in place of 0x{IDENTITY:08X}; {_REPORT}")
         shown = (Register.VERSION, Register.CORE, Register.TRANSPORT)
-        return ", ".join(["GRSN", *(f"{r.name.lower()} {shell[r]}" for r in shown)])
+        return ", ".join(
+            [
+                f"{found.to_bytes(4, 'big').decode()} ({DESIGNS[found][0]})",
+                *(f"{r.name.lower()} {shell[r]}" for r in shown),
+            ]
+        )
 
     def registers(self) -> str:
-        shell = Window(self._board, SHELL_BASE)
+        shell = self._shell
         for word in (1 << bit ^ rest for bit in range(32) for rest in (0, 2**32 - 1)):
             shell[Register.SCRATCH] = word
             if (found := shell[Register.SCRATCH]) != word:
@@ -145,6 +165,8 @@ class SelfTest:
         return "all 32 data lines carry both levels"
 
     def known_answers(self) -> str:
+        if self._shell[Register.IDENTITY] == LINE_IDENTITY:
+            return self._known_answers_of_line()
         datapath = self._model.datapath
         shape = _KERNELS, datapath.program.n_inputs
         codes = np.random.default_rng(1).integers(-ONE, ONE, shape, dtype=np.int64)
@@ -158,3 +180,13 @@ class SelfTest:
                 f"right only after a reset: {', '.join(device.recoveries)}; {_REPORT}"
             )
         return f"{_KERNELS:,} records of the {device.core.name.lower()} core equal numpy's"
+
+    def _known_answers_of_line(self) -> str:
+        """The line stays disarmed, so no valve opens."""
+        settings = known_settings(self._model, self._shell[LineRegister.VALVES], seed=1)
+        rgb = known_strip(seed=1)
+        with closing(FabricLine(settings, self._board)) as line:
+            wrong = line.run(rgb).differs_from(TwinLine(settings).run(rgb))
+        if wrong.any():
+            raise DeviceError(f"{wrong.sum()} of {len(wrong)} records differ from numpy; {_REPORT}")
+        return f"{len(wrong)} records of the line equal numpy's; no valve was opened"

@@ -4,6 +4,8 @@ from typing import Any
 
 from grainsort.errors import ToolError
 
+DEFAULT_SIMULATOR = "cxxrtl"  # of the virtual board; pip installs it with Yosys
+
 
 def simulation(name: str) -> Any:
     """What the entry point `name` of the group `grainsort.simulation` refers to."""

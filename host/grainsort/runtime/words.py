@@ -1,18 +1,14 @@
-"""Kernels and records as the 32-bit words that travel to and from the fabric.
-
-A kernel is its 16-bit codes, two a word, the first in the low half. A record is its scores, its
-margin, and a word with the class in the low half and the flags in the high half.
-"""
+"""Packs and unpacks the words that `spec.records` lays out."""
 
 import numpy as np
 
 from grainsort.arrays import Ints, Words
 from grainsort.program import Results
-from grainsort.spec.records import CLASS_BITS, kernel_words
+from grainsort.spec.records import HEADER, SUMMARY, kernel_words
 
 
 def record_words(n_classes: int) -> int:
-    return n_classes + 2
+    return n_classes + SUMMARY.words
 
 
 def pack_kernels(codes: Ints) -> Words:
@@ -25,11 +21,10 @@ def pack_kernels(codes: Ints) -> Words:
 
 
 def pack_records(results: Results) -> Words:
-    header = results.best | results.flags << CLASS_BITS
+    header = HEADER.pack(best=results.best, flags=results.flags)
     return (np.column_stack([results.scores, results.margin, header]) % 2**32).astype(np.uint32)
 
 
 def unpack_records(records: Words) -> Results:
-    scores = records[:, :-2].astype(np.int32).astype(np.int64)
-    margin, header = records[:, -2:].astype(np.int64).T
-    return Results(header % 2**CLASS_BITS, scores, margin, header >> CLASS_BITS)
+    scores = records[:, : -SUMMARY.words].astype(np.int32).astype(np.int64)
+    return Results(scores=scores, **SUMMARY.unpack(records[:, -SUMMARY.words :]))

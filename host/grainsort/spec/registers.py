@@ -1,6 +1,12 @@
 """What every register map shares."""
 
 import enum
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from grainsort.spec.fields import WORD_BITS, BitFields
 
 SHELL_BASE = 0x43C0_0000
 DMA_BASE = 0x4040_0000
@@ -21,17 +27,47 @@ class Transport(enum.Enum):
 
 
 class RegisterMap(enum.IntEnum):
-    """Byte offsets from SHELL_BASE, each with its access and meaning."""
+    """Each register is: byte offset, access, meaning, and optionally its content.
+
+    The content is a width in bits, `BitFields`, or a class of flags.
+    """
 
     access: str
     meaning: str
+    fields: BitFields
 
-    def __new__(cls, offset: int, access: str, meaning: str) -> "RegisterMap":
+    def __new__(
+        cls,
+        offset: int,
+        access: str,
+        meaning: str,
+        content: int | BitFields | type[enum.IntFlag] = WORD_BITS,
+    ) -> "RegisterMap":
         register = int.__new__(cls, offset)
-        register._value_, register.access, register.meaning = offset, access, meaning
+        register._value_, register.access = offset, access
+        if isinstance(content, BitFields):
+            register.fields, register.meaning = content, f"{meaning}; {content}"
+        elif isinstance(content, int):
+            register.fields = BitFields(value=content)
+            register.meaning = meaning + f"; {content} bits" * (content != WORD_BITS)
+        else:
+            names = (f"{flag.value} {flag.name}".lower().replace("_", " ") for flag in content)
+            register.fields = BitFields(value=max(content).bit_length())
+            register.meaning = f"{meaning}: {', '.join(names)}"
+        if register.bits > WORD_BITS:
+            raise ValueError(f"the register at 0x{offset:X} has {register.bits} bits")
         return register
 
-    @classmethod
-    def markdown(cls) -> str:
-        rows = [f"| 0x{r.value:04X} | `{r.name}` | {r.access} | {r.meaning} |" for r in cls]
-        return "\n".join(["| offset | name | access | meaning |", "|---|---|---|---|", *rows])
+    @property
+    def bits(self) -> int:
+        return self.fields.bits
+
+    def writes(self, **values: Any) -> list[tuple[int, int]]:
+        """A write of these fields; or, for arrays, one for each element."""
+        return [(self.value, word) for word in np.ravel(self.fields.pack(**values)).tolist()]
+
+
+def register_table(registers: Iterable[RegisterMap]) -> str:
+    """In Markdown."""
+    rows = [f"| 0x{r.value:04X} | `{r.name}` | {r.access} | {r.meaning} |" for r in registers]
+    return "\n".join(["| offset | name | access | meaning |", "|---|---|---|---|", *rows])

@@ -48,7 +48,7 @@ def watch() -> Json:
         "drift": sorted(now.drift().items(), key=lambda pair: -abs(pair[1]))[:_DRIFTS_SHOWN],
         "warnings": [*warnings_of(now), *drifted],
         "notes": model_warnings(now.model),
-        "hindrance": current.run.hindrance,
+        "arming_error": current.run.arming_error,
         "width": current.run.source.width,
         "spans": rules.spans,
         "objects": _objects(now, outcomes),

@@ -1,12 +1,22 @@
-"""The virtual board that `--device sim` opens."""
+"""The virtual board of a design."""
 
+from typing import Any
+
+from grainsort.hdl.design import Design
 from grainsort.program import Datapath
-from grainsort.sim.board import VirtualBoard, board_for
-from grainsort.sim.line.board import LineBoard, line_library
-from grainsort.spec.line.build import LineBuild
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR
+from grainsort.sim.board import VirtualBoard
+from grainsort.sim.compiled import compile_design
+from grainsort.sim.line_board import LineBoard
 
 
-def open_board(datapath: Datapath, core: str | None, line: LineBuild | None = None) -> VirtualBoard:
-    if line:
-        return LineBoard(line_library(datapath, core, line.valves))
-    return board_for(datapath, core)
+def virtual_board(design: Design, simulator: str = DEFAULT_SIMULATOR) -> VirtualBoard:
+    kind = LineBoard if design.line else VirtualBoard
+    return kind(compile_design(design, simulator), design.board.addresses)
+
+
+def open_board(
+    datapath: Datapath, core: str | None, simulator: str = DEFAULT_SIMULATOR, **choices: Any
+) -> VirtualBoard:
+    """What `--device sim` opens. `choices` are those of `Design.of`."""
+    return virtual_board(Design.of(datapath, core, **choices), simulator)

@@ -9,9 +9,8 @@ from pathlib import Path
 from grainsort.sim.board import PAUSE_CYCLES, VirtualBoard, VirtualBuffer
 from grainsort.spec.engine.layout import BANKS
 from grainsort.spec.engine.registers import EngineRegister
-from grainsort.spec.registers import ADDRESS_BITS, SHELL_BASE
+from grainsort.spec.registers import ADDRESS_BITS
 
-_PAGE, _WINDOW = SHELL_BASE + EngineRegister.PAGE, SHELL_BASE + EngineRegister.WINDOW
 _WORD_BITS = {page: bank.part_bits + 1 for bank in BANKS for page in bank.pages}
 
 
@@ -58,11 +57,11 @@ class FaultyBoard(VirtualBoard):
         if places:
             page, address = place = self._random.choice(places)
             # The host makes the parity bit, so a write with one bit wrong is an upset in memory.
-            super().write(_PAGE, page)
+            super().write(self.addresses.shell + EngineRegister.PAGE, page)
             super().write(
                 address, self._model[place] ^ 1 << self._random.randrange(_WORD_BITS[page])
             )
-            super().write(_PAGE, self._page)
+            super().write(self.addresses.shell + EngineRegister.PAGE, self._page)
 
     def reset(self) -> None:
         """Pull the reset line of the fabric and the DMA."""
@@ -93,11 +92,12 @@ class FaultyBoard(VirtualBoard):
     def write(self, address: int, value: int) -> None:
         self._strike()
         super().write(address, value)
-        if _WINDOW <= address < SHELL_BASE + (1 << ADDRESS_BITS):
+        offset = address - self.addresses.shell
+        if EngineRegister.WINDOW <= offset < 1 << ADDRESS_BITS:
             self._model[self._page, address] = value
-        elif address == _PAGE:
+        elif offset == EngineRegister.PAGE:
             self._page = value
-        elif address == SHELL_BASE + EngineRegister.ARM and not value:
+        elif offset == EngineRegister.ARM and not value:
             self._model = {}
 
     def pause(self, cycles: int = PAUSE_CYCLES) -> None:

@@ -2,15 +2,19 @@
 
 import shutil
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
 from grainsort.arrays import Ints
+from grainsort.backends.engine.image import image_of
 from grainsort.files import staged_folder
-from grainsort.hdl.export import CORE_MODULE, SHELL_MODULE
-from grainsort.hdl.project import Hardware
-from grainsort.sim.benches.job import Job, wrong_vectors
+from grainsort.hdl.design import Design
+from grainsort.hdl.export import CORE_MODULE, LINE_MODULE, SHELL_MODULE
+from grainsort.runtime import Model
+from grainsort.runtime.bitstream import MODEL
+from grainsort.sim.benches.regression import Regression, wrong_vectors
 from grainsort.sim.cocotb_run import LOG, failures, require_simulator, run_cocotb
 from grainsort.spec.registers import Core
 
@@ -18,33 +22,55 @@ JUNIT = "results.xml"
 _REGRESSIONS = {
     CORE_MODULE: "grainsort.sim.benches.core_regression",
     SHELL_MODULE: "grainsort.sim.benches.shell_regression",
+    LINE_MODULE: "grainsort.sim.benches.line_regression",
 }
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RegressionResult:
     vectors: int
-    mismatches: int  # vectors whose output was wrong or missing in any test
+    mismatches: (
+        int  # vectors, and objects on the line, whose output was wrong or missing in any test
+    )
     tests: int
     failures: list[str]
     junit: Path
     waveforms: list[Path]
 
 
-def verify(
-    hardware: Hardware, codes: Ints, output: Path, *, simulator: str = "icarus", seed: int = 0
-) -> Verdict:
-    """Run every vector through the bare core, if unrolled, and through the shell.
+def modules_tested(design: Design) -> list[str]:
+    """The bare engine is tested inside its shell."""
+    return [top for top in design.modules if top != CORE_MODULE or design.core == Core.UNROLLED]
 
-    `output` gets the JUnit file and the logs, and a waveform of each design that failed.
+
+def verify(
+    design: Design,
+    model: Model,
+    codes: Ints,
+    output: Path,
+    *,
+    verilog: Mapping[str, str] | None = None,
+    latency: int | None = None,
+    simulator: str = "icarus",
+    seed: int = 0,
+) -> RegressionResult:
+    """Run every vector through the core and its shell, and a strip of pixels through any line.
+
+    `verilog`, by module, and `latency` replace the design's own. `output` gets the JUnit file and
+    the logs, and a waveform of each module that failed.
     """
     require_simulator(simulator)
-    job = Job(hardware.datapath, hardware.core, codes, hardware.latency_cycles, hardware.writes)
-    tops = [CORE_MODULE] * (hardware.core == Core.UNROLLED) + [SHELL_MODULE]
+    datapath, tops = model.datapath, modules_tested(design)
+    writes = tuple(image_of(datapath).writes) if design.core == Core.ENGINE else ()
+    latency = latency or design.cycles(datapath).latency
+    job = Regression(datapath, design.core, codes, latency, writes, design.line)
+    sources = {
+        top: verilog[top] if verilog and top in verilog else design.verilog(top) for top in tops
+    }
     suites, wrong = ElementTree.Element("testsuites", name="grainsort"), set()
     with staged_folder(output) as kept:
         for top in tops:
-            results, vectors = _run(job, top, hardware.verilog[top], kept, simulator, seed)
+            results, vectors = _run(job, model, top, sources[top], kept, simulator, seed)
             suites.extend(results)
             wrong |= vectors
         ElementTree.ElementTree(suites).write(kept / JUNIT, encoding="utf-8", xml_declaration=True)
@@ -53,17 +79,20 @@ def verify(
         if stale not in waveforms:
             stale.unlink()
     tests = len(suites.findall(".//testcase"))
-    return Verdict(len(codes), len(wrong), tests, failures(suites), output / JUNIT, waveforms)
+    return RegressionResult(
+        len(codes), len(wrong), tests, failures(suites), output / JUNIT, waveforms
+    )
 
 
 def _run(
-    job: Job, top: str, verilog: str, kept: Path, simulator: str, seed: int
+    job: Regression, model: Model, top: str, verilog: str, kept: Path, simulator: str, seed: int
 ) -> tuple[ElementTree.Element, set[int]]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         source = folder / f"{top}.v"
         source.write_text(verilog)
         job.save(folder)
+        model.save(folder / MODEL)
         for waves in (False, True):  # recording is slow, so only a failed run is repeated with it
             results = run_cocotb(
                 [source],

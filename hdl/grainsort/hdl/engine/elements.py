@@ -4,7 +4,7 @@ from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.engine.ports import MAX_WORDS, Control, bank_reader, block_ram, read, reader
+from grainsort.hdl.engine.ports import MAX_WORDS, Control, bank_reader, read, reader, serve_reader
 from grainsort.program.operations import MAX_VALUE_BITS
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS
@@ -50,7 +50,7 @@ class Elements(wiring.Component):
         )
         result = self._looked_up(m, self._narrowed(m, self._peak(m, term)))
         for name, port in {"left": left, "right": right, "operands": self.operands}.items():
-            block_ram(
+            serve_reader(
                 m,
                 f"{name}_values",
                 port,

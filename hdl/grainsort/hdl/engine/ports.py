@@ -2,9 +2,9 @@
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import data, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from grainsort.hdl.staging import block_ram
 from grainsort.program.program import MAX_CLASSES
 from grainsort.spec.engine import layout
 from grainsort.spec.records import kernel_words
@@ -12,7 +12,7 @@ from grainsort.spec.records import kernel_words
 _HALF_BLOCK = (1024, 18)
 MAX_WORDS = kernel_words(layout.MAX_FEATURES)
 
-Step = data.StructLayout({name: field.bits for name, field in layout.STEP.items()})
+Step = data.StructLayout(layout.STEP_WORD)
 
 # Nothing in the element pipeline or the lanes moves unless `advance` is set.
 Control = wiring.Signature(
@@ -44,7 +44,7 @@ def read(m: Module, port: wiring.PureInterface, address: Value, enable: Value) -
     return port.data
 
 
-def block_ram(
+def serve_reader(
     m: Module,
     name: str,
     port: wiring.PureInterface,
@@ -59,11 +59,8 @@ def block_ram(
     if (depth, width - 1) == _HALF_BLOCK:  # the parity bit alone would double the block RAM
         parts = {"block": slice(0, width - 1), "distributed": slice(width - 1, width)}
     for style, bits in parts.items():
-        memory = Memory(
-            shape=len(port.data[bits]), depth=depth, init=[], attrs={"ram_style": style}
-        )
-        m.submodules[name if style == "block" else f"{name}_top"] = memory
-        writing, reading = memory.write_port(), memory.read_port()
+        label, shape = f"{name}_{style}", len(port.data[bits])
+        writing, reading = block_ram(m, label, shape, depth, zeroed=True, style=style)
         m.d.comb += [writing.addr.eq(address), writing.data.eq(value[bits]), writing.en.eq(write)]
         m.d.comb += [reading.addr.eq(port.address), reading.en.eq(port.enable)]
         m.d.comb += port.data[bits].eq(reading.data)

@@ -4,12 +4,12 @@ from amaranth import Cat, Module, ResetInserter, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
-from grainsort.hdl.beats import PROCESSOR, fires
 from grainsort.hdl.engine.elements import Elements
 from grainsort.hdl.engine.lanes import Lanes
 from grainsort.hdl.engine.sequencer import Sequencer
 from grainsort.hdl.engine.store import ModelStore
 from grainsort.hdl.engine.verdict import LoadedGate, Ranking, Writer
+from grainsort.hdl.streams import PROCESSOR, fires
 from grainsort.spec.engine.layout import FULL, Size
 
 

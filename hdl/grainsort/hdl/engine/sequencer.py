@@ -4,16 +4,16 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beats, fires
 from grainsort.hdl.engine.ports import (
     MAX_WORDS,
     Control,
     Settings,
     bank_reader,
-    block_ram,
     read,
     reader,
+    serve_reader,
 )
+from grainsort.hdl.streams import Beats, fires
 from grainsort.spec.engine import layout
 
 
@@ -45,7 +45,7 @@ class Sequencer(wiring.Component):
         with m.If(fires(self.i)):
             m.d.sync += [position.eq(position + 1), arrived.eq(beat.end), self.last.eq(beat.last)]
         for k, port in enumerate(self.codes):
-            block_ram(m, f"codes{k}", port, position, beat.data, fires(self.i))
+            serve_reader(m, f"codes{k}", port, position, beat.data, fires(self.i))
 
         taken = Signal(range(layout.MAX_STEPS + 1))
         remaining = taken < self.settings.steps

@@ -7,11 +7,11 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import RegisterBus, readable, written
-from grainsort.hdl.engine.ports import Settings, bank_reader, block_ram, reader
+from grainsort.hdl.engine.ports import Settings, bank_reader, reader, serve_reader
+from grainsort.hdl.registers import RegisterBus, readable, written
 from grainsort.runtime.registers import Register
 from grainsort.spec.engine import layout
-from grainsort.spec.engine.registers import EngineRegister, Status, capacity_of
+from grainsort.spec.engine.registers import EngineRegister, EngineStatus, capacity_of
 from grainsort.spec.registers import Core
 
 _WINDOW_BIT = EngineRegister.WINDOW.bit_length() - 1
@@ -71,7 +71,7 @@ class ModelStore(wiring.Component):
             m.d.comb += part.address.eq(Mux(armed, port.address, row))
             m.d.comb += part.enable.eq(Mux(armed, port.enable, bus.read))
             write, rows = writing & (page == number), self._size.rows_of(bank)
-            block_ram(m, f"page{number}", part, row, bus.write_data, write, rows)
+            serve_reader(m, f"page{number}", part, row, bus.write_data, write, rows)
             parts.append(part.data)
         m.d.comb += port.data.eq(Cat(part[:-1] for part in parts))
         return parts
@@ -96,7 +96,7 @@ class ModelStore(wiring.Component):
             m.d.sync += page.eq(bus.write_data)
         m.d.sync += settings.words.eq((settings.features + 1) >> 1)
 
-        status = Mux(damaged, Status.DAMAGED.value, Status.ARMED.value)
+        status = Mux(damaged, EngineStatus.DAMAGED.value, EngineStatus.ARMED.value)
         values: dict[int, Value | int] = {
             Register.CORE: Core.ENGINE.value,
             Register.HASH_LOW: Mux(self.healthy, hash_low, 0),
@@ -104,7 +104,7 @@ class ModelStore(wiring.Component):
             Register.FEATURES: settings.features,
             Register.CLASSES: settings.classes,
             EngineRegister.FORMAT: layout.FORMAT,
-            EngineRegister.STATUS: Mux(armed, status, Status.EMPTY.value),
+            EngineRegister.STATUS: Mux(armed, status, EngineStatus.EMPTY.value),
             EngineRegister.PAGE: page,
         }
         values.update(new.items())

@@ -4,12 +4,13 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beats, fires
-from grainsort.hdl.engine.ports import MAX_WORDS, Settings, bank_reader, block_ram, read, reader
+from grainsort.hdl.engine.ports import MAX_WORDS, Settings, bank_reader, read, reader, serve_reader
+from grainsort.hdl.registers import packed
+from grainsort.hdl.streams import Beats, fires
 from grainsort.program.program import MAX_CLASSES, MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS, RANGE_BITS
 from grainsort.spec.engine.layout import BOXES, MAX_FEATURES
-from grainsort.spec.records import CLASS_BITS
+from grainsort.spec.records import HEADER
 
 _Codes = data.ArrayLayout(signed(CODE_BITS), 2)
 _Box = data.ArrayLayout(data.StructLayout({"low": signed(CODE_BITS), "high": signed(CODE_BITS)}), 2)
@@ -35,7 +36,7 @@ class Ranking(wiring.Component):
         m = Module()
         top = Signal(signed(MAX_SCORE_BITS), init=-(1 << (MAX_SCORE_BITS - 1)))
         second, index, box = Signal.like(top), Signal.like(self.best), Signal.like(self.box)
-        block_ram(m, "scores", self.scores, index, self.score, self.scored)
+        serve_reader(m, "scores", self.scores, index, self.score, self.scored)
         with m.If(self.scored):
             m.d.sync += [index.eq(index + 1), box.eq(box + self.settings.words)]
             with m.If(self.score > top):
@@ -100,7 +101,7 @@ class Writer(wiring.Component):
                 "start": In(1),
                 "scores": Out(reader(MAX_CLASSES, MAX_SCORE_BITS)),
                 "margin": In(MAX_SCORE_BITS),
-                "best": In(CLASS_BITS),
+                "best": In(HEADER["best"]),
                 "flags": In(2),
                 "last": In(1),
                 "o": Out(Beats),
@@ -117,7 +118,8 @@ class Writer(wiring.Component):
         with m.If(moving):
             m.d.sync += [self.o.valid.eq(1), index.eq(index + 1), end.eq(in_tail)]
             m.d.sync += in_tail.eq(in_tail | (index >= self.settings.classes))
-            m.d.sync += tail.eq(Mux(in_tail, Cat(self.best, self.flags), self.margin))
+            header = packed(HEADER, best=self.best, flags=self.flags)
+            m.d.sync += tail.eq(Mux(in_tail, header, self.margin))
         with m.If(fires(self.o) & end):
             m.d.sync += [self.o.valid.eq(0), self.finished.eq(1)]
         m.d.comb += beat.eq(Cat(Mux(in_tail, tail, score), end, end & self.last))

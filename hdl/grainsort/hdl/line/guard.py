@@ -4,12 +4,12 @@ from amaranth import Cat, Module, ResetSignal, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.spec.line.registers import HEARTBEAT_BITS, OPEN_BITS, Fault
+from grainsort.hdl.registers import flag_word
+from grainsort.spec.line.registers import Fault
+from grainsort.spec.line.registers import LineRegister as Line
 
-FAULT_BITS = len(Fault)
 
-
-class Guard(wiring.Component):
+class ValveGuard(wiring.Component):
     """Valves are shut in reset, until armed, and once `patience` cycles pass without a `beat`.
 
     A lost heartbeat disarms, so a host that wakes up opens nothing by beating again. No valve is
@@ -18,23 +18,23 @@ class Guard(wiring.Component):
     """
 
     def __init__(self, valves: int) -> None:
-        self.cycles_left = [Signal(OPEN_BITS, name=f"left{k}") for k in range(valves)]
+        self.cycles_left = [Signal(Line.MAX_OPEN.bits, name=f"left{k}") for k in range(valves)]
         super().__init__(
             {
                 "wanted": In(valves),
                 **dict.fromkeys(("arm", "disarm", "beat"), In(1)),
-                "patience": In(HEARTBEAT_BITS),
-                "max_open": In(OPEN_BITS),
-                "trouble": In(FAULT_BITS - 2),  # the last two faults are found here
+                "patience": In(Line.HEARTBEAT.bits),
+                "max_open": In(Line.MAX_OPEN.bits),
+                "trouble": In(Line.FAULTS.bits),  # faults found elsewhere
                 "valves": Out(valves),
-                "faults": Out(FAULT_BITS),
+                "faults": Out(Line.FAULTS.bits),
                 **dict.fromkeys(("armed", "healthy", "capped"), Out(1)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        life = Signal(HEARTBEAT_BITS)
+        life = Signal(Line.HEARTBEAT.bits)
         alive, well = life.any(), Signal()
         with m.If(self.beat):
             m.d.sync += life.eq(self.patience)
@@ -47,8 +47,9 @@ class Guard(wiring.Component):
         pins = [self._valve(m, wanted & stays_armed, left) for wanted, left in valves]
         opened, capped = zip(*pins, strict=True)
         m.d.sync += self.capped.eq(Cat(capped).any())
-        trouble = Cat(self.trouble, self.capped, self.armed & ~alive)
-        m.d.sync += self.faults.eq(trouble | (self.faults & ~self.arm.replicate(FAULT_BITS)))
+        found = {Fault.CAPPED: self.capped, Fault.HEARTBEAT: self.armed & ~alive}
+        trouble = self.trouble | flag_word(found)
+        m.d.sync += self.faults.eq(trouble | (self.faults & ~self.arm.replicate(Line.FAULTS.bits)))
         m.d.sync += well.eq(stays_armed & ~trouble.any() & ~self.faults.any())
         # Gated outside the registers, so the pins fall even if the clock stops with the reset.
         with m.If(~ResetSignal()):

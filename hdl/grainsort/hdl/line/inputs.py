@@ -5,19 +5,20 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beat
 from grainsort.hdl.line.queue import Details
 from grainsort.hdl.line.shape import Shape
-from grainsort.hdl.line.staging import delayed, divide_step, multiplied
+from grainsort.hdl.registers import entry_of
+from grainsort.hdl.staging import delayed, divide_step, multiplied
+from grainsort.hdl.streams import Beat
 from grainsort.program.scaling import CODE_BITS
-from grainsort.vision.stream.detection import MAX_WIDTH
-from grainsort.vision.stream.objects import BINS
+from grainsort.spec.line.features import MEANS, SHAPES
+from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
+from grainsort.spec.line.registers import LineRegister as Line
 
-InputEntry = data.StructLayout({"gain": 16, "shift": 5, "feature": 5, "index": 5})
 Place = data.StructLayout(
-    {"last_line": 32, "left": 11, "right": 11, "height": 10, "area": 16, "clump": 1, "border": 1}
+    {"last_line": 32, "left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
+    | {"area": 16, "clump": 1, "border": 1}
 )
-_DIRECT_FEATURES = 4  # the others are sums, still to be divided by the area
 _SETTLING = 3  # cycles from an object's details to its flags
 
 
@@ -36,30 +37,31 @@ class InputStage(wiring.Component):
                 "starts": Out(1),
                 "o": Out(stream.Signature(Beat, always_ready=True)),
                 "place": Out(stream.Signature(Place, always_ready=True)),
-                "inputs": In(5),
-                "entry": In(InputEntry),
-                "offset": In(32),
-                "write_entry": In(1),
-                "width": In(range(MAX_WIDTH + 1)),
-                "largest": In(16),
-                "longest": In(9),
+                "inputs": In(Line.INPUTS.bits),
+                "scales": In(entry_of(Line.INPUT)),
+                "offset": In(Line.INPUT_OFFSET.bits),
+                "width": In(Line.WIDTH.bits),
+                "largest": In(Line.LARGEST.bits),
+                "longest": In(Line.LONGEST.bits),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         index, counting, last = self._sequence(m)
-        place = self._place(m)
-        features = self._table(m, "features", self.entry.feature, index)
+        place, entry = self._place(m), self.scales.entry
+        features = self._table(m, "features", entry.feature, index)
         dividend, divisor, choosing = self._operands(m, features)
         raw, dividing = _quotient(m, dividend, divisor)
         latency = 1 + choosing + dividing
 
-        scale = Cat(self.entry.gain, self.entry.shift, self.offset)
-        scale = self._table(m, "scales", scale, delayed(m, index, latency - 1))
-        product, multiplying = multiplied(m, raw, scale[:16])
-        centred = delayed(m, product - delayed(m, scale[21:], multiplying))
-        shifted = delayed(m, centred >> delayed(m, scale[16:21], multiplying + 1))
+        slot = delayed(m, index, latency - 1)
+        gain = self._table(m, "gains", entry.gain, slot)
+        shift = self._table(m, "shifts", entry.shift, slot)
+        offset = self._table(m, "offsets", self.offset, slot)
+        product, multiplying = multiplied(m, raw, gain)
+        centred = delayed(m, product - delayed(m, offset, multiplying))
+        shifted = delayed(m, centred >> delayed(m, shift, multiplying + 1))
         top = shifted[CODE_BITS - 1 :]
         limit = Cat((~top[-1]).replicate(CODE_BITS - 1), top[-1])
         latency += multiplying + 2
@@ -74,8 +76,8 @@ class InputStage(wiring.Component):
 
     def _sequence(self, m: Module) -> tuple[Signal, Signal, Value]:
         """Counts through the inputs, and lets go of the object once the last has been picked."""
-        index, counting, busy = Signal(5), Signal(), Signal()
-        last = delayed(m, (self.inputs - 1)[:5]) == index
+        index, counting, busy = Signal.like(self.inputs), Signal(), Signal()
+        last = delayed(m, (self.inputs - 1)[: len(index)]) == index
         settled = Signal(range(_SETTLING + 1))
         with m.If(~self.details.valid):
             m.d.sync += settled.eq(0)
@@ -104,32 +106,32 @@ class InputStage(wiring.Component):
             place.area.eq(details.area | details.area[16].replicate(16)),
         ]
         too_large = delayed(m, (place.area > self.largest) | (place.height > self.longest))
-        clump = too_large | (delayed(m, (place.right - place.left)[:11]) >= self.longest)
+        clump = too_large | (delayed(m, (place.right - place.left)[:COLUMN_BITS]) >= self.longest)
         at_side = delayed(m, (place.left == 0) | (place.right + 1 == self.width))
         m.d.sync += [place.clump.eq(clump), place.border.eq(~clump & (at_side | details.cut))]
         return place
 
     def _table(self, m: Module, name: str, written: Value, index: Value) -> Value:
-        m.submodules[name] = table = Memory(shape=len(written), depth=32, init=[])
+        m.submodules[name] = table = Memory(shape=len(written), depth=1 << len(index), init=[])
         write, read = table.write_port(), table.read_port(domain="comb")
-        m.d.comb += [write.addr.eq(self.entry.index), write.data.eq(written)]
-        m.d.comb += [write.en.eq(self.write_entry), read.addr.eq(index)]
+        m.d.comb += [write.addr.eq(self.scales.entry.input), write.data.eq(written)]
+        m.d.comb += [write.en.eq(self.scales.write), read.addr.eq(index)]
         return delayed(m, read.data)
 
     def _operands(self, m: Module, feature: Value) -> tuple[Value, Value, int]:
         """Every feature is 256 times a dividend over a divisor."""
         shape, details = self.shape.payload, self.details.payload
+        results = {"area": details.area[:16], **{name: shape[name] for name, _ in Shape}}
         dividends = [
-            *(details.area[:16], shape.length, shape.width, shape.variance),
-            *(details.red, details.green, details.blue),
-            *(details[f"bin{k}"].shift_left(7) for k in range(BINS)),
+            *(results[each.result] for each in SHAPES),
+            *(details[mean.total].shift_left(mean.fraction - 8) for mean in MEANS),
         ]
         fours = [
             delayed(m, Value.cast(Array(dividends[k : k + 4])[feature[:2]]))
             for k in range(0, len(dividends), 4)
         ]
         dividend = delayed(m, Value.cast(Array(fours)[delayed(m, feature[2:])]))
-        divisor = Mux(feature < _DIRECT_FEATURES, 256, self.place.payload.area)
+        divisor = Mux(feature < len(SHAPES), 256, self.place.payload.area)
         return dividend, delayed(m, divisor, 2), 2
 
 

@@ -5,16 +5,17 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.linker import LATENCY, SLOTS, Linker
-from grainsort.hdl.line.staging import block_ram, delayed
 from grainsort.hdl.line.threshold import Pixel
-from grainsort.vision.stream.objects import BINS, MAX_HEIGHT
+from grainsort.hdl.staging import block_ram, delayed
+from grainsort.spec.line.features import MEANS
+from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
 
 # An endless strip has no origin, so d counts lines back from the current one; `pairs` sums
 # d (d - 1) / 2. Sums wrap only in objects that are clumps by their `area` or box, and are unused
 # then. Bit 16 of `area` sticks. `not_left` is inverted so that all zeros is an empty object.
 MOMENTS = {"area": 17, "x": 27, "xx": 38, "d": 25, "pairs": 33, "xd": 36, "grey": 24, "grey2": 32}
-TONES = {"red": 24, "green": 24, "blue": 24, **{f"bin{k}": 16 for k in range(BINS)}}
-BOX = {"not_left": 11, "right": 11, "height": MAX_HEIGHT.bit_length()}
+TONES = {mean.total: mean.total_bits for mean in MEANS}
+BOX = {"not_left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
 SUMS = {**MOMENTS, **TONES, **BOX}
 # What each of these gains when the current line moves on by one.
 _AGEING = {"d": "area", "pairs": "d", "xd": "x"}
@@ -35,7 +36,7 @@ def _merged(name: str, first: Value, second: Value) -> Value:
     return first + second
 
 
-class Labeller(wiring.Component):
+class LabellerStage(wiring.Component):
     """Gives each 8-connected object's sums as the line below it passes. It never stalls.
 
     `o` holds for one cycle, and objects are two cycles apart or more. `blocked` pulses while an
@@ -115,6 +116,13 @@ class Labeller(wiring.Component):
         }
         is_set, pixel = delayed(m, pixel.set & valid, reset=True), delayed(m, pixel)
         values |= {"x": pixel.x, "right": pixel.x, "not_left": ~pixel.x, "grey": pixel.grey}
-        values |= dict(zip(("red", "green", "blue"), pixel.rgb, strict=True))
-        values |= {f"bin{k}": grey_bin == k for k in range(BINS)}
+        channels = {
+            "red": pixel.rgb[0],
+            "green": pixel.rgb[1],
+            "blue": pixel.rgb[2],
+            "bin": grey_bin,
+        }
+        for mean in MEANS:
+            channel = channels[mean.channel]
+            values[mean.total] = channel if mean.equals is None else channel == mean.equals
         return {name: delayed(m, Mux(is_set, value, 0)) for name, value in values.items()}

@@ -11,9 +11,9 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.line.staging import block_ram, delayed
 from grainsort.hdl.line.threshold import Pixel
-from grainsort.vision.stream.detection import MAX_WIDTH
+from grainsort.hdl.staging import block_ram, delayed
+from grainsort.spec.line.pixels import MAX_WIDTH
 
 SLOTS = MAX_WIDTH // 2
 LATENCY = 7

@@ -1,14 +1,14 @@
 """Sends records to the host in packets, since a DMA finishes only on TLAST."""
 
 from amaranth import Module, Mux, Signal
-from amaranth.lib import stream, wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.axi import AxiStream
-from grainsort.hdl.beats import Beat, Slice, fires
+from grainsort.hdl.axi import AxiStream, drive_axis
+from grainsort.hdl.streams import Beat, Fifo, Slice, fires
 from grainsort.spec.line.registers import MAX_RECORD_WORDS, PACKET_RECORDS
 
+RecordWord = data.StructLayout({"data": 32, "end": 1})
 _BUFFERED_WORDS = 2048
 
 
@@ -16,23 +16,23 @@ class Packets(wiring.Component):
     """A packet ends on `close` or after PACKET_RECORDS, with a word that counts its records."""
 
     def __init__(self) -> None:
-        words = stream.Signature(33, always_ready=True)
+        words = stream.Signature(RecordWord, always_ready=True)
         super().__init__({"i": In(words), "room": Out(1), "close": In(1), "m_axis": Out(AxiStream)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.fifo = fifo = SyncFIFOBuffered(width=33, depth=_BUFFERED_WORDS + 1)
+        m.submodules.fifo = fifo = Fifo(RecordWord, _BUFFERED_WORDS + 1, always_ready=True)
         m.submodules.outlet = outlet = Slice(Beat)
-        m.d.comb += [fifo.w_data.eq(self.i.payload), fifo.w_en.eq(self.i.valid)]
+        wiring.connect(m, wiring.flipped(self.i), fifo.i)
         m.d.sync += self.room.eq(fifo.level < _BUFFERED_WORDS - MAX_RECORD_WORDS)
 
         records, closing, inside = Signal(range(PACKET_RECORDS + 1)), Signal(), Signal()
-        trailer, ends = (closing | records[-1]) & ~inside, fifo.r_data[32]
+        trailer, ends = (closing | records[-1]) & ~inside, fifo.o.payload.end
         m.d.comb += [
-            outlet.i.valid.eq(trailer | fifo.r_rdy),
-            outlet.i.payload.data.eq(Mux(trailer, records, fifo.r_data)),
+            outlet.i.valid.eq(trailer | fifo.o.valid),
+            outlet.i.payload.data.eq(Mux(trailer, records, fifo.o.payload.data)),
             outlet.i.payload.last.eq(trailer),
-            fifo.r_en.eq(outlet.i.ready & ~trailer),
+            fifo.o.ready.eq(outlet.i.ready & ~trailer),
         ]
         with m.If(fires(outlet.i) & trailer):
             m.d.sync += [records.eq(0), closing.eq(0)]
@@ -40,10 +40,5 @@ class Packets(wiring.Component):
             m.d.sync += [inside.eq(~ends), records.eq(records + ends)]
         with m.If(self.close):
             m.d.sync += closing.eq(1)
-        m.d.comb += [
-            self.m_axis.tdata.eq(outlet.o.payload.data),
-            self.m_axis.tlast.eq(outlet.o.payload.last),
-            self.m_axis.tvalid.eq(outlet.o.valid),
-            outlet.o.ready.eq(self.m_axis.tready),
-        ]
+        drive_axis(m, outlet.o, self.m_axis)
         return m

@@ -5,8 +5,9 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.axi import AxiStream
+from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.spec.line.registers import BLANKING
-from grainsort.vision.stream.detection import MAX_WIDTH
+from grainsort.spec.line.registers import LineRegister as Line
 
 Rgb = data.ArrayLayout(8, 3)
 # A `blank` column is background whatever its colour. One that `ends` the line follows the last
@@ -28,8 +29,8 @@ class PixelPort(wiring.Component):
             {
                 "video": In(AxiStream),
                 "o": Out(Column),
-                "width": In(range(MAX_WIDTH + 1)),
-                "period": In(24),
+                "width": In(Line.WIDTH.bits),
+                "period": In(Line.LINE_PERIOD.bits),
                 "flush": In(1),
                 "line_starts": Out(1),
                 "short_line": Out(1),

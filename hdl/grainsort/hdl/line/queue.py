@@ -4,10 +4,11 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import fires
 from grainsort.hdl.line.labeller import BOX, MOMENTS, TONES, Finished
-from grainsort.hdl.line.staging import block_ram, delayed
+from grainsort.hdl.staging import block_ram, delayed
+from grainsort.hdl.streams import fires
 from grainsort.spec.line.registers import QUEUE_OBJECTS
+from grainsort.spec.line.registers import LineRegister as Line
 
 Moments = data.StructLayout(MOMENTS)
 Details = data.StructLayout({"area": MOMENTS["area"], **TONES, **BOX, "last_line": 32, "cut": 1})
@@ -25,7 +26,7 @@ class ObjectQueue(wiring.Component):
                 "i": In(Finished),
                 "moments": Out(stream.Signature(Moments)),
                 "details": Out(stream.Signature(Details)),
-                "smallest": In(16),
+                "smallest": In(Line.SMALLEST.bits),
                 "speck": Out(1),
                 "dropped": Out(1),
                 "busy": Out(1),

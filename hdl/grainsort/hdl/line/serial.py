@@ -2,7 +2,7 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
-from grainsort.hdl.line.staging import divide_step
+from grainsort.hdl.staging import divide_step
 
 
 class SerialStage:

@@ -4,10 +4,10 @@ from amaranth import Cat, Const, Module, Mux
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import fires
 from grainsort.hdl.line.queue import Moments
 from grainsort.hdl.line.serial import SerialStage
-from grainsort.vision.stream.features import MOMENT_FRACTION
+from grainsort.hdl.streams import fires
+from grainsort.spec.line.features import MOMENT_FRACTION
 
 Shape = data.StructLayout({"length": 16, "width": 16, "variance": 16})
 

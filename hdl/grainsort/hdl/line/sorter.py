@@ -2,17 +2,16 @@
 
 from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.beats import Beat, Beats, Slice, fires
 from grainsort.hdl.line.inputs import InputStage
-from grainsort.hdl.line.labeller import Labeller
+from grainsort.hdl.line.labeller import LabellerStage
 from grainsort.hdl.line.port import PixelPort
 from grainsort.hdl.line.queue import ObjectQueue
 from grainsort.hdl.line.shape import ShapeFeatures
 from grainsort.hdl.line.threshold import Threshold
-from grainsort.hdl.line.verdicts import Judge
+from grainsort.hdl.line.verdicts import VerdictStage
+from grainsort.hdl.streams import Beat, Beats, Fifo, Slice, fires
 
 _IN_FLIGHT = 5  # objects between their first code and the end of their record
 _CODE_WORDS = 65  # holds theirs
@@ -23,8 +22,8 @@ class Sorter(wiring.Component):
     """The stages are attributes, for their settings and events. Only the queue ever loses work."""
 
     def __init__(self) -> None:
-        self.port, self.threshold, self.labeller = PixelPort(), Threshold(), Labeller()
-        self.queue, self.inputs, self.judge = ObjectQueue(), InputStage(), Judge()
+        self.port, self.threshold, self.labeller = PixelPort(), Threshold(), LabellerStage()
+        self.queue, self.inputs, self.judge = ObjectQueue(), InputStage(), VerdictStage()
         super().__init__({"to_core": Out(Beats), "from_core": In(Beats), "busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
@@ -62,6 +61,6 @@ class Sorter(wiring.Component):
 def _buffer(
     m: Module, name: str, source: stream.Interface, sink: stream.Interface, depth: int
 ) -> None:
-    m.submodules[name] = fifo = SyncFIFOBuffered(width=len(source.payload.as_value()), depth=depth)
-    m.d.comb += [fifo.w_data.eq(source.payload), fifo.w_en.eq(source.valid)]
-    m.d.comb += [sink.payload.eq(fifo.r_data), sink.valid.eq(fifo.r_rdy), fifo.r_en.eq(sink.ready)]
+    m.submodules[name] = fifo = Fifo(source.payload.shape(), depth, always_ready=True)
+    wiring.connect(m, source, fifo.i)
+    wiring.connect(m, fifo.o, sink)

@@ -5,16 +5,16 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.port import Column, Rgb
-from grainsort.hdl.line.staging import block_ram, delayed, multiplied, summed
-from grainsort.vision.stream.detection import MAX_WIDTH
-from grainsort.vision.stream.pixels import GAIN_BITS, GAIN_FRACTION, GREY_WEIGHTS
+from grainsort.hdl.registers import entry_of
+from grainsort.hdl.staging import block_ram, delayed, multiplied, summed
+from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION, GREY_WEIGHTS, MAX_WIDTH
+from grainsort.spec.line.registers import LineRegister as Line
 
 # `set` marks the pixel of an object.
 Pixel = data.StructLayout(
     {"valid": 1, "set": 1, "ends": 1, "void": 1, "x": range(MAX_WIDTH), "rgb": Rgb, "grey": 8}
 )
 _Correction = data.StructLayout({"dark": 8, "gain": GAIN_BITS})
-FlatEntry = data.StructLayout({"correction": _Correction, "column": range(MAX_WIDTH), "channel": 2})
 
 
 class Threshold(wiring.Component):
@@ -25,11 +25,10 @@ class Threshold(wiring.Component):
             {
                 "i": In(Column),
                 "o": Out(Pixel),
-                "level": In(8),
+                "level": In(Line.THRESHOLD.bits),
                 "dark_objects": In(1),
                 "flat_field": In(1),
-                "entry": In(FlatEntry),
-                "write_entry": In(1),
+                "corrections": In(entry_of(Line.FLAT_FIELD)),
             }
         )
 
@@ -60,11 +59,13 @@ class Threshold(wiring.Component):
         return m
 
     def _corrected(self, m: Module, channel: int) -> tuple[Value, int]:
+        entry = self.corrections.entry
         write, read = block_ram(m, f"flat_field{channel}", _Correction, MAX_WIDTH)
         m.d.comb += [
-            write.addr.eq(self.entry.column),
-            write.data.eq(self.entry.correction),
-            write.en.eq(self.write_entry & (self.entry.channel == channel)),
+            write.addr.eq(entry.column),
+            write.data.dark.eq(entry.dark),
+            write.data.gain.eq(entry.gain),
+            write.en.eq(self.corrections.write & (entry.channel == channel)),
             read.addr.eq(self.i.x),
         ]
         dark = delayed(m, Mux(self.flat_field, read.data.dark, 0))

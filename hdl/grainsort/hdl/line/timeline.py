@@ -4,14 +4,15 @@ So pulses may be booked in any order, any number can be in flight, and overlappi
 """
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import data, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.inputs import Place
-from grainsort.hdl.line.staging import block_ram, delayed
+from grainsort.hdl.registers import entry_of
+from grainsort.hdl.staging import block_ram, delayed
 from grainsort.spec.line.registers import STAMPED_LINES, TIMELINE_TICKS
+from grainsort.spec.line.registers import LineRegister as Line
 
-Span = data.StructLayout({"first": 11, "last": 11, "valve": 5})
 _LEAD_TICKS = 2  # booking takes less than one
 
 
@@ -28,10 +29,11 @@ class Timeline(wiring.Component):
         super().__init__(
             {
                 "place": In(Place),  # holds from before `book` until `booked`
-                "span": In(Span),
-                **dict.fromkeys(("line_starts", "book", "write_span"), In(1)),
-                **dict.fromkeys(("tick", "pulse"), In(16)),
-                "delay": In(range(TIMELINE_TICKS)),
+                "spans": In(entry_of(Line.VALVE_SPAN)),
+                **dict.fromkeys(("line_starts", "book"), In(1)),
+                "tick": In(Line.TICK.bits),
+                "pulse": In(Line.PULSE.bits),
+                "delay": In(Line.DELAY.bits),
                 **dict.fromkeys(("booked", "too_late", "ready"), Out(1)),
                 "wanted": Out(valves),
             }
@@ -71,9 +73,9 @@ class Timeline(wiring.Component):
         left, right = (delayed(m, Mux(place.clump, x, middle)) for x in (place.left, place.right))
         chosen = []
         for valve in range(self._valves):
-            span = Signal(Span, reset_less=True, name=f"span{valve}")
-            with m.If(self.write_span & (self.span.valve == valve)):
-                m.d.sync += span.eq(self.span)
+            span = Signal.like(self.spans.entry, reset_less=True, name=f"span{valve}")
+            with m.If(self.spans.write & (self.spans.entry.valve == valve)):
+                m.d.sync += span.eq(self.spans.entry)
             chosen.append(delayed(m, (right >= span.first) & (left <= span.last)))
         return chosen
 

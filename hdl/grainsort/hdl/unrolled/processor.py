@@ -2,11 +2,11 @@
 
 from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.fifo import SyncFIFOBuffered
 
-from grainsort.hdl.beats import PROCESSOR, Slice, fires, readable
 from grainsort.hdl.gate import ConstantGate
 from grainsort.hdl.records import RecordWriter
+from grainsort.hdl.registers import readable
+from grainsort.hdl.streams import PROCESSOR, Fifo, Slice, fires
 from grainsort.hdl.unrolled.core import DEFAULT_TARGET, Target, UnrolledCore
 from grainsort.program import Datapath
 from grainsort.program.scaling import CODE_BITS, RANGE_BITS
@@ -53,9 +53,7 @@ class UnrolledProcessor(wiring.Component):
         m.submodules.writer = writer = RecordWriter(program.n_classes, program.bounds[-1].bits)
         # The slice gives the core's enable, which fans out widely, a whole cycle.
         m.submodules.scored = scored = Slice(core.o.payload.shape())
-        m.submodules.checked = checked = SyncFIFOBuffered(
-            width=len(gate.o.payload.as_value()), depth=8
-        )
+        m.submodules.checked = checked = Fifo(gate.o.payload.shape(), depth=8)
 
         codes = Signal(32 * kernel_words(program.n_inputs), reset_less=True)
         room = ~core.i.valid | core.i.ready
@@ -73,12 +71,12 @@ class UnrolledProcessor(wiring.Component):
             m.d.comb += core.i.payload[f"x{k}"].eq(_input_of(codes.word_select(k, CODE_BITS), bits))
 
         wiring.connect(m, core.o, scored.i)
-        wiring.connect(m, gate.o, checked.w_stream)
-        verdict, result = gate.o.payload.shape()(checked.r_data), scored.o.payload
+        wiring.connect(m, gate.o, checked.i)
+        verdict, result = checked.o.payload, scored.o.payload
         m.d.comb += [
-            writer.i.valid.eq(scored.o.valid & checked.r_rdy),
+            writer.i.valid.eq(scored.o.valid & checked.o.valid),
             scored.o.ready.eq(fires(writer.i)),
-            checked.r_en.eq(fires(writer.i)),
+            checked.o.ready.eq(fires(writer.i)),
             writer.i.payload.scores.eq(result.scores),
             writer.i.payload.best.eq(result.best),
             writer.i.payload.flags.eq(

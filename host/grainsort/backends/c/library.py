@@ -1,10 +1,8 @@
 """A model's C, compiled once, kept in the cache and loaded."""
 
-import hashlib
 import platform
 import sysconfig
-import tempfile
-from ctypes import CDLL, c_int, c_size_t, c_void_p
+from ctypes import c_int, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +12,11 @@ from grainsort.arrays import Floats, Ints
 from grainsort.backends.c.forms import Form, cpu_features
 from grainsort.backends.c.source import library_source
 from grainsort.backends.known_answers import known_kernels
+from grainsort.cache import CacheEntry, load_library
 from grainsort.errors import ToolError
 from grainsort.program import Datapath, Results, Scaling
 from grainsort.program.scaling import ONE
-from grainsort.tools import cache_folder, find_compiler, run_tool
+from grainsort.tools import find_compiler, run_tool
 
 FLAGS = ("-std=c99", "-O3", "-ffp-contract=off")
 _NOT_FINITE, _NO_MEMORY = 1, 2
@@ -31,7 +30,7 @@ class Library:
     """Loaded code that has passed a known-answer test. Threads may share it."""
 
     def __init__(self, path: Path, datapath: Datapath, scaling: Scaling) -> None:
-        self._batch = CDLL(str(path)).grainsort_batch
+        self._batch = load_library(path).grainsort_batch
         self._batch.argtypes = [c_void_p, c_void_p, c_size_t, c_int, c_void_p]
         self._n_features, self._n_classes = datapath.program.n_inputs, datapath.program.n_classes
         with np.errstate(over="ignore"):
@@ -65,44 +64,27 @@ class Library:
         return records
 
 
-class Build:
-    """A library's file name is the hash of its recipe, then the hash of its bytes.
-
-    The recipe names every feature of the CPU, since machines may share a cache. Bytes are checked
-    before they are loaded, since a cut-off library would crash the loader.
-    """
+class LibraryBuild:
+    """Its recipe names every feature of the CPU, since machines may share a cache."""
 
     def __init__(self, datapath: Datapath, scaling: Scaling, form: Form) -> None:
         self._model, self._source = (datapath, scaling), library_source(datapath, scaling, form)
         self._flags = (*FLAGS, *form.flags, "-shared", "-fPIC")
         machine = platform.machine(), sysconfig.get_config_var("SOABI"), sorted(cpu_features())
-        self._key = _digest(repr((self._source, self._flags, machine)).encode())
+        self._entry = CacheEntry("native", self._source, self._flags, machine)
 
     def cached(self) -> Library | None:
         try:
-            for path in cache_folder("native").glob(f"{self._key}-*.so"):
-                if path.name == self._name_of(path):
-                    return Library(path, *self._model)
-        except (OSError, ToolError):
-            pass  # compiling will replace it, or say what is wrong
-        return None
+            path = self._entry.find()
+            return Library(path, *self._model) if path else None
+        except ToolError:
+            return None  # compiling will replace it, or say what is wrong
 
     def compile(self) -> Library:
-        compiler, cache = find_compiler("CC", "gcc", "clang", "cc"), cache_folder("native")
-        try:
-            with tempfile.TemporaryDirectory(dir=cache) as scratch:
-                folder = Path(scratch)
-                (folder / "model.c").write_text(self._source)
-                run_tool([*compiler, *self._flags, "model.c", "-o", "model.so"], folder)
-                made = folder / "model.so"
-                return Library(made.replace(cache / self._name_of(made)), *self._model)
-        except OSError as error:
-            cause = error.strerror or error
-            raise ToolError(f"{cache}: cannot hold code ({cause}); set GRAINSORT_CACHE") from error
+        return Library(self._entry.make(self._run_compiler), *self._model)
 
-    def _name_of(self, library: Path) -> str:
-        return f"{self._key}-{_digest(library.read_bytes())}.so"
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    def _run_compiler(self, folder: Path) -> Path:
+        (folder / "model.c").write_text(self._source)
+        compiler = find_compiler("CC", "gcc", "clang", "cc")
+        run_tool([*compiler, *self._flags, "model.c", "-o", "model.so"], folder)
+        return folder / "model.so"

@@ -13,7 +13,7 @@ from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import CAPACITY, EngineRegister, capacity_of
-from grainsort.spec.records import kernel_words
+from grainsort.spec.records import SUMMARY, kernel_words
 
 Write = tuple[int, int]  # a register's offset and its value
 
@@ -94,7 +94,7 @@ def image_of(datapath: Datapath) -> Image:
         for page in bank.pages
         if rows
     }
-    busy = schedule.length + words + program.n_classes + 2
+    busy = schedule.length + words + program.n_classes + SUMMARY.words
     cycles = Cycles(latency=busy + _HANDOVER_CYCLES, interval=busy + _HANDOVER_CYCLES)
     return Image(needs, [(r.value, int(value)) for r, value in settings.items()], pages, cycles)
 
@@ -107,19 +107,16 @@ def _contents(schedule: Schedule, gate: Gate) -> dict[layout.Bank, dict[int, int
         }
         for lane, bank in enumerate(layout.WEIGHTS)
     }
-    steps = (
-        _packed((schedule.steps[k].get(name, 0), field.bits) for name, field in layout.STEP.items())
-        for k in range(schedule.length)
-    )
     return contents | {
         layout.BIASES: dict(enumerate(schedule.biases)),
         layout.LIMITS: {
-            row: _packed((limit, MAX_SCORE_BITS) for limit in pair)
-            for pair, row in schedule.limits.items()
+            row: _packed(pair, MAX_SCORE_BITS) for pair, row in schedule.limits.items()
         },
         layout.TABLES: dict(enumerate(schedule.entries)),
         layout.BOXES: dict(enumerate(_boxes(gate))),
-        layout.STEPS: dict(enumerate(steps)),
+        layout.STEPS: {
+            k: layout.STEP_WORD.pack(**schedule.steps[k]) for k in range(schedule.length)
+        },
     }
 
 
@@ -129,13 +126,9 @@ def _boxes(gate: Gate) -> list[int]:
     low = np.pad(gate.low, padding, constant_values=CODE_MIN)
     high = np.pad(gate.high, padding, constant_values=CODE_MAX)
     rows = np.stack([low, high], axis=2).reshape(-1, 4).tolist()
-    return [_packed((code, CODE_BITS) for code in row) for row in rows]
+    return [_packed(row, CODE_BITS) for row in rows]
 
 
-def _packed(fields: Iterable[tuple[int, int]]) -> int:
-    """Values, each with its width, from the lowest bits up."""
-    packed = position = 0
-    for value, bits in fields:
-        packed |= value % (1 << bits) << position
-        position += bits
-    return packed
+def _packed(values: Iterable[int], bits: int) -> int:
+    """In two's complement, the first in the lowest bits."""
+    return sum(value % (1 << bits) << k * bits for k, value in enumerate(values))

@@ -14,13 +14,14 @@ from grainsort.errors import InputError
 from grainsort.files import write_whole
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.rules import Rules
-from grainsort.runtime.line.settings import Options, Settings, settings_for
+from grainsort.runtime.line.settings import LineOptions, Settings, settings_for
 from grainsort.runtime.line.sources import Source, frames_of
 from grainsort.runtime.model import Model
+from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION
 from grainsort.vision.stream.detection import MAX_SIDE, Detection
 from grainsort.vision.stream.measuring import cut_out
 from grainsort.vision.stream.objects import Labeller
-from grainsort.vision.stream.pixels import GAIN_BITS, GAIN_FRACTION, FlatField, foreground, grey_of
+from grainsort.vision.stream.pixels import FlatField, foreground, grey_of
 
 WHITE_LEVEL = 240  # what the white reference reads once corrected
 _REFERENCE_FRAMES = 16
@@ -71,7 +72,7 @@ def firing_settings(model: Model, valve: int, valves: int, pulse: float) -> Sett
     """Settings under which any object at all is ejected, by `valve` (from 1) alone."""
     if not 1 <= valve <= valves:
         raise InputError(f"--valve {valve}: the valves are numbered 1 to {valves}")
-    options = Options(valves=valves, delay=_TEST_DELAY_MS, pulse=pulse)
+    options = LineOptions(valves=valves, delay=_TEST_DELAY_MS, pulse=pulse)
     settings = settings_for(model, _TEST_WIDTH, options)
     spans = tuple((0, _TEST_WIDTH - 1) if k == valve - 1 else (0, 0) for k in range(valves))
     rules = Rules(tuple(range(len(model.classes))), spans)

@@ -54,6 +54,10 @@ class Line(ABC):
     @abstractmethod
     def state(self) -> State: ...
 
+    def run(self, rgb: Bytes) -> Records:
+        """The records of a whole strip."""
+        return Records.joined([self.push(rgb), self.finish()])
+
     def close(self) -> None:  # noqa: B027 (only boards hold anything)
         """Shut the valves and release the device."""
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.errors import DeviceError
-from grainsort.runtime.board import Board, Window, wait_until
+from grainsort.runtime.board import Board, wait_until
+from grainsort.runtime.connection import Connection
 from grainsort.runtime.dma import Dma
-from grainsort.runtime.engine_loader import load_model
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records, unpack, words_of
 from grainsort.runtime.line.settings import Settings
-from grainsort.runtime.registers import Register
 from grainsort.spec.line.registers import (
     LINE_IDENTITY,
     PACKET_RECORDS,
@@ -24,34 +23,33 @@ from grainsort.spec.line.registers import (
     LineRegister,
     Status,
 )
-from grainsort.spec.registers import CLOCK_MHZ, SHELL_BASE, VERSION, Core
+from grainsort.spec.registers import CLOCK_MHZ
 
 HEARTBEAT_SECONDS = 0.5
 _PIXEL_WORDS = 1 << 19
 _GRACE_SECONDS = 0.02
 _SLOWEST_VERDICT_SECONDS = 50e-6
 _SECOND = CLOCK_MHZ * 1e6
-_REBUILD = "load a bitstream that `grainsort build --line` made for this model"
 _COUNTERS = [field.name for field in fields(State) if field.type is int]
 
 
 class FabricLine(Line):
-    """Sends pixels by DMA from two buffers in turn, and beats the heart while it is called.
+    """Sends pixels by DMA from two buffers in turn, and sends the heartbeat while it is called.
 
     If it is not called for HEARTBEAT_SECONDS, the fabric disarms. Closing it closes the board.
     """
 
     def __init__(self, settings: Settings, board: Board) -> None:
         super().__init__(settings)
-        self.board, self.shell, self._dma = board, Window(board, SHELL_BASE), Dma(board)
+        self._connection = connection = Connection(board, LINE_IDENTITY)
+        self.board, self.shell, self._dma = board, connection.shell, Dma(board)
+        self.description = connection.description
         self._counts = dict.fromkeys(_COUNTERS, 0)
         self._arrived: list[Records] = []
         self._received = 0
         self._sending_seconds: float | None = None
-        self._is_ours = self._closed = False
+        self._closed = False
         try:
-            self._check_identity()
-            self._is_ours = True
             self._start()
         except BaseException:
             self.close()
@@ -109,34 +107,18 @@ class FabricLine(Line):
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            if self._is_ours:
+            if self._connection.is_unchanged:
                 self.shell[LineRegister.COMMAND] = Command.DISARM
                 self._dma.halt()  # if this fails the buffers stay, since the DMA may still write
             self.board.close()
 
-    def _check_identity(self) -> None:
-        found = self.shell[Register.IDENTITY], self.shell[Register.VERSION]
-        if found != (LINE_IDENTITY, VERSION):
-            raise DeviceError(f"the fabric holds no line that this driver knows; {_REBUILD}")
-
-    def _check_model(self) -> None:
-        digest = self.shell[Register.HASH_HIGH] << 32 | self.shell[Register.HASH_LOW]
-        if digest != (model := self.settings.model).datapath.digest:
-            raise DeviceError(
-                f"the fabric holds model {digest:016x}, not {model.identity}; {_REBUILD}"
-            )
-
     def _start(self) -> None:
         settings, shell = self.settings, self.shell
         self._dma.halt()
-        shell[Register.CONTROL] = 1
-        core = Core(shell[Register.CORE])
-        self.description = f"{self.board.description}, {core.name.lower()} core"
+        self._connection.soft_reset()
         if (valves := shell[LineRegister.VALVES]) != len(settings.rules.spans):
             raise DeviceError(f"the bitstream has {valves} valves; run with --valves {valves}")
-        if core == Core.ENGINE:
-            load_model(shell, settings.model.datapath)
-        self._check_model()
+        self._connection.load_model(settings.model.datapath)
         for register, value in settings.writes():
             shell[register] = value
         self._pixels = [self.board.allocate(_PIXEL_WORDS) for _ in range(2)]
@@ -149,7 +131,7 @@ class FabricLine(Line):
         self.shell[LineRegister.HEARTBEAT] = round(HEARTBEAT_SECONDS * _SECOND)
 
     def _wait(self, done: Callable[[], object], seconds: float, what: str) -> None:
-        """Meanwhile, beat the heart and take in any packet that has filled up."""
+        """Meanwhile, send the heartbeat and take in any packet that has filled up."""
 
         def poll() -> object:
             self._beat()
@@ -172,7 +154,7 @@ class FabricLine(Line):
             self.shell[LineRegister.COMMAND] = Command.CLOSE_PACKET
             wait_until(self.board, self._dma.receive.finished, _GRACE_SECONDS, "the line's records")
         self._unload()
-        self._check_model()
+        self._connection.check_model(self.settings.model.datapath)
         records, self._arrived = Records.joined(self._arrived), []
         return records
 

@@ -1,6 +1,6 @@
 """Everything that `grainsort sort` can be asked, and the run that follows from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -9,32 +9,27 @@ from grainsort.runtime.line.commissioning import load_references
 from grainsort.runtime.line.journal import Journal, KernelRows
 from grainsort.runtime.line.opening import line_device, open_line
 from grainsort.runtime.line.run import Run, Watcher
-from grainsort.runtime.line.settings import Options, check_model, settings_for
-from grainsort.runtime.line.sources import SYNTHETIC, open_source
+from grainsort.runtime.line.settings import LineOptions, check_model, settings_for
+from grainsort.runtime.line.sources import SYNTHETIC, StripOptions, is_synthetic, open_source
 from grainsort.runtime.model import Model
-from grainsort.runtime.simulation import simulation
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
 
 _MOST_KERNELS_TRACKED = 200_000
 
 
 @dataclass(frozen=True)
-class Job(Options):
+class Job(LineOptions, StripOptions):
     """`open_source` and `open_line` explain most fields. `record` and `output` are appended to."""
 
     source: str = SYNTHETIC
     device: str | None = None
     core: str | None = None
     bitstream: Path | None = None
-    kernels: int | None = None
+    simulator: str = DEFAULT_SIMULATOR
     arm: bool | None = None  # by default, unless the valves are real
     unsynchronised: bool = False
     paced: bool = False
     references: Path | None = None
-    advance: int | None = None
-    dpi: float | None = None
-    width: int | None = None
-    coverage: float | None = None
-    seed: int = 0
     record: Path | None = None
     output: Path | None = None
 
@@ -42,23 +37,18 @@ class Job(Options):
         """A run that is ready to `start`, and for a synthetic belt that ends, its `Machine`."""
         check_model(model)
         assert model.imaging
-        is_real, hindrance = line_device(self.device) == "pynq", self._hindrance()
-        if self.arm and hindrance:
-            raise InputError(hindrance)
+        is_real, arming_error = line_device(self.device) == "pynq", self._arming_error()
+        if self.arm and arming_error:
+            raise InputError(arming_error)
         if self.trigger and not is_real:
             raise InputError("--trigger needs a real board's trigger pin; leave it out")
-        source = open_source(
-            self.source,
-            model_dpi=model.imaging.dpi,
-            kernels=self.kernels or None,
-            **{
-                name: getattr(self, name)
-                for name in ("dpi", "advance", "width", "coverage", "seed")
-            },
-        )
+        strip = {field.name: getattr(self, field.name) for field in fields(StripOptions)}
+        source = open_source(self.source, model_dpi=model.imaging.dpi, **strip)
         flat = load_references(self.references) if self.references else None
         settings = settings_for(model, source.width, self, flat)
-        line = open_line(settings, self.device, self.core, bitstream=self.bitstream)
+        line = open_line(
+            settings, self.device, self.core, bitstream=self.bitstream, simulator=self.simulator
+        )
         watchers: list[Watcher] = []
         try:
             if self.output:
@@ -69,18 +59,28 @@ class Job(Options):
             line.close()
             raise
         machine = None
-        is_synthetic = self.source.lower() == SYNTHETIC
-        if is_synthetic and not is_real and 0 < (self.kernels or 0) <= _MOST_KERNELS_TRACKED:
+        if (
+            is_synthetic(self.source)
+            and not is_real
+            and 0 < (self.kernels or 0) <= _MOST_KERNELS_TRACKED
+        ):
             watchers.append(machine := simulation("chute")(line))
-        limit = None if is_synthetic else self.kernels or None  # that belt ends by itself
+        limit = (
+            None if is_synthetic(self.source) else self.kernels or None
+        )  # that belt ends by itself
         run = Run(
-            line, source, kernels=limit, hindrance=hindrance, paced=self.paced, watchers=watchers
+            line,
+            source,
+            kernels=limit,
+            arming_error=arming_error,
+            paced=self.paced,
+            watchers=watchers,
         )
         if not is_real if self.arm is None else self.arm:
             run.arm()
         return run, machine
 
-    def _hindrance(self) -> str | None:
+    def _arming_error(self) -> str | None:
         if line_device(self.device) != "pynq":
             return None
         if not (self.trigger or self.unsynchronised):

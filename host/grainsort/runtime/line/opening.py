@@ -7,8 +7,7 @@ from grainsort.runtime.line.devices import Line, TwinLine
 from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.pynq_board import PynqBoard, on_board
-from grainsort.runtime.simulation import simulation
-from grainsort.spec.line.build import LineBuild
+from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
 
 
 def line_device(device: str | None) -> str:
@@ -22,17 +21,16 @@ def open_line(
     core: str | None = None,
     *,
     bitstream: Path | str | None = None,
+    simulator: str = DEFAULT_SIMULATOR,
 ) -> Line:
-    """`core` is what the virtual board holds; `bitstream` is what a real one loads."""
+    """`core` and `simulator` make the virtual board; `bitstream` is what a real one loads."""
     match line_device(device):
         case "cpu":
             return TwinLine(settings)
         case "sim":
             return FabricLine(
                 settings,
-                simulation("board")(
-                    settings.model.datapath, core, line=LineBuild(valves=len(settings.rules.spans))
-                ),
+                simulation("board")(settings.model.datapath, core, simulator, line=settings.build),
             )
         case "pynq":
             return FabricLine(settings, PynqBoard(bitstream))

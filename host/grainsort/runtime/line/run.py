@@ -26,7 +26,7 @@ class Run:
     """Feeds `source` to `line` until it ends, `kernels` are counted or `stop` is called.
 
     Every method may be called from any thread. The line starts disarmed, and is disarmed and
-    closed however the run ends. `hindrance` says why it must not be armed, if so. With `paced`,
+    closed however the run ends. `arming_error` says why it must not be armed, if so. With `paced`,
     lines go no faster than the line rate on this computer's clock, as a display wants.
     """
 
@@ -36,11 +36,11 @@ class Run:
         source: Source,
         *,
         kernels: int | None = None,
-        hindrance: str | None = None,
+        arming_error: str | None = None,
         paced: bool = False,
         watchers: Sequence[Watcher] = (),
     ) -> None:
-        self.line, self.source, self.hindrance = line, source, hindrance
+        self.line, self.source, self.arming_error = line, source, arming_error
         self.error: Exception | None = None
         self._kernels, self._paced, self.watchers = kernels, paced, list(watchers)
         self._totals = Totals(line.settings)
@@ -55,8 +55,8 @@ class Run:
 
     def arm(self) -> None:
         """Let the valves open, and clear the faults, before the next chunk."""
-        if self.hindrance:
-            raise InputError(self.hindrance)
+        if self.arming_error:
+            raise InputError(self.arming_error)
         self._requests.append(True)
 
     def disarm(self) -> None:

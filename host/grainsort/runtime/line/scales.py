@@ -8,9 +8,10 @@ from grainsort.arrays import Floats, Ints
 from grainsort.errors import InputError
 from grainsort.program.scaling import CODE_MAX, CODE_MIN, ONE
 from grainsort.runtime.model import Model
+from grainsort.spec.line.registers import LineRegister
 from grainsort.vision.stream.features import NAMES, STEPS
 
-_MAX_GAIN, _MAX_SHIFT = (1 << 16) - 1, 31
+_MAX_GAIN, _MAX_SHIFT = ((1 << LineRegister.INPUT.fields[name]) - 1 for name in ("gain", "shift"))
 RETRAIN = "train one on pictures with --features stream (or stream,histogram)"
 
 

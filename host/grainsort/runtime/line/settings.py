@@ -13,10 +13,12 @@ from grainsort.runtime.line.rules import EJECT_ALL_ELSE, Rules
 from grainsort.runtime.line.scales import Scales
 from grainsort.runtime.line.timing import CYCLES_PER_MS, Timing
 from grainsort.runtime.model import Model
-from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, MAX_VALVES, VALVES, Mode, Policy
+from grainsort.spec.line.build import MAX_VALVES, LineBuild
+from grainsort.spec.line.pixels import MAX_WIDTH
+from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, Mode, Policy
 from grainsort.spec.line.registers import LineRegister as Line
 from grainsort.vision.features import histogram
-from grainsort.vision.stream.detection import MAX_WIDTH, Detection
+from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.pixels import FlatField
 
 OTHERS = ("unknown", "clump", "border", "doubtful")
@@ -26,13 +28,13 @@ _DARKEST = 0.003  # of a kernel's pixels, on its edge, may fall under the thresh
 
 
 @dataclass(frozen=True)
-class Options:
+class LineOptions:
     """What is None comes from the model and the strip. Times are in milliseconds."""
 
     reject: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # those of OTHERS that pass; the rest are ejected
     confidence: float = 0.5  # the best class's odds against the second, as a share
-    valves: int = VALVES
+    valves: int = LineBuild.valves
     spans: tuple[tuple[int, int], ...] = ()  # by default the valves share the width evenly
     line_rate: float | None = None  # lines a second
     delay: float | None = None
@@ -52,11 +54,16 @@ class Settings:
     rules: Rules
     timing: Timing
 
+    @property
+    def build(self) -> LineBuild:
+        """The line that these settings need."""
+        return LineBuild(valves=len(self.rules.spans))
+
     def writes(self) -> Iterator[tuple[int, int]]:
         """The register writes that set up the fabric."""
         detection, rules, timing = self.detection, self.rules, self.timing
         mode = detection.dark_objects * Mode.DARK_OBJECTS | timing.trigger * Mode.TRIGGER
-        yield from {
+        values = {
             Line.MODE: mode | (self.flat_field is not None) * Mode.FLAT_FIELD,
             Line.WIDTH: self.width,
             Line.LINE_PERIOD: 0 if timing.trigger else timing.period,
@@ -66,23 +73,28 @@ class Settings:
             Line.LONGEST: detection.longest,
             Line.INPUTS: len(self.scales.features),
             Line.REJECT: sum(1 << index for index in rules.reject),
-            Line.POLICY: int(rules.policy),
+            Line.POLICY: rules.policy,
             Line.CONFIDENCE: rules.margin,
             Line.TICK: timing.tick,
             Line.DELAY: timing.delay_ticks,
             Line.PULSE: timing.pulse_ticks,
             Line.MAX_OPEN: timing.max_open,
-        }.items()
+        }
+        for register, value in values.items():
+            yield from register.writes(value=int(value))
         scales = self.scales
-        entries = scales.gain | scales.shift << 16 | scales.features << 21
-        for index, (offset, entry) in enumerate(np.column_stack([scales.offset, entries]).tolist()):
-            yield from ((Line.INPUT_OFFSET, offset), (Line.INPUT, entry | index << 26))
+        for k, feature in enumerate(scales.features):
+            yield from Line.INPUT_OFFSET.writes(value=scales.offset[k])
+            yield from Line.INPUT.writes(
+                gain=scales.gain[k], shift=scales.shift[k], feature=feature, input=k
+            )
         for valve, (first, last) in enumerate(rules.spans):
-            yield Line.VALVE_SPAN, first | last << 11 | valve << 22
+            yield from Line.VALVE_SPAN.writes(first=first, last=last, valve=valve)
         if flat := self.flat_field:
-            columns, channels = np.indices(flat.dark.shape, dtype=np.int64)
-            words = flat.dark | flat.gain << 8 | columns << 18 | channels << 29
-            yield from ((Line.FLAT_FIELD, word) for word in words.ravel().tolist())
+            column, channel = np.indices(flat.dark.shape, dtype=np.int64)
+            yield from Line.FLAT_FIELD.writes(
+                dark=flat.dark, gain=flat.gain, column=column, channel=channel
+            )
 
 
 def model_warnings(model: Model) -> list[str]:
@@ -116,7 +128,7 @@ def detection_of(model: Model) -> Detection:
 
 
 def settings_for(
-    model: Model, width: int, options: Options, flat: FlatField | None = None
+    model: Model, width: int, options: LineOptions, flat: FlatField | None = None
 ) -> Settings:
     check_model(model)
     if not 1 <= width <= MAX_WIDTH:
@@ -130,7 +142,7 @@ def settings_for(
     return Settings(model, width, detection, flat, Scales.of(model), rules, timing)
 
 
-def _rules(model: Model, width: int, options: Options) -> Rules:
+def _rules(model: Model, width: int, options: LineOptions) -> Rules:
     policy = EJECT_ALL_ELSE
     for name in options.keep:
         if name not in OTHERS:
@@ -157,7 +169,7 @@ def _classes_named(model: Model, text: str) -> list[int]:
     raise InputError(f"--reject {text}: the model's classes are {', '.join(model.classes)}")
 
 
-def _spans(width: int, options: Options) -> tuple[tuple[int, int], ...]:
+def _spans(width: int, options: LineOptions) -> tuple[tuple[int, int], ...]:
     count = len(options.spans) or options.valves
     if not 1 <= count <= min(MAX_VALVES, width):
         raise InputError(f"a line has 1 to {MAX_VALVES} valves, with a column or more for each")
@@ -173,7 +185,7 @@ def _spans(width: int, options: Options) -> tuple[tuple[int, int], ...]:
     return spans
 
 
-def _timing(width: int, detection: Detection, options: Options) -> Timing:
+def _timing(width: int, detection: Detection, options: LineOptions) -> Timing:
     """By default: lines as fast as they can go, and time for the longest kernel to pass."""
     period = width + BLANKING
     if options.line_rate is not None:

@@ -2,9 +2,10 @@
 
 import itertools
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,8 +13,8 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.runtime.line.frames import strip_of
+from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.vision.pictures import check_dpi, read_picture
-from grainsort.vision.stream.detection import MAX_WIDTH
 from grainsort.vision.stream.pixels import at_scale
 from grainsort.vision.suffixes import is_picture
 from grainsort.vision.synthetic import BELT_DPI, BeltChunk, render_belt
@@ -35,45 +36,76 @@ class Source:
     chunks: Iterator[BeltChunk]
 
 
-def open_source(
-    name: str,
-    *,
-    model_dpi: float | None = None,
-    dpi: float | None = None,
-    advance: int | None = None,
-    kernels: int | None = None,
-    width: int | None = None,
-    coverage: float | None = None,
-    seed: int = 0,
-) -> Source:
-    """`name` is "synthetic", "camera" or "camera:N", or the path of a picture or video.
+@dataclass(frozen=True, kw_only=True)
+class StripOptions:
+    """Pictures are taken to be at `dpi`. From `kernels` on, they are for the synthetic belt."""
 
-    Pictures are brought from `dpi` to `model_dpi`, where both are known. The options from
-    `kernels` on are for the synthetic belt, which is endless by default.
-    """
-    check_dpi(dpi)
-    if name.lower() == SYNTHETIC:
-        scale = model_dpi or dpi or BELT_DPI
-        width = width or min(MAX_WIDTH, round(_BELT_MM * scale / 25.4))
-        belt = render_belt(
-            kernels,
-            seed=seed,
-            width=width,
-            dpi=scale,
-            coverage=coverage or _BELT_COVERAGE,
-            lines=min(256, _CHUNK_PIXELS // width),
-            pool=_POOL,
-        )
-        return Source("the synthetic belt", width, belt)
-    if not is_picture(name):
-        frames = (at_scale(rgb, dpi, model_dpi) for rgb in frames_of(name))
-        return _source(name, strip_of(frames, advance, name))
-    picture = read_picture(name, dpi)
+    dpi: float | None = None
+    advance: int | None = None
+    kernels: int | None = None  # by default the belt is endless
+    width: int | None = None
+    coverage: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class SourceKind:
+    """`open` gets the name, the options and the model's dpi, to which it brings the pixels."""
+
+    description: str
+    matches: Callable[[str], bool]
+    open: Callable[[str, StripOptions, float | None], Source]
+    frames: Callable[[str], Generator[Bytes, None, None]] | None = None
+
+
+def open_source(name: str, *, model_dpi: float | None = None, **options: Any) -> Source:
+    """`name` is of one of SOURCE_KINDS, and `options` are those of `StripOptions`."""
+    strip = StripOptions(**options)
+    check_dpi(strip.dpi)
+    return _kind_of(name).open(name, strip, model_dpi)
+
+
+def frames_of(name: str) -> Generator[Bytes, None, None]:
+    """One frame or more, as the camera took them."""
+    if (frames := _kind_of(name).frames) is None:
+        raise InputError(f"{name}: has no frames; give a camera, a video or a picture")
+    return frames(name)
+
+
+def _kind_of(name: str) -> SourceKind:
+    for kind in SOURCE_KINDS:
+        if kind.matches(name):
+            return kind
+    raise InputError(f"{name}: is no file; give {' or '.join(k.description for k in SOURCE_KINDS)}")
+
+
+def _open_belt(name: str, options: StripOptions, model_dpi: float | None) -> Source:
+    scale = model_dpi or options.dpi or BELT_DPI
+    width = options.width or min(MAX_WIDTH, round(_BELT_MM * scale / 25.4))
+    belt = render_belt(
+        options.kernels or None,
+        seed=options.seed,
+        width=width,
+        dpi=scale,
+        coverage=options.coverage or _BELT_COVERAGE,
+        lines=min(256, _CHUNK_PIXELS // width),
+        pool=_POOL,
+    )
+    return Source("the synthetic belt", width, belt)
+
+
+def _open_picture(name: str, options: StripOptions, model_dpi: float | None) -> Source:
+    picture = read_picture(name, options.dpi)
     rgb = at_scale(picture.rgb, picture.dpi, model_dpi)
     if len(rgb) <= MAX_WIDTH < rgb.shape[1]:  # it fits sideways, and no feature can tell
         rgb = rgb.transpose(1, 0, 2)
     lines = max(1, _CHUNK_PIXELS // rgb.shape[1])
     return _source(name, (rgb[top : top + lines] for top in range(0, len(rgb), lines)))
+
+
+def _open_frames(name: str, options: StripOptions, model_dpi: float | None) -> Source:
+    frames = (at_scale(rgb, options.dpi, model_dpi) for rgb in frames_of(name))
+    return _source(name, strip_of(frames, options.advance, name))
 
 
 def _source(name: str, parts: Iterator[Bytes]) -> Source:
@@ -97,23 +129,37 @@ def is_camera(name: str) -> bool:
     return bool(_CAMERA.fullmatch(name)) and not Path(name).is_file()
 
 
-def frames_of(name: str) -> Generator[Bytes, None, None]:
-    """One frame or more, of a camera, a video or a picture."""
-    if is_picture(name):
-        yield read_picture(name).rgb
-        return
-    if is_camera(name):
-        capture = cv2.VideoCapture(int(re.sub(r"\D", "", name) or 0))
-    elif Path(name).is_file():
-        capture = cv2.VideoCapture(str(Path(name).resolve()))
-    else:
-        raise InputError(f"{name}: is no file; give a picture, a video, camera:N or {SYNTHETIC}")
+def is_synthetic(name: str) -> bool:
+    return name.lower() == SYNTHETIC
+
+
+def _picture_frames(name: str) -> Generator[Bytes, None, None]:
+    yield read_picture(name).rgb
+
+
+def _camera_frames(name: str) -> Generator[Bytes, None, None]:
+    return _captured(cv2.VideoCapture(int(re.sub(r"\D", "", name) or 0)), name, "camera")
+
+
+def _video_frames(name: str) -> Generator[Bytes, None, None]:
+    return _captured(cv2.VideoCapture(str(Path(name).resolve())), name, "picture or video")
+
+
+def _captured(capture: cv2.VideoCapture, name: str, kind: str) -> Generator[Bytes, None, None]:
     try:
         if not (read := capture.read())[0]:
-            kind = "camera" if is_camera(name) else "picture or video"
             raise InputError(f"{name}: is no {kind} that gives frames; check it, or give another")
         while read[0]:
             yield np.asarray(cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB), np.uint8)
             read = capture.read()
     finally:
         capture.release()
+
+
+# The first that matches a name opens it.
+SOURCE_KINDS = (
+    SourceKind(SYNTHETIC, is_synthetic, _open_belt),
+    SourceKind("a picture", is_picture, _open_picture, _picture_frames),
+    SourceKind("camera:N", is_camera, _open_frames, _camera_frames),
+    SourceKind("a video", lambda name: Path(name).is_file(), _open_frames, _video_frames),
+)

@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 from grainsort.errors import InputError
-from grainsort.spec.line.registers import MIN_TICK, OPEN_BITS, TIMELINE_TICKS
+from grainsort.spec.line.registers import MIN_TICK, TIMELINE_TICKS, LineRegister
 from grainsort.spec.registers import CLOCK_MHZ
 
 CYCLES_PER_MS = CLOCK_MHZ * 1000
 MAX_DELAY_MS = 10_000
-MAX_OPEN_MS = ((1 << OPEN_BITS) - 1) // CYCLES_PER_MS
-MAX_PERIOD = (1 << 24) - 1
+MAX_OPEN_MS = ((1 << LineRegister.MAX_OPEN.bits) - 1) // CYCLES_PER_MS
+MAX_PERIOD = (1 << LineRegister.LINE_PERIOD.bits) - 1
 # From a line's start to its stamp, against from a tick to the valve's pin.
 _PIN_CYCLES = 9
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from grainsort.program.operations import MAX_VALUE_BITS
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS
+from grainsort.spec.fields import BitFields
 
 FORMAT = 1  # raise it with any change to this file or to the pipeline's timing
 
@@ -67,7 +68,7 @@ class Peak(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Field:
+class StepField:
     """Part of the step word. It acts `stage` steps after the work that it belongs to began."""
 
     bits: int
@@ -79,29 +80,30 @@ _LANE_BITS = LANES.bit_length()
 
 STEP = {
     # The element pipeline: fetch, multiply or add a bias, maximum, shift, clamp, look up, store.
-    "left": Field(_ADDRESS_BITS, 0),  # of a value, a pair of codes or a bias
-    "right": Field(_ADDRESS_BITS, 0),
-    "read_bias": Field(1, 0),
-    "origin": Field(2, 1),
-    "lane": Field(_LANE_BITS, 1),
-    "multiply": Field(1, 3),
-    "peak": Field(2, 4),
-    "limits": Field(LIMITS.address_bits, 4),  # 0 reads none
-    "shift": Field(6, 5),
-    "clamp": Field(1, 6),
-    "table": Field(TABLES.address_bits, 7),  # added to the value
-    "read_table": Field(1, 8),
-    "take_entry": Field(1, 9),
-    "score": Field(1, 9),
+    "left": StepField(_ADDRESS_BITS, 0),  # of a value, a pair of codes or a bias
+    "right": StepField(_ADDRESS_BITS, 0),
+    "read_bias": StepField(1, 0),
+    "origin": StepField(2, 1),
+    "lane": StepField(_LANE_BITS, 1),
+    "multiply": StepField(1, 3),
+    "peak": StepField(2, 4),
+    "limits": StepField(LIMITS.address_bits, 4),  # 0 reads none
+    "shift": StepField(6, 5),
+    "clamp": StepField(1, 6),
+    "table": StepField(TABLES.address_bits, 7),  # added to the value
+    "read_table": StepField(1, 8),
+    "take_entry": StepField(1, 9),
+    "score": StepField(1, 9),
     # The lanes: fetch, latch, multiply, accumulate.
-    "operand": Field(_ADDRESS_BITS, 0),
-    "lanes": Field(_LANE_BITS, 0),  # how many read a weight
-    "accumulate": Field(1, 2),  # this and `capture` reach the lanes in the next cycle
-    "capture": Field(1, 0),  # sets the sums aside and clears them
+    "operand": StepField(_ADDRESS_BITS, 0),
+    "lanes": StepField(_LANE_BITS, 0),  # how many read a weight
+    "accumulate": StepField(1, 2),  # this and `capture` reach the lanes in the next cycle
+    "capture": StepField(1, 0),  # sets the sums aside and clears them
 }
 STORE_STAGE = 10  # every step stores what leaves the element pipeline, at its own address
+STEP_WORD = BitFields({name: field.bits for name, field in STEP.items()})
 
-STEPS = Bank(BOXES.pages.stop, MAX_STEPS, sum(field.bits for field in STEP.values()))
+STEPS = Bank(BOXES.pages.stop, MAX_STEPS, STEP_WORD.bits)
 BANKS = (*WEIGHTS, BIASES, LIMITS, TABLES, BOXES, STEPS)
 
 

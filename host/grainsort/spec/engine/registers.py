@@ -6,7 +6,7 @@ from grainsort.spec.engine import layout
 from grainsort.spec.registers import RegisterMap
 
 
-class Status(enum.Enum):
+class EngineStatus(enum.Enum):
     EMPTY = 0
     ARMED = 1
     DAMAGED = 2

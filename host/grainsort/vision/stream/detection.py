@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-MAX_WIDTH = 2048
 # The fabric's sums are exact up to these sizes. Anything larger is a clump.
 MAX_AREA = 65_534
 MAX_SIDE = 511

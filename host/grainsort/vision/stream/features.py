@@ -3,16 +3,14 @@
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
+from grainsort.spec.line.features import FEATURES, MEANS, MOMENT_FRACTION, SHAPES
 from grainsort.vision.stream import objects as column
 
-STREAM_NAMES = tuple(
-    f"stream_{name}"
-    for name in ("area", "length", "width", "grey_variance", "red", "green", "blue")
-)
-NAMES = (*STREAM_NAMES, *(f"grey_bin_{k + 1:02}" for k in range(column.BINS)))
+NAMES = tuple(feature.name for feature in FEATURES)
+STREAM_NAMES = tuple(name for name in NAMES if name.startswith("stream_"))
 # How many steps of each feature make one pixel, grey level or whole share.
-STEPS = np.array([1, 32, 32, 4, 256, 256, 256, *[1 << 15] * column.BINS], np.float64)
-MOMENT_FRACTION = 6
+STEPS = np.array([1 << feature.fraction for feature in FEATURES], np.float64)
+_FRACTIONS = np.array([mean.fraction for mean in MEANS], np.int64)
 
 
 def raw_features(sums: Ints) -> Ints:
@@ -31,11 +29,14 @@ def raw_features(sums: Ints) -> Ints:
     across, along = central(column.XX, column.X, column.X), central(column.YY, column.Y, column.Y)
     spread, skew = mean(across + along), mean(2 * central(column.XY, column.X, column.Y))
     stretch = _root(mean(across - along) ** 2 + skew**2)
-    variance = mean(central(column.GREY_SQUARED, column.GREY, column.GREY)) >> 4
-    colours = (sums[:, column.RED : column.BLUE + 1] << 8) // area[:, None]
-    shares = (sums[:, column.FIRST_BIN :] << 15) // area[:, None]
-    axes = _root((spread + stretch) << 7), _root((spread - stretch) << 7)
-    return np.column_stack([area, *axes, variance, colours, shares])
+    results = {
+        "area": area,
+        "length": _root((spread + stretch) << 7),
+        "width": _root((spread - stretch) << 7),
+        "variance": mean(central(column.GREY_SQUARED, column.GREY, column.GREY)) >> 4,
+    }
+    means = (sums[:, column.FIRST_MEAN :] << _FRACTIONS) // area[:, None]
+    return np.column_stack([*(results[shape.result] for shape in SHAPES), means])
 
 
 def in_units(raw: Ints) -> Floats:

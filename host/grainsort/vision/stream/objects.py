@@ -7,18 +7,18 @@ import numpy as np
 
 from grainsort.arrays import Bools, Bytes, Ints
 from grainsort.program import Flag
+from grainsort.spec.line.features import BINS, CHANNELS, MEANS
+from grainsort.spec.line.pixels import MAX_HEIGHT
 from grainsort.vision.stream.detection import MAX_AREA, Detection
 from grainsort.vision.stream.pixels import foreground, grey_of
 
-BINS = 15
-MAX_HEIGHT = 1023  # heights stop counting here
-
 # The columns of a table of objects. Two parts of an object merge by adding their sums, and by
 # taking the larger of each extreme; so the box's left and top are negated.
-AREA, X, Y, XX, YY, XY, RED, GREEN, BLUE, GREY, GREY_SQUARED, FIRST_BIN = range(12)
-_SUMS = FIRST_BIN + BINS
+AREA, X, Y, XX, YY, XY, GREY, GREY_SQUARED, FIRST_MEAN = range(9)
+_SUMS = FIRST_MEAN + len(MEANS)
 _LEFT, _TOP, _RIGHT, _LAST_PIXEL = range(_SUMS, _SUMS + 4)
 _COLUMNS = _SUMS + 4
+_COUNTED = {mean.channel for mean in MEANS if mean.equals is not None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,14 +119,23 @@ def _table(count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes)
     starts = np.flatnonzero(np.diff(owners, prepend=-1))
     rows = owners[starts]
     y, x = np.divmod(places.astype(np.int64), mask.shape[1])
-    colours, levels = rgb.reshape(-1, 3)[places].T, grey.ravel()[places].astype(np.int64)
-    terms = (np.ones_like(x), x, y, x * x, y * y, x * y, *colours, levels, levels * levels)
+    levels = grey.ravel()[places].astype(np.int64)
+    terms = (np.ones_like(x), x, y, x * x, y * y, x * y, levels, levels * levels)
     for column, term in enumerate(terms):
         table[rows, column] = np.add.reduceat(term, starts, dtype=np.int64)
     for column, term in enumerate((-x, -y, x, places), start=_SUMS):
         table[rows, column] = np.maximum.reduceat(term, starts)
-    bins = owners * BINS + (BINS * levels >> 8).astype(np.intp)
-    table[:, FIRST_BIN:_SUMS] = np.bincount(bins, minlength=count * BINS).reshape(count, BINS)
+    red, green, blue = rgb.reshape(-1, 3)[places].T
+    channels = {"red": red, "green": green, "blue": blue, "bin": BINS * levels >> 8}
+    histograms = {}
+    for name in _COUNTED:
+        cells = owners * CHANNELS[name] + channels[name].astype(np.intp)
+        histograms[name] = np.bincount(cells, minlength=count * CHANNELS[name]).reshape(count, -1)
+    for column, mean in enumerate(MEANS, start=FIRST_MEAN):
+        if mean.equals is None:
+            table[rows, column] = np.add.reduceat(channels[mean.channel], starts, dtype=np.int64)
+        else:
+            table[:, column] = histograms[mean.channel][:, mean.equals]
     return table
 
 

@@ -7,11 +7,9 @@ import numpy as np
 
 from grainsort.arrays import Bools, Bytes, Ints
 from grainsort.errors import InputError
+from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION, GREY_WEIGHTS
 from grainsort.vision.pictures import MAX_PIXELS
 from grainsort.vision.stream.detection import Detection
-
-GREY_WEIGHTS = (77, 150, 29)  # of 256
-GAIN_BITS, GAIN_FRACTION = 10, 8
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import numpy as np
 
 from grainsort.sim.benches import CoreBench, Scoreboard
 from grainsort.sim.benches.core import Traffic
-from grainsort.sim.benches.job import Job, report_wrong
+from grainsort.sim.benches.regression import Regression, report_wrong
 
-JOB = Job.load()
+JOB = Regression.load()
 PROGRAM = JOB.datapath.program
 INPUTS = PROGRAM.inputs_of(JOB.codes)
 SCORES = PROGRAM.scores(INPUTS)

@@ -2,7 +2,7 @@
 
 import logging
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from cocotb.clock import Clock
@@ -19,7 +19,7 @@ from cocotbext.axi import (
 from grainsort.arrays import Ints
 from grainsort.runtime.words import pack_kernels
 
-_PERIOD_NS = 10
+PERIOD_NS = 10
 _ACCESS_CYCLES = 500
 _PATIENCE = 5000  # cycles without a finished record, after which nothing more is awaited
 _STEP = 25
@@ -37,7 +37,7 @@ class ShellBench:
     def __init__(self, dut: Any) -> None:
         self.dut = dut
         dut.aresetn.value = 0
-        Clock(dut.aclk, _PERIOD_NS, unit="ns").start(start_high=False)
+        Clock(dut.aclk, PERIOD_NS, unit="ns").start(start_high=False)
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         timing = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
         self.registers = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **timing)
@@ -62,18 +62,23 @@ class ShellBench:
 
     async def read(self, address: int) -> int:
         access = self.registers.read(int(address), 4)
-        answer = await with_timeout(access, _ACCESS_CYCLES * _PERIOD_NS, "ns")
+        answer = await with_timeout(access, _ACCESS_CYCLES * PERIOD_NS, "ns")
         assert answer.resp == AxiResp.OKAY, f"reading 0x{address:X} gave {answer.resp!r}"
         return int.from_bytes(answer.data, "little")
 
     async def write(self, address: int, value: int) -> None:
         access = self.registers.write(int(address), int(value).to_bytes(4, "little"))
-        answer = await with_timeout(access, _ACCESS_CYCLES * _PERIOD_NS, "ns")
+        answer = await with_timeout(access, _ACCESS_CYCLES * PERIOD_NS, "ns")
         assert answer.resp == AxiResp.OKAY, f"writing 0x{address:X} gave {answer.resp!r}"
 
     async def write_all(self, writes: Iterable[tuple[int, int]]) -> None:
         for address, value in writes:
             await self.write(address, value)
+
+    async def expect(self, registers: Mapping[Any, Any]) -> None:
+        for register, value in registers.items():
+            found = await self.read(register)
+            assert found == value, f"{register.name} reads {found:#x}, not {value:#x}"
 
     def send(self, codes: Ints) -> None:
         """Queue rows of feature codes as one packet."""

@@ -11,11 +11,11 @@ from cocotb.triggers import ClockCycles
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records, record_words
 from grainsort.sim.benches import Scoreboard, ShellBench
-from grainsort.sim.benches.job import Job, report_wrong
+from grainsort.sim.benches.regression import Regression, report_wrong
 from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import ADDRESS_BITS, VERSION
 
-JOB = Job.load()
+JOB = Regression.load()
 PROGRAM = JOB.datapath.program
 RESULTS = JOB.datapath.run(JOB.codes)
 SCOREBOARD = Scoreboard(pack_records(RESULTS).astype(np.int64))
@@ -54,12 +54,6 @@ async def check_packets(bench: ShellBench, vectors: Sequence[int]) -> None:
     await bench.expect_silence()
 
 
-async def check_registers(bench: ShellBench, expected: dict[Register, Any]) -> None:
-    for register, value in expected.items():
-        found = await bench.read(register)
-        assert found == value, f"{register.name} reads {found:#x}, not {value:#x}"
-
-
 @cocotb.test()
 @cocotb.parametrize((("gaps", "stalls"), PACES))
 async def records_equal_numpy(dut: Any, gaps: float, stalls: float) -> None:
@@ -74,7 +68,7 @@ async def records_equal_numpy(dut: Any, gaps: float, stalls: float) -> None:
         Register.SATURATED: RESULTS.saturated[vectors].sum(),
         Register.FRAMING_ERRORS: 0,
     }
-    await check_registers(bench, counters)
+    await bench.expect(counters)
 
 
 @cocotb.test()
@@ -92,7 +86,7 @@ async def registers_name_the_model_and_every_address_answers(dut: Any) -> None:
         Register.CLASSES: PROGRAM.n_classes,
         Register.SCRATCH: 0xA5C3_0FF0,
     }
-    await check_registers(bench, facts)
+    await bench.expect(facts)
     bench.pace(0, 1)  # the registers must answer while the streams are blocked
     bench.send(JOB.codes[:50])
     words = range(0, 1 << ADDRESS_BITS, 4)
@@ -118,7 +112,7 @@ async def reset_in_mid_packet(dut: Any, hard: bool) -> None:
         bench.sink.assert_reset()
     await bench.expect_silence()
     await check_packets(bench, FEW)
-    await check_registers(bench, {Register.KERNELS_IN: len(FEW), Register.KERNELS_OUT: len(FEW)})
+    await bench.expect({Register.KERNELS_IN: len(FEW), Register.KERNELS_OUT: len(FEW)})
 
 
 @cocotb.test(skip=kernel_words(PROGRAM.n_inputs) == 1)
@@ -127,4 +121,4 @@ async def a_packet_cut_short_is_counted_and_the_next_is_right(dut: Any) -> None:
     bench.source.send_nowait(pack_kernels(JOB.codes[:1])[0, :-1].tolist())
     assert len(await bench.receive(RECORD, 1)) == 1, "the short packet got no answer"
     await check_packets(bench, FEW)
-    await check_registers(bench, {Register.FRAMING_ERRORS: 1})
+    await bench.expect({Register.FRAMING_ERRORS: 1})

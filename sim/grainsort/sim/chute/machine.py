@@ -1,13 +1,11 @@
 """Air jets for the synthetic belt, which knows where each kernel really is."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from grainsort.arrays import Bools
 from grainsort.runtime.line.devices import Line
-from grainsort.runtime.line.driver import FabricLine
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.snapshot import Snapshot
 from grainsort.sim.chute.jets import Jets
@@ -69,7 +67,7 @@ class Machine:
         self.flight = (settings.timing.delay + settings.timing.pulse / 2) / settings.timing.period
         self.kernels: list[Placed] = []
         self._records = [Records.none(settings.model)]
-        self._board: Any = line.board if isinstance(line, FabricLine) else None
+        self._board = getattr(line, "board", None)  # the twin has none
         if self._board:
             self._board.watch(settings.width)
 

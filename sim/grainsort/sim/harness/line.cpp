@@ -16,7 +16,7 @@ struct WatchedDma : Dma {
 
 namespace {
 
-// An event is a cycle, then the pins from that cycle on. sim/line/board.py has the same bits.
+// An event is a cycle, then the pins from that cycle on. sim/trace.py has the same bits.
 constexpr uint64_t HEALTHY = 1ull << 32, VERDICT = 1ull << 33, LINE_START = 1ull << 34;
 
 struct Analyser {

@@ -51,7 +51,7 @@ export function live(page, run) {
       "armed",
       now.armed,
     );
-    arm.disabled = Boolean(now.hindrance) || (now.armed && now.healthy);
+    arm.disabled = Boolean(now.arming_error) || (now.armed && now.healthy);
     if (now.lines !== moved.lines) moved = { lines: now.lines, at: Date.now() };
     const stalled =
       Date.now() - moved.at > STALL_MS &&
@@ -59,7 +59,7 @@ export function live(page, run) {
     const texts = [
       stalled,
       ...now.warnings,
-      now.hindrance && `It cannot be armed: ${now.hindrance}`,
+      now.arming_error && `It cannot be armed: ${now.arming_error}`,
     ];
     if (alarms.dataset.shown !== String(texts)) fill(alarms, warnings(texts)).dataset.shown = texts;
     fill(

@@ -1,4 +1,4 @@
-"""Pipeline registers and arithmetic that needs no DSP. Data registers have no reset."""
+"""Pipeline registers, memories, and arithmetic that needs no DSP. Data registers have no reset."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -44,12 +44,14 @@ def divide_step(remainder: Value, bit: Value, divisor: Value) -> Value:
     return (Cat(subtract, bit, remainder[:-1]) + Cat(subtract, operand))[1 : len(remainder) + 1]
 
 
-def block_ram(m: Module, name: str, shape: Any, depth: int) -> tuple[Any, Any]:
+def block_ram(
+    m: Module, name: str, shape: Any, depth: int, *, zeroed: bool = False, style: str = "block"
+) -> tuple[Any, Any]:
     """The write and read ports of a memory that reads in one cycle.
 
-    Its users never need a word before they write it, nor in that same cycle.
+    Unless it is `zeroed`, a word must not be used before it is written, nor in that same cycle.
     """
-    attributes = {"ram_style": "block", "no_rw_check": 1}
+    attributes = {"ram_style": style} if zeroed else {"ram_style": style, "no_rw_check": 1}
     memory = Memory(shape=shape, depth=depth, init=[], attrs=attributes)
-    m.submodules[name + BLANK_SUFFIX] = memory
+    m.submodules[name if zeroed else name + BLANK_SUFFIX] = memory
     return memory.write_port(), memory.read_port()

@@ -1,30 +1,15 @@
-"""The streams and the register bus between the shell and whichever core it holds."""
-
-from collections.abc import Mapping
-from typing import Any
+"""The streams between the shell and whichever core it holds, and parts for any stream."""
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import data, stream, wiring
+from amaranth.lib.fifo import SyncFIFOBuffered
 from amaranth.lib.wiring import In, Out
 
-from grainsort.spec.registers import ADDRESS_BITS
+from grainsort.hdl.registers import RegisterBus
 
 # `end` marks the last word of a kernel or record, `last` also that of its batch.
 Beat = data.StructLayout({"data": 32, "end": 1, "last": 1})
 Beats = stream.Signature(Beat)
-
-# `write` and `read` are one-cycle pulses. `address`, in bytes, holds until `read_data` is taken,
-# READ_CYCLES after `read`. A target drives `read_data` to zero at addresses that are not its own.
-RegisterBus = wiring.Signature(
-    {
-        "address": Out(ADDRESS_BITS),
-        "write": Out(1),
-        "write_data": Out(32),
-        "read": Out(1),
-        "read_data": In(32),
-    }
-)
-READ_CYCLES = 3
 
 # What the shell needs of a core: feature codes in, records out, and its own registers.
 PROCESSOR = {
@@ -38,22 +23,6 @@ PROCESSOR = {
 
 def fires(port: stream.Interface) -> Value:
     return port.valid & port.ready
-
-
-def readable(m: Module, bus: wiring.PureInterface, values: Mapping[Any, Value | int]) -> Signal:
-    """The value at the bus's address, or zero, one cycle later."""
-    answer = Signal(32)
-    with m.Switch(bus.address):
-        for address, value in values.items():
-            with m.Case(int(address)):
-                m.d.sync += answer.eq(value)
-        with m.Default():
-            m.d.sync += answer.eq(0)
-    return answer
-
-
-def written(bus: wiring.PureInterface, address: int) -> Value:
-    return bus.write & (bus.address == int(address))
 
 
 class Slice(wiring.Component):
@@ -77,4 +46,24 @@ class Slice(wiring.Component):
                 m.d.sync += self.o.payload.eq(self.i.payload)
         with m.Elif(self.i.valid):
             m.d.sync += holding.eq(1)
+        return m
+
+
+class Fifo(wiring.Component):
+    """Latency 2 cycles; a word every cycle. With `always_ready`, the sender must know of room."""
+
+    def __init__(self, shape: data.Layout, depth: int, *, always_ready: bool = False) -> None:
+        self._fifo = SyncFIFOBuffered(width=shape.size, depth=depth)
+        self.level = self._fifo.level
+        inlet = stream.Signature(shape, always_ready=always_ready)
+        super().__init__({"i": In(inlet), "o": Out(stream.Signature(shape))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.fifo = self._fifo
+        inlet = self._fifo.w_stream
+        m.d.comb += [inlet.payload.eq(self.i.payload), inlet.valid.eq(self.i.valid)]
+        if not self.i.signature.always_ready:
+            m.d.comb += self.i.ready.eq(inlet.ready)
+        wiring.connect(m, self._fifo.r_stream, wiring.flipped(self.o))
         return m

@@ -1,0 +1,190 @@
+# amaranth: UnusedElaboratable=no
+"""One description of the hardware, from which everything that is built or simulated follows."""
+
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
+
+import cattrs
+from amaranth.lib import wiring
+
+from grainsort.backends.engine.image import Cycles, check_capacity, image_of
+from grainsort.errors import InputError
+from grainsort.hdl import export, vivado
+from grainsort.hdl.cores import choose_core
+from grainsort.hdl.engine import EngineProcessor
+from grainsort.hdl.export import CORE_MODULE, LINE_MODULE, SHELL_MODULE, Netlist
+from grainsort.hdl.line.shell import LineShell
+from grainsort.hdl.ps7 import TOP_MODULE, ps7_design
+from grainsort.hdl.shell import Shell
+from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledCore, UnrolledProcessor
+from grainsort.program import Datapath
+from grainsort.runtime.registers import Register
+from grainsort.spec.boards import DEFAULT_BOARD, BoardSpec, load_board
+from grainsort.spec.engine import layout
+from grainsort.spec.engine.registers import EngineRegister, capacity_of
+from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.registers import LineRegister
+from grainsort.spec.registers import CLOCK_MHZ, Core, RegisterMap, Transport
+
+if TYPE_CHECKING:
+    from grainsort.runtime import Model
+
+# Among the line's logic the core's wires are longer than alone, and it has cycles to spare.
+_LINE_TARGET = Target(clock_mhz=150)
+
+
+@dataclass(frozen=True)
+class Design:
+    """`datapath` is the model that an unrolled core has in logic, pipelined for `target`.
+
+    Without one, the core is the engine, which is the same for every model. With `line`, the core
+    is inside a sorting line. `Design.of` chooses and checks all this for a model.
+    """
+
+    datapath: Datapath | None = None
+    board: BoardSpec = field(default_factory=load_board)
+    target: Target = DEFAULT_TARGET
+    transport: Transport = Transport.DMA
+    line: LineBuild | None = None
+
+    @classmethod
+    def of(
+        cls,
+        datapath: Datapath,
+        core: str | None = None,
+        *,
+        board: str = DEFAULT_BOARD,
+        target: Target = DEFAULT_TARGET,
+        transport: Transport = Transport.DMA,
+        line: LineBuild | None = None,
+    ) -> "Design":
+        if line and target != DEFAULT_TARGET:
+            raise InputError("the line runs at 100 MHz with no DSPs; leave out --clock and --dsps")
+        spec = load_board(board)
+        if choose_core(datapath, core, spec) == Core.UNROLLED:
+            return cls(datapath, spec, _LINE_TARGET if line else target, transport, line)
+        if target != DEFAULT_TARGET:
+            raise InputError(
+                "--clock and --dsps shape the unrolled core, not the engine; leave them out"
+            )
+        design = cls(None, spec, target, transport, line)
+        check_capacity(image_of(datapath).needs, capacity_of(design.engine_size))
+        return design
+
+    @classmethod
+    def from_manifest(cls, manifest: dict[str, Any], datapath: Datapath) -> "Design":
+        """The design that `manifest` describes, for the model that it was made from."""
+        line = manifest.get("line")
+        return cls(
+            datapath if Core[manifest["core"].upper()] == Core.UNROLLED else None,
+            load_board(manifest.get("board", DEFAULT_BOARD)),
+            cattrs.structure(manifest.get("target", {}), Target),
+            line=line
+            and cattrs.structure(line.get("build", {"valves": len(line["valves"])}), LineBuild),
+        )
+
+    @property
+    def core(self) -> Core:
+        return Core.UNROLLED if self.datapath else Core.ENGINE
+
+    @property
+    def engine_size(self) -> layout.Size:
+        return layout.ON_THE_LINE if self.line else layout.FULL
+
+    @property
+    def top(self) -> str:
+        """The module that the board project and the virtual board hold."""
+        return LINE_MODULE if self.line else SHELL_MODULE
+
+    @property
+    def modules(self) -> list[str]:
+        return [CORE_MODULE, SHELL_MODULE] + [LINE_MODULE] * bool(self.line)
+
+    @property
+    def key(self) -> str:
+        """Equal for designs with the same logic, in any process."""
+        held = self.datapath and self.datapath.digest
+        return repr((held, self.target, self.transport, self.line))
+
+    @property
+    def pins(self) -> list[vivado.Pins]:
+        if not self.line:
+            return []
+        pins = vivado.line_pins(self.board, self.line.valve_pins)
+        if len(pins[0].places) != self.line.valves:
+            raise InputError(f"give --valve-pin once for each of the {self.line.valves} valves")
+        return pins
+
+    @property
+    def registers(self) -> list[RegisterMap]:
+        """Those of the top module, in the order of their offsets."""
+        last = Register.SCRATCH if self.line else Register.BUSY_CYCLES
+        by_dma = self.transport == Transport.DMA
+        registers: list[RegisterMap] = [r for r in Register if r <= last or not by_dma]
+        return [
+            *registers,
+            *(LineRegister if self.line else ()),
+            *(() if self.datapath else EngineRegister),
+        ]
+
+    def processor(self) -> wiring.Component:
+        if self.datapath:
+            return UnrolledProcessor(self.datapath, self.target)
+        return EngineProcessor(self.engine_size)
+
+    def netlist(self, module: str) -> Netlist:
+        """One of `modules`; or TOP_MODULE, the shell on the chip's processor with no vendor IP."""
+        if module == CORE_MODULE and self.datapath:
+            return export.core_design(UnrolledCore(self.datapath.program, self.target))
+        if module == CORE_MODULE:
+            return export.engine_design(self.processor())
+        if module == LINE_MODULE and self.line:
+            return export.axi_design(LineShell(self.processor(), self.line), LINE_MODULE)
+        if module == TOP_MODULE:
+            return ps7_design(Shell(self.processor(), Transport.REGISTERS))
+        return export.axi_design(Shell(self.processor(), self.transport))
+
+    def verilog(self, module: str) -> str:
+        """Each module's file stands alone."""
+        return _verilog(self, module)
+
+    def cycles(self, datapath: Datapath) -> Cycles:
+        """Exact: those of the bare unrolled core, or of the engine in its shell."""
+        if self.core == Core.ENGINE:
+            return image_of(datapath).cycles
+        return Cycles(UnrolledCore(datapath.program, self.target).latency, 1)
+
+    def manifest(self, model: "Model") -> dict[str, Any]:
+        program, cycles = model.datapath.program, self.cycles(model.datapath)
+        manifest = {
+            "generator": f"grainsort {metadata.version('grainsort')}",
+            "model_hash": model.identity,
+            "model": model.training.description,
+            "core": self.core.name.lower(),
+            "latency_cycles": cycles.latency,
+            "interval_cycles": cycles.interval,
+            "basis": "simulated",  # `verify` holds the RTL to these cycle counts
+            "clock_mhz": CLOCK_MHZ,
+            "core_module": CORE_MODULE,
+            "shell_module": SHELL_MODULE,
+            "classes": list(model.classes),
+            "features": list(model.features),
+            "feature_centre": model.scaling.centre.tolist(),
+            "feature_reach": model.scaling.reach.tolist(),
+            "input_bits": program.input_bits.tolist(),
+            "score_bits": program.bounds[-1].bits,
+            "board": self.board.name,
+        }
+        if self.datapath:
+            manifest["target"] = asdict(self.target)
+        if self.line:
+            pins = {pin.port: pin.places for pin in self.pins}
+            manifest["line"] = {"module": LINE_MODULE, **pins, "build": asdict(self.line)}
+        return manifest
+
+
+@lru_cache(maxsize=6)
+def _verilog(design: Design, module: str) -> str:
+    return design.netlist(module).verilog()

@@ -1,0 +1,55 @@
+"""A short strip on which `selftest` and `verify` compare a line with its twin."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from grainsort.arrays import Bytes, Floats
+from grainsort.program import Flag, Scaling
+from grainsort.program.scaling import ONE
+from grainsort.runtime.line.devices import TwinLine
+from grainsort.runtime.line.scales import features_of
+from grainsort.runtime.line.settings import LineOptions, Settings, check_model, settings_for
+from grainsort.runtime.model import Model
+from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.features import NAMES, STEPS
+from grainsort.vision.stream.pixels import FlatField
+
+_LINES, _WIDTH, _CELL = 80, 64, 16
+_DETECTION = Detection(smallest=4, largest=150, longest=20)
+_DELAY_MS, _PULSE_MS = 0.4, 0.002  # the slowest engine judges the whole strip within this delay
+
+
+def known_strip(seed: int) -> Bytes:
+    """Ellipses of all shapes and colours, with a clump, a speck and objects on the border."""
+    random = np.random.default_rng(seed)
+    rgb = np.zeros((_LINES, _WIDTH, 3), np.uint8)
+    for y, x in np.ndindex(_LINES // _CELL, _WIDTH // _CELL):
+        centre = (x * _CELL + _CELL // 2, y * _CELL + _CELL // 2)
+        axes, colour = random.integers(2, 7, 2).tolist(), random.integers(90, 220, 3).tolist()
+        cv2.ellipse(rgb, centre, axes, random.uniform(0, 180), 0, 360, colour, cv2.FILLED)
+    rgb[23:25, 24:40] = rgb[38:41, :8] = rgb[-8:, 40] = rgb[16, 48] = 200
+    return rgb + random.integers(0, 30, rgb.shape, dtype=np.uint8)
+
+
+def known_settings(model: Model, valves: int, seed: int) -> Settings:
+    """The scaling is fitted to the strip, whose objects would otherwise saturate every input."""
+    check_model(model)
+    random = np.random.default_rng(seed)
+    flat = FlatField(
+        *(random.integers(*ends, (_WIDTH, 3), np.int64) for ends in ((0, 9), (230, 280)))
+    )
+    options = LineOptions(model.classes[::2], valves=valves, delay=_DELAY_MS, pulse=_PULSE_MS)
+
+    def scaled(centre: Floats, reach: Floats) -> Settings:
+        settings = settings_for(
+            replace(model, scaling=Scaling(centre, reach)), _WIDTH, options, flat
+        )
+        return replace(settings, detection=_DETECTION)
+
+    step = 1 / STEPS[[NAMES.index(name) for name in model.features]]
+    coarse = scaled(2**15 * step, ONE * step)  # a code for each value of each feature
+    records = TwinLine(coarse).run(known_strip(seed))
+    features = features_of(coarse.model, records[~records.has(Flag.CLUMP)].codes)
+    return scaled(features.mean(axis=0), 3 * features.std(axis=0) + step)

@@ -1,0 +1,56 @@
+"""The features that the line computes for each object: whole numbers of 16 bits.
+
+The fabric's sums, its twin's, and the names that training sees all follow from FEATURES.
+"""
+
+from dataclasses import dataclass
+
+MOMENT_FRACTION = 6
+BINS = 15
+# What is known of each pixel, and how many values that has. The labeller and its twin supply each.
+CHANNELS = {"red": 256, "green": 256, "blue": 256, "bin": BINS}
+
+
+@dataclass(frozen=True)
+class ShapeFeature:
+    """The output `result` of `hdl.line.shape` and of its twin, in steps of 2**-fraction."""
+
+    name: str
+    result: str
+    fraction: int
+
+
+@dataclass(frozen=True)
+class MeanFeature:
+    """The mean of a channel over an object; or the share of its pixels in which that `equals`."""
+
+    name: str
+    channel: str
+    equals: int | None = None
+
+    @property
+    def total(self) -> str:
+        """The name of its sum in the fabric."""
+        return self.channel if self.equals is None else f"{self.channel}{self.equals}"
+
+    @property
+    def total_bits(self) -> int:
+        return 24 if self.equals is None else 16
+
+    @property
+    def fraction(self) -> int:
+        return 8 if self.equals is None else 15
+
+
+SHAPES = (
+    ShapeFeature("stream_area", "area", 0),
+    ShapeFeature("stream_length", "length", 5),
+    ShapeFeature("stream_width", "width", 5),
+    ShapeFeature("stream_grey_variance", "variance", 2),
+)
+MEANS = (
+    *(MeanFeature(f"stream_{colour}", colour) for colour in ("red", "green", "blue")),
+    *(MeanFeature(f"grey_bin_{k + 1:02}", "bin", k) for k in range(BINS)),
+)
+FEATURES: tuple[ShapeFeature | MeanFeature, ...] = (*SHAPES, *MEANS)
+FEATURE_BITS = len(FEATURES).bit_length()

@@ -1,0 +1,114 @@
+"""The cocotb tests that `verify` runs on a line: pixels in, records and valve pulses out."""
+
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import ClockCycles, RisingEdge, Timer, with_timeout
+
+from grainsort.runtime import Model
+from grainsort.runtime.bitstream import MODEL
+from grainsort.runtime.line.devices import TwinLine
+from grainsort.runtime.line.known_answers import known_settings, known_strip
+from grainsort.runtime.line.records import unpack, words_of
+from grainsort.runtime.registers import Register
+from grainsort.sim.benches import ShellBench
+from grainsort.sim.benches.regression import Regression, report_wrong
+from grainsort.sim.benches.shell import PERIOD_NS
+from grainsort.sim.chute.jets import Jets
+from grainsort.spec.line.registers import LINE_IDENTITY, TIMELINE_TICKS, Command, Status
+from grainsort.spec.line.registers import LineRegister as Line
+
+JOB = Regression.load()
+assert JOB.line
+SETTINGS = known_settings(Model.load(MODEL), JOB.line.valves, cocotb.RANDOM_SEED)
+STRIP = known_strip(cocotb.RANDOM_SEED)
+TWIN = TwinLine(SETTINGS)
+EXPECTED = TWIN.run(STRIP)
+TIMING = SETTINGS.timing
+WRONG: set[int] = set()
+_POLL_CYCLES = 200
+
+
+async def idle(cycles: int) -> None:
+    await Timer(cycles * PERIOD_NS, "ns")
+
+
+async def until(bench: ShellBench, flag: Status, is_set: bool) -> None:
+    for _ in range(0, 2 * TIMELINE_TICKS, _POLL_CYCLES):
+        if bool(await bench.read(Line.STATUS) & flag) == is_set:
+            return
+        await idle(_POLL_CYCLES)
+    raise AssertionError(f"{flag.name} never became {int(is_set)}")
+
+
+async def watch_valves(dut: Any, changes: list[tuple[float, int]]) -> None:
+    """Notes the valves' pins at each change, with the cycles since the first pixel."""
+    await RisingEdge(dut.s_axis_tvalid)
+    start = get_sim_time("ns") + PERIOD_NS
+    while True:
+        await dut.valves.value_change
+        changes.append(((get_sim_time("ns") - start) / PERIOD_NS, int(dut.valves.value)))
+
+
+async def sort_strip(
+    dut: Any, *, armed: bool, gaps: float, stalls: float
+) -> list[tuple[float, int]]:
+    """Checks the records and the counters, and returns what the valves did."""
+    bench, changes = ShellBench(dut), list[tuple[float, int]]()
+    dut.trigger.value = 0
+    await bench.reset()
+    await bench.write_all([*JOB.writes, *SETTINGS.writes()])
+    await bench.expect({Register.IDENTITY: LINE_IDENTITY, Line.VALVES: len(SETTINGS.rules.spans)})
+    await until(bench, Status.READY, True)
+    await bench.write(Line.HEARTBEAT, (1 << Line.HEARTBEAT.bits) - 1)
+    await bench.write(Line.COMMAND, Command.ARM if armed else Command.DISARM)
+    cocotb.start_soon(watch_valves(dut, changes))
+    bench.pace(gaps, stalls)
+    red, green, blue = STRIP.reshape(-1, 3).astype(np.int64).T
+    bench.source.send_nowait((green | blue << 8 | red << 16).tolist())
+    await with_timeout(bench.source.wait(), 4 * len(STRIP) * TIMING.period * PERIOD_NS, "ns")
+    await bench.write(Line.COMMAND, Command.FLUSH)
+    await ClockCycles(dut.aclk, 10)
+    await until(bench, Status.BUSY, False)
+    await bench.write(Line.COMMAND, Command.CLOSE_PACKET)
+    check_records(await bench.receive(words_of(SETTINGS.model), 1))
+    await bench.expect_silence()
+    await idle(TIMING.delay + TIMING.pulse + 4 * TIMING.tick)
+    state = TWIN.state()
+    counts = {Line.LINES: state.lines, Line.SPECKS: state.specks, Line.JUDGED: state.judged}
+    await bench.expect({**counts, Line.EJECTED: state.ejected, Line.FAULTS: 0})
+    assert dut.healthy.value == armed, f"`healthy` is {dut.healthy.value}"
+    return changes
+
+
+def check_records(packet: list[list[int]]) -> None:
+    words = np.array(packet[:-1], np.uint32).reshape(-1, words_of(SETTINGS.model))
+    wrong = unpack(words, SETTINGS.model, 0).differs_from(EXPECTED)
+    WRONG.update((len(JOB.codes) + np.flatnonzero(wrong)).tolist())
+    report_wrong(WRONG)
+    assert not wrong.any(), f"{wrong.sum()} of {len(wrong)} records differ from numpy"
+    assert packet[-1] == [len(EXPECTED)], "the packet's last word does not count its records"
+
+
+@cocotb.test()
+async def records_and_valve_pulses_equal_the_twin(dut: Any) -> None:
+    changes = await sort_strip(dut, armed=True, gaps=0, stalls=0)
+    cycles, pins = np.array([(0, 0), *changes], np.int64).T
+    jets = Jets.scheduled(SETTINGS, EXPECTED)
+    for valve, opens in enumerate(jets.opens):
+        due, is_open = opens * TIMING.period, pins >> valve & 1
+        middles = np.searchsorted(cycles, due + TIMING.pulse / 2) - 1
+        assert is_open[middles].all(), f"valve {valve + 1} missed a pulse"
+        for change, times in (1, due), (-1, due + TIMING.pulse_ticks * TIMING.tick):
+            edges = cycles[1:][np.diff(is_open) == change]
+            on_time = (np.abs(edges[:, None] - times) <= TIMING.tick).any(axis=1)
+            assert on_time.all(), f"valve {valve + 1} moved at the wrong time"
+    assert not pins[-1], "a valve stayed open"
+
+
+@cocotb.test()
+async def with_gaps_and_back_pressure_and_disarmed(dut: Any) -> None:
+    changes = await sort_strip(dut, armed=False, gaps=0.2, stalls=0.5)
+    assert not changes, "a valve opened while the line was disarmed"

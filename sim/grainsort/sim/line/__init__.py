@@ -1,1 +1,0 @@
-"""The line in simulation: its virtual board, its benches and its proof."""
