@@ -9,9 +9,9 @@ from grainsort.cli.main import main
 INTRODUCTION = """\
 # Commands
 
-Results go to standard output; progress, notes and warnings to standard error. `--json` prints one
-JSON object and nothing else. Shares are fractions from 0 to 1. Bad input gets one message and a
-non-zero exit, and outputs are written whole or not at all.
+Results go to standard output. Progress, notes and warnings go to standard error. `--json` prints
+one JSON object and nothing else, with shares as fractions from 0 to 1. Bad input gives one
+message and a non-zero exit status. An output file is written completely or not at all.
 
 `python scripts/commands_page.py > docs/commands.md` writes this page from the commands' `--help`.
 """

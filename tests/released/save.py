@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from grainsort.ui.guard import CHANGE_HEADER, Guard
+from grainsort.ui.access import CHANGE_HEADER, AccessPolicy
 from grainsort.ui.server import application
 from grainsort.vision.synthetic import render_tray, write_training_folder
 
@@ -110,7 +110,7 @@ def save_pictures(scratch):
 def save_workspace(scratch):
     write_training_folder(scratch / "small", scans=1, count=12, dpi=100)
     render_tray(6, seed=4, dpi=100).save(scratch / "synthetic-tray.png")
-    with application(STORED / "workspace", Guard()) as app:
+    with application(STORED / "workspace", AccessPolicy()) as app:
         client = app.test_client()
 
         def send(method, path, **content):

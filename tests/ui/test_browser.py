@@ -126,7 +126,7 @@ def test_from_real_pictures_to_a_graded_lot_and_a_running_line(browser, rice, mo
             open_model(page, model_file)
             page.get_by_label("starchy").check()
             press(page, "Start")
-            expect(page.locator("h1")).to_have_text("Running, valves shut")
+            expect(page.locator("h1")).to_have_text("Running, valves closed")
             press(page, "Arm")
             expect(tile(page, "Rejected")).not_to_have_text("0")
             expect(page.locator("h1")).to_have_text("Running, armed")

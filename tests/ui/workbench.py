@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import contextmanager
 
-from grainsort.ui.guard import CHANGE_HEADER, Guard
+from grainsort.ui.access import CHANGE_HEADER, AccessPolicy
 from grainsort.ui.server import application
 
 PATIENCE = 300  # seconds; only a failure waits so long
@@ -66,8 +66,8 @@ class Bench:
 
 
 @contextmanager
-def opened(folder, guard=None):
-    with application(folder, guard or Guard()) as app:
+def opened(folder, access=None):
+    with application(folder, access or AccessPolicy()) as app:
         yield Bench(app)
 
 

@@ -39,15 +39,15 @@ def serve(options: WorkbenchOptions) -> Result[None]:
     """
     import platformdirs
 
-    from grainsort.ui.server import guard_for, listening
+    from grainsort.ui.server import access_for, listening
 
     default = platformdirs.user_data_path("grainsort") / "workspace"
     folder = options.workspace or Path(os.environ.get("GRAINSORT_WORKSPACE") or default)
-    guard = guard_for(options.host, os.environ.get("GRAINSORT_TOKEN") or None, options.name)
+    access = access_for(options.host, os.environ.get("GRAINSORT_TOKEN") or None, options.name)
     for number in signal.SIGTERM, signal.SIGHUP:  # shut the valves as on Ctrl-C
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
-    with listening(folder, options.host, options.port, guard) as workbench:
+    with listening(folder, options.host, options.port, access) as workbench:
         click.echo(workbench.url)
         note(f"Open this address in a browser. The workspace is {folder}. Ctrl-C stops.")
         workbench.server.run()

@@ -14,8 +14,8 @@ from grainsort.runtime import Model
 from grainsort.runtime.model import MAX_FILE_BYTES as MAX_MODEL_BYTES
 from grainsort.runtime.pynq_board import on_board
 from grainsort.ui import corrections, scans, uploads
+from grainsort.ui.access import REPORT_POLICY
 from grainsort.ui.context import controller, form, jobs, uploader, workspace
-from grainsort.ui.guard import REPORT_POLICY
 from grainsort.ui.models import describe_model
 from grainsort.ui.tasks import TASKS
 from grainsort.ui.workspace import Item, Json

@@ -1,7 +1,7 @@
 """Long work, each job in a process group of its own.
 
 So a cancelled job stops at once, with any simulator or synthesis that it started, and no job
-can take the line's share of the interpreter or bring the server down.
+can slow the line or crash the server.
 """
 
 import json
@@ -56,7 +56,7 @@ class TaskProcess:
         return {"curves": self._curves(), **self._status}
 
     def cancel(self) -> None:
-        """Returns when the processes are gone. joblib tidies up only if it is asked gently."""
+        """Returns when the processes are gone. SIGTERM comes first, so that joblib can clean up."""
         self._cancelled = True
         for number in signal.SIGTERM, signal.SIGKILL:
             if self._process.returncode is None:
@@ -71,7 +71,7 @@ class TaskProcess:
             os.killpg(self._process.pid, number)
 
     def _follow(self, request: Json) -> None:
-        ending = {"state": "failed", "error": _DIED}
+        ending = {"state": "failed", "error": _NO_RESULT}
         with self._scratch, suppress(BrokenPipeError), self._process as process:
             assert process.stdin and process.stdout
             process.stdin.write(json.dumps(request).encode() + b"\n")
@@ -89,7 +89,7 @@ class TaskProcess:
         self._status = {**self._status, **ending}
 
 
-_DIED = "the job ended without a result; the workbench's terminal says why, unless memory ran out"
+_NO_RESULT = "the job ended without a result; see the workbench's terminal, or free some memory"
 
 
 class Jobs:

@@ -17,8 +17,8 @@ from werkzeug.exceptions import HTTPException
 
 from grainsort.errors import GrainsortError, InputError
 from grainsort.extras import not_installed
+from grainsort.ui.access import AccessPolicy, is_loopback
 from grainsort.ui.api import api
-from grainsort.ui.guard import Guard, is_loopback
 from grainsort.ui.jobs import Jobs
 from grainsort.ui.line_api import line_api
 from grainsort.ui.line_controller import LineController
@@ -30,7 +30,7 @@ _THREADS = 8  # more than a browser's connections, so that Stop never queues beh
 
 
 @contextmanager
-def application(folder: Path, guard: Guard) -> Iterator[Flask]:
+def application(folder: Path, access: AccessPolicy) -> Iterator[Flask]:
     """Leaving the block stops the line and every job."""
     workspace = Workspace(folder)
     jobs, controller, uploads = (
@@ -45,7 +45,7 @@ def application(folder: Path, guard: Guard) -> Iterator[Flask]:
         app.extensions.update(
             workspace=workspace, jobs=jobs, controller=controller, uploads=uploads
         )
-        guard.protect(app)
+        access.protect(app)
         app.register_blueprint(api)
         app.register_blueprint(line_api)
         app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
@@ -65,7 +65,7 @@ def _error_response(error: Exception) -> Any:
     return Response(f"grainsort: {message}\n", status, mimetype="text/plain")
 
 
-def guard_for(host: str, token: str | None = None, names: Sequence[str] = ()) -> Guard:
+def access_for(host: str, token: str | None = None, names: Sequence[str] = ()) -> AccessPolicy:
     """Any address but loopback gets a token, whether or not one is given."""
     if token is not None and len(token) < SHORTEST_TOKEN:
         raise InputError(
@@ -74,7 +74,7 @@ def guard_for(host: str, token: str | None = None, names: Sequence[str] = ()) ->
     if token is None and (names or not is_loopback(host)):
         token = secrets.token_urlsafe(24)
     machine = socket.gethostname()
-    return Guard(token, (host, machine, f"{machine}.local", *names))
+    return AccessPolicy(token, (host, machine, f"{machine}.local", *names))
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class WebServer:
 
 
 @contextmanager
-def listening(folder: Path, host: str, port: int, guard: Guard) -> Iterator[WebServer]:
+def listening(folder: Path, host: str, port: int, access: AccessPolicy) -> Iterator[WebServer]:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -93,12 +93,12 @@ def listening(folder: Path, host: str, port: int, guard: Guard) -> Iterator[WebS
             f"cannot listen on {host}, port {port} ({error.strerror}); "
             "choose another --port or --host"
         ) from error
-    with listener, application(folder, guard) as app:
+    with listener, application(folder, access) as app:
         tempfile.tempdir = str(app.extensions["workspace"].scratch)  # where waitress holds uploads
         server = waitress.create_server(
             app, sockets=[listener], threads=_THREADS, max_request_body_size=MAX_FILE_BYTES + 1
         )
         name = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname()}.get(host, host)
         name = f"[{name}]" if ":" in name else name
-        query = f"?token={quote(guard.token, safe='')}" if guard.token else ""
+        query = f"?token={quote(access.token, safe='')}" if access.token else ""
         yield WebServer(f"http://{name}:{listener.getsockname()[1]}/{query}", server)

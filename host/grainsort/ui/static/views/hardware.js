@@ -79,14 +79,14 @@ export async function hardware(page) {
       step(
         "resources",
         "Resources",
-        "What the core and its AXI shell take of the xc7z020.",
+        "How much of the chip the core and its AXI shell use.",
         "Synthesise",
         resources,
       ),
       step(
         "bench",
         "Latency against the CPU",
-        "Whether the FPGA pays, and from which batch size.",
+        "Whether the FPGA is faster, and from which batch size.",
         "Compare",
         bench,
       ),
@@ -118,7 +118,7 @@ function timing({ core, latency_cycles, interval_cycles, clock_mhz, basis }) {
       `${whole((1000 * latency_cycles) / clock_mhz)} ns at ${clock_mhz} MHz`,
     ),
     tile(
-      ["Kernels a second ", badge(basis)],
+      ["Kernels per second ", badge(basis)],
       compact((1e6 * clock_mhz) / interval_cycles),
       `the core alone, at ${clock_mhz} MHz`,
     ),
@@ -151,8 +151,8 @@ function bench(record) {
   const notes = [`CPU: ${record.cpu}.`, ...record.notes].map((note) => h("p.muted", note));
   return [
     record.verdict.map((text) => h("p", text)),
-    table(["Contender", "Latency", "Kernels a second"], rows),
-    h("details", h("summary", "Method"), h(".stack", notes)),
+    table(["Method", "Latency", "Kernels per second"], rows),
+    h("details", h("summary", "How it was measured"), h(".stack", notes)),
   ];
 }
 

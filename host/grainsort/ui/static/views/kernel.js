@@ -6,7 +6,7 @@ import { Scans } from "../scans.js";
 import { classOf } from "../viewer.js";
 
 const NOT_CLASSIFIED = {
-  clump: "Kernels that could not be parted. They are counted, but not classified.",
+  clump: "Kernels that could not be separated. They are counted, but not classified.",
   border: "Cut by the picture's border, and left out.",
 };
 
@@ -22,7 +22,7 @@ export function inspector(page, path, graded) {
         h("h2", "Kernels"),
         h(
           "p.muted",
-          "Click a kernel for its features and scores. Drag to move; scroll or pinch to zoom. Press a class under the picture to outline it alone.",
+          "Click a kernel for its features and scores. Drag to move; scroll or pinch to zoom. Press a class under the picture to outline only that class.",
         ),
       );
       return;
@@ -48,7 +48,7 @@ export function inspector(page, path, graded) {
     return [
       table(["Class", "", "Score"], rows),
       object.outcome === "unknown" &&
-        h("small", "It is unlike the training kernels, whatever its scores."),
+        h("small", "It is unlike the training kernels, so its scores are not reliable."),
     ];
   }
 
@@ -65,7 +65,7 @@ export function inspector(page, path, graded) {
         { ariaPressed: String(classOf(object) === name) },
       );
     const note = object.corrected
-      ? "Corrected, and kept for the next training. This lot's report stays the model's own."
+      ? "Corrected, and kept for the next training. This lot's report does not change."
       : "If the class is wrong, press the right one.";
     return [
       h(

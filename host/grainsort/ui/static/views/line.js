@@ -47,7 +47,7 @@ export async function line(page) {
     const title = h(
       "div",
       h("h1", "The line is stopped"),
-      h("p.muted", "It starts with its valves shut, and runs on when this page is closed."),
+      h("p.muted", "It starts with its valves closed, and continues when this page is closed."),
     );
     return [aside, h("main", title, card(null, settings(page, "Start")))];
   }
@@ -58,7 +58,7 @@ export async function line(page) {
     h("summary", "Change model or settings"),
     h(
       ".stack",
-      h("p.muted", "This run ends with its report, and a new one starts with its valves shut."),
+      h("p.muted", "This run ends with its report, and a new one starts with its valves closed."),
       settings(page, "Change"),
     ),
   );
@@ -130,17 +130,17 @@ function settings(page, label) {
         entry("Device", "device", { choices: DEVICES, wide: true }),
         entry("Confidence", "confidence", {
           placeholder: "0.5",
-          hint: "A kernel less sure than this is doubtful.",
+          hint: "A kernel less certain than this is doubtful.",
         }),
         entry("Valves", "valves", { placeholder: "4" }),
         entry("Delay, in ms", "delay", { hint: "From a kernel's middle to its pulse." }),
         entry("Pulse, in ms", "pulse"),
-        entry("Lines a second", "line_rate"),
+        entry("Lines per second", "line_rate"),
         entry("Camera's scale, in dpi", "dpi"),
       ),
       tick("Time each line by the trigger pin", "trigger", last.trigger ?? false),
       tick(
-        "Allow arming without a trigger, although Linux's jitter moves pulses",
+        "Allow arming without a trigger, although delays in Linux can make pulses miss",
         "unsynchronised",
         last.unsynchronised ?? false,
       ),
@@ -184,7 +184,7 @@ async function pastRun(page) {
       warnings([
         run
           ? run.error
-          : "The workbench was cut off during this run. Its record has the totals until then.",
+          : "The workbench ended during this run. The record has the totals up to that time.",
       ]),
       h(
         ".row",

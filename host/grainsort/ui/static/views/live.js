@@ -47,7 +47,7 @@ export function live(page, run) {
   let moved = {};
 
   function show(now) {
-    fill(title, now.armed ? "Running, armed" : "Running, valves shut").classList.toggle(
+    fill(title, now.armed ? "Running, armed" : "Running, valves closed").classList.toggle(
       "armed",
       now.armed,
     );
@@ -83,13 +83,13 @@ export function live(page, run) {
         whole(now.ejected),
         now.armed
           ? percent(now.ejected / (now.total + now.border || 1))
-          : "passing while the valves are shut",
+          : "passing while the valves are closed",
       ),
       tile(["Late ", badge(basis)], whole(now.late), "missed their pulse", now.late > 0),
       tile(
         ["Dropped ", badge(basis)],
         whole(now.dropped),
-        now.unreported ? `and ${whole(now.unreported)} unreported` : "never judged",
+        now.unreported ? `and ${whole(now.unreported)} unreported` : "not classified",
         now.dropped + now.unreported > 0,
       ),
     );
@@ -142,7 +142,7 @@ export function live(page, run) {
     card(
       null,
       belt.canvas,
-      h("small", "Struck-through boxes are rejected. The numbers are the valves' lanes."),
+      h("small", "Crossed boxes are rejected. The numbers show the columns of each valve."),
       rates,
       notes,
     ),
@@ -154,7 +154,7 @@ export function live(page, run) {
         "Drift",
         h(
           "p.muted",
-          "How far the latest kernels lie from their class in training, in standard deviations.",
+          "How far the latest kernels are from their class in training, in standard deviations.",
         ),
         drift,
       ),

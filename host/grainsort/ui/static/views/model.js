@@ -28,7 +28,7 @@ export async function model(page) {
         tile(`On the ${split} split`, percent(score.accuracy), counted(score.samples, "kernel")),
       ),
       tile(
-        "Kernels learnt from",
+        "Training kernels",
         whole(shown.samples),
         shown.corrected > 0 && `with ${counted(shown.corrected, "correction")}`,
       ),

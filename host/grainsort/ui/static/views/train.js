@@ -24,7 +24,7 @@ import { dropZone, modelImporter } from "../upload.js";
 
 const RECIPES = [
   ["", "Automatic: features and size chosen from the data"],
-  ["line", "Sorting line: what the fabric can measure"],
+  ["line", "Sorting line: features that the FPGA can measure"],
   ["vitreousness", "Durum vitreousness: grey-level histogram"],
   ["seeds", "Seed varieties: size and shape"],
   ["wheat-type", "Wheat type: size, colour and texture"],
@@ -32,7 +32,7 @@ const RECIPES = [
   ["leaf-disease", "Leaf disease: texture and fuzzy rules"],
 ];
 const MODELS = [
-  ["", "The recipe's"],
+  ["", "From the recipe"],
   ["mlp", "Network (MLP)"],
   ["som", "Self-organising map"],
   ["anfis", "Fuzzy rules (ANFIS)"],
@@ -55,7 +55,7 @@ function start(page) {
   const title = h(
     "div",
     h("h1", "Train a model"),
-    h("p.muted", "Show it kernels whose class you know."),
+    h("p.muted", "Give it kernels whose class you know."),
   );
   const importer = card(
     "Trained elsewhere?",
@@ -82,7 +82,7 @@ function start(page) {
     begin(await create({ name: "Synthetic durum", synthetic: true }), "durum"),
   );
   const sample = card(
-    "No data at hand?",
+    "No data yet?",
     h("p", "Try it on drawn scans of vitreous and starchy durum."),
     h(".row", durum),
   );
@@ -167,7 +167,7 @@ function settings(data, saved) {
         ".fields",
         entry("Scale, in dpi", "dpi", { placeholder: "The scanner's tag" }),
         entry("Class column", "label", {
-          placeholder: "Found by itself",
+          placeholder: "Automatic",
           hint: "For tables: a name or number.",
         }),
         entry("Groups", "groups", {
@@ -176,7 +176,7 @@ function settings(data, saved) {
         }),
         ...tableFields(saved),
         entry("Feature sets", "features", {
-          placeholder: "The recipe's",
+          placeholder: "From the recipe",
           hint: "Such as size, colour, texture.",
         }),
         entry("Kind of model", "model", { choices: MODELS }),
@@ -185,7 +185,7 @@ function settings(data, saved) {
         entry("Seed", "seed", { placeholder: "0" }),
       ),
       tick(
-        "Search for the smallest hardware within a point of accuracy (slower)",
+        "Search for the smallest hardware that loses at most one point of accuracy (slower)",
         "area",
         saved.area ?? false,
       ),

@@ -16,7 +16,7 @@ REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
 )
-# A form cannot send a header, and another site's script may not without leave, which none gets.
+# A form cannot send a header. Another site's script needs CORS permission, which is never given.
 CHANGE_HEADER = "X-Grainsort"
 
 
@@ -33,7 +33,7 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 @dataclass(frozen=True)
-class Guard:
+class AccessPolicy:
     """Without a token, only loopback names are served. With one, so are addresses and `names`."""
 
     token: str | None = None
@@ -41,7 +41,7 @@ class Guard:
 
     def protect(self, app: Flask) -> None:
         app.before_request(self._check)
-        app.after_request(_confine)
+        app.after_request(_add_security_headers)
 
     def _check(self) -> Response | None:
         if not self._is_own(urlsplit(f"//{request.host}").hostname or ""):
@@ -81,7 +81,7 @@ def _from_own_page() -> bool:
     return site in ("none", "same-origin") or request.path == "/"  # a link may lead to the page
 
 
-def _confine(response: Response) -> Response:
+def _add_security_headers(response: Response) -> Response:
     response.headers.setdefault("Content-Security-Policy", PAGE_POLICY)
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers["X-Content-Type-Options"] = "nosniff"

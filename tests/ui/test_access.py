@@ -4,8 +4,8 @@ import urllib.request
 import pytest
 
 from grainsort.errors import InputError
-from grainsort.ui.guard import CHANGE_HEADER, Guard
-from grainsort.ui.server import guard_for
+from grainsort.ui.access import CHANGE_HEADER, AccessPolicy
+from grainsort.ui.server import access_for
 from ui.workbench import opened, served
 
 TOKEN = "a-token-for-the-tests"
@@ -14,12 +14,12 @@ OWN = {CHANGE_HEADER: "1"}
 
 @pytest.fixture
 def guarded(tmp_path):
-    with opened(tmp_path, Guard(TOKEN, ("Sorter.test",))) as bench:
+    with opened(tmp_path, AccessPolicy(TOKEN, ("Sorter.test",))) as bench:
         yield bench.client
 
 
 def test_every_route_is_refused_without_the_token(guarded):
-    values = {"key": "0" * 12, "index": 0, "number": 1, "task": "grade", "order": "arm"}
+    values = {"key": "0" * 12, "index": 0, "number": 1, "task": "grade", "action": "arm"}
     values |= {"kind": "lots", "name": "report.html", "filename": "main.js"}
     for rule in guarded.application.url_map.iter_rules():
         _, path = rule.build(values, append_unknown=False)
@@ -41,10 +41,10 @@ def test_the_printed_address_leaves_the_token_in_a_cookie_alone(guarded):
 
 
 def test_any_address_but_loopback_gets_a_token():
-    assert [guard_for(host).token for host in ("127.0.0.1", "localhost", "::1")] == [None] * 3
-    assert all(guard_for(host).token for host in ("0.0.0.0", "::", "", "sorter.test"))
+    assert [access_for(host).token for host in ("127.0.0.1", "localhost", "::1")] == [None] * 3
+    assert all(access_for(host).token for host in ("0.0.0.0", "::", "", "sorter.test"))
     with pytest.raises(InputError, match="too easy"):
-        guard_for("0.0.0.0", "1234")
+        access_for("0.0.0.0", "1234")
 
 
 @pytest.mark.parametrize(
