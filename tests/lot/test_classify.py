@@ -161,7 +161,8 @@ def test_pictures_and_their_measured_table_agree(cli, picture_model, tray, tmp_p
 
 
 def test_the_report_is_whole_and_keeps_names_as_text(cli, picture_model, tray, tmp_path):
-    options = "--report", tmp_path / "lot.html", "--dpi", 300, "--mass", 0.28, "--json"
+    options = "--report", tmp_path / "lot.html", "--mass", 0.28, "--json"
+    options += "--dpi", 300, "--model-dpi", 300
     result = json.loads(cli("classify", picture_model, tray, *options).stdout)
     assert (result["total"], result["border"]) == (6, 1)
     assert result["thousand_kernel_weight"] == pytest.approx(40)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class ClassifyOptions(common.TableOptions, common.DeviceOptions):
     inputs: Annotated[tuple[Path, ...], argument("INPUT...")]
     dpi: common.DpiOption = None
+    model_dpi: common.ModelDpiOption = None
     output: Annotated[Path | None, Option("Write the rows here.", "CSV", flags="-o --output")] = (
         None
     )
@@ -50,11 +51,11 @@ def classify(
     from grainsort.lot import classification
     from grainsort.lot.assessment import terms_for
     from grainsort.report.lot_text import lot_text
-    from grainsort.runtime import Model, open_device
+    from grainsort.runtime import open_device
 
     outputs = options.output, options.report
     common.check_outputs(outputs, [options.model_file, *options.inputs, *options.grades])
-    model = Model.load(options.model_file)
+    model = common.load_model(options.model_file, options.model_dpi)
     terms = terms_for(model, grades=options.grades, mass=options.mass, prices=options.prices)
     with open_device(
         model,

@@ -1,14 +1,17 @@
 """Options and checks that several commands share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands.declaration import CommandOptions, Option, argument
 from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
 from grainsort.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from grainsort.runtime import Model
 
 
 def _parse_sets(text: str) -> tuple[str, ...]:
@@ -36,6 +39,9 @@ BitstreamOption = Annotated[
 ]
 DpiOption = Annotated[
     float | None, Option("The scale of the pictures.", default="the scanner's resolution tag")
+]
+ModelDpiOption = Annotated[
+    float | None, Option("The scale of the training pictures, for a model that has none.", "DPI")
 ]
 FeaturesOption = Annotated[
     tuple[str, ...] | None,
@@ -93,6 +99,16 @@ class LabelledDataOptions(TableOptions):
         Option("A table with the plate or lot of each picture or row; or a column's name.", "FILE"),
     ] = None
     dpi: DpiOption = None
+
+
+def load_model(path: Path, model_dpi: float | None) -> "Model":
+    from grainsort.data.scale import with_model_dpi
+    from grainsort.runtime import Model
+
+    model = Model.load(path)
+    if model_dpi is None:
+        return model
+    return replace(model, imaging=with_model_dpi(model.imaging, model_dpi))
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:

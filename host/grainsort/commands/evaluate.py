@@ -15,6 +15,7 @@ class EvaluateOptions(common.TableOptions, common.DeviceOptions):
     data: common.DataArgument
     label: common.LabelOption = None
     dpi: common.DpiOption = None
+    model_dpi: common.ModelDpiOption = None
 
 
 def evaluate(options: EvaluateOptions) -> Result["Evaluation"]:
@@ -24,9 +25,9 @@ def evaluate(options: EvaluateOptions) -> Result["Evaluation"]:
     """
     from grainsort.lot import evaluation
     from grainsort.report.lot_text import evaluation_text
-    from grainsort.runtime import Model, open_device
+    from grainsort.runtime import open_device
 
-    model = Model.load(options.model_file)
+    model = common.load_model(options.model_file, options.model_dpi)
     with open_device(
         model,
         options.device,

@@ -13,6 +13,7 @@ from grainsort.files import staged_folder, write_whole
 
 if TYPE_CHECKING:
     from grainsort.data.measurements import Measurements
+    from grainsort.vision.imaging import Imaging
 
 _DEFAULT_SETS = ("histogram", "size", "colour")
 
@@ -21,7 +22,11 @@ _DEFAULT_SETS = ("histogram", "size", "colour")
 class MeasureOptions(CommandOptions):
     inputs: Annotated[tuple[Path, ...], argument("PICTURE...")]
     features: common.FeaturesOption = _DEFAULT_SETS
+    model: Annotated[
+        Path | None, Option("Measure as this model does, in place of --features.", "MODEL")
+    ] = None
     dpi: common.DpiOption = None
+    model_dpi: common.ModelDpiOption = None
     annotate: Annotated[
         Path | None, Option("Save each picture here, with its objects outlined.", "DIR")
     ] = None
@@ -35,22 +40,24 @@ def measure(options: MeasureOptions) -> Result["Measurements"]:
     """Find the objects in pictures, or in folders of pictures, and print a CSV row for each."""
     from grainsort.data.folders import find_pictures
     from grainsort.data.measurements import Measurements
+    from grainsort.data.scale import with_checked_scales
     from grainsort.vision.annotate import annotated_names, save_annotated
-    from grainsort.vision.features import subject_of
-    from grainsort.vision.imaging import Imaging
     from grainsort.vision.measure_files import measure_files
 
-    folder, sets = options.annotate, options.features or _DEFAULT_SETS
+    folder = options.annotate
     if options.steps and not folder:
         raise InputError("--steps needs --annotate DIR, the folder for its pictures")
-    imaging = Imaging(sets, subject_of(sets))
+    imaging = _imaging(options)
     skipped: list[str] = []
     paths = find_pictures(*options.inputs, warnings=skipped)
-    common.check_outputs([options.output], paths)
+    common.check_outputs([options.output], [options.model, *paths])
     names = annotated_names(paths, folder) if folder else []
-    table = Measurements(sets, skipped)
+    table = Measurements(imaging, skipped)
+    pictures = measure_files(paths, imaging, options.dpi)
+    if options.model:
+        pictures = with_checked_scales(pictures, len(paths), imaging)
     with staged_folder(folder) if folder else nullcontext() as scratch:
-        for index, measured in enumerate(measure_files(paths, imaging, options.dpi)):
+        for index, measured in enumerate(pictures):
             table.add(measured)
             if scratch:
                 save_annotated(measured, scratch / names[index], imaging if options.steps else None)
@@ -58,3 +65,19 @@ def measure(options: MeasureOptions) -> Result["Measurements"]:
             write_whole(options.output, b"".join(table.csv()))
     csv = None if options.output else table.csv
     return Result(table, warnings=table.warnings(), notes=[table.summary()], csv=csv)
+
+
+def _imaging(options: MeasureOptions) -> "Imaging":
+    from grainsort.vision.features import subject_of
+    from grainsort.vision.imaging import Imaging
+
+    sets = options.features or _DEFAULT_SETS
+    if not options.model:
+        if options.model_dpi:
+            raise InputError("--model-dpi needs --model")
+        return Imaging(sets, subject_of(sets))
+    if sets != _DEFAULT_SETS:
+        raise InputError("the model names the features; leave out --features or --model")
+    if imaging := common.load_model(options.model, options.model_dpi).imaging:
+        return imaging
+    raise InputError(f"{options.model}: was trained on a table; give --features in its place")

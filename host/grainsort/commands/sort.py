@@ -70,6 +70,7 @@ class SortOptions(common.DeviceOptions, SourceOptions):
         ),
     ] = None
     dpi: common.DpiOption = None
+    model_dpi: common.ModelDpiOption = None
     width: Annotated[
         int | None, Option("The width of the synthetic belt, in pixels.", limits=(1, 2048))
     ] = None
@@ -113,11 +114,10 @@ def sort(
 
 def prepare_run(options: SortOptions) -> "tuple[Run, Machine | None]":
     """The first half of `sort`, for a caller that does other work during the run."""
-    from grainsort.runtime import Model
 
     outputs = options.report, options.output, options.record
     common.check_outputs(outputs, [options.model_file, options.source, options.references])
-    return options.job().prepare(Model.load(options.model_file))
+    return options.job().prepare(common.load_model(options.model_file, options.model_dpi))
 
 
 def report_run(

@@ -69,7 +69,11 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
     real = model.training.examples.reshape(-1, len(model.features))
     if options.data:
         real = load_for_model(
-            [options.data], model.features, model.imaging, table_format=options.table_format
+            [options.data],
+            model.features,
+            model.imaging,
+            table_format=options.table_format,
+            check_scales=False,
         ).features
     codes = stimulus(model.datapath, model.scaling.codes(real), options.vectors, options.seed)
     design, latency = _built_design(options, model) or (

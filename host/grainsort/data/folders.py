@@ -10,6 +10,7 @@ import numpy as np
 from grainsort.data.picture_files import pictures_below, some, without_annotated
 from grainsort.data.picture_sets import PictureSet, class_folders
 from grainsort.data.samples import Samples
+from grainsort.data.scale import with_checked_scales
 from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
 from grainsort.errors import InputError
 from grainsort.vision.features import feature_names
@@ -94,7 +95,7 @@ def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | No
 def measure_for_scoring(pictures: PictureSet, imaging: Imaging, dpi: float | None) -> Samples:
     """The test split, or else the val split, or else all."""
     split = split_to_score({*pictures.splits.values(), TRAIN})
-    samples = _whole_kernels(pictures, split, imaging, dpi)
+    samples = _whole_kernels(pictures, split, imaging, dpi, for_model=True)
     if not len(samples):
         raise InputError(
             f"{pictures.path}: no whole kernel was found in its pictures; "
@@ -104,10 +105,13 @@ def measure_for_scoring(pictures: PictureSet, imaging: Imaging, dpi: float | Non
 
 
 def _whole_kernels(
-    pictures: PictureSet, split: str, imaging: Imaging, dpi: float | None
+    pictures: PictureSet, split: str, imaging: Imaging, dpi: float | None, for_model: bool = False
 ) -> Samples:
     label_of = pictures.of_split(split)
-    every = samples_of(measure_files(list(label_of), imaging, dpi), imaging)
+    measured = measure_files(list(label_of), imaging, dpi)
+    if for_model:
+        measured = with_checked_scales(measured, len(label_of), imaging)
+    every = samples_of(measured, imaging)
     whole = every.take(every.statuses == "kernel")
     paths = list(map(Path, whole.sources))
     return replace(

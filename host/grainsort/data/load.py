@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grainsort.data import roles
+from grainsort.data.measuring_method import check_measured_table
 from grainsort.data.picture_sets import (
     PictureSet,
     class_folders,
@@ -19,6 +20,7 @@ from grainsort.data.picture_sets import (
     picture_paths,
 )
 from grainsort.data.samples import Samples
+from grainsort.data.scale import with_checked_scales
 from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
 from grainsort.data.table import Column, Table, read_table
 from grainsort.data.table_format import TableFormat
@@ -82,17 +84,20 @@ def load_for_model(
     dpi: float | None = None,
     watch: Callable[[Measured], None] | None = None,
     table_format: TableFormat | None = None,
+    check_scales: bool = True,
 ) -> Samples:
     """The features `names` of everything in `paths`, in order.
 
     `labelled` keeps whole kernels, and of a data set with splits only its test or else val split.
-    `watch` is shown each unlabelled picture as it is measured.
+    `watch` is shown each unlabelled picture as it is measured. Without `check_scales`, input
+    that may be at another scale than the model's is accepted.
     """
 
     def watched(files: list[Path], settings: Imaging) -> Iterator[Measured]:
         from grainsort.vision.measure_files import measure_files
 
-        for measured in measure_files(files, settings, dpi):
+        every = measure_files(files, settings, dpi)
+        for measured in with_checked_scales(every, len(files), settings) if check_scales else every:
             if watch:
                 watch(measured)
             yield measured
@@ -116,7 +121,8 @@ def load_for_model(
             if not labelled:
                 return unlabelled(picture_paths(table, files), imaging)
             return scored(listed_pictures(table, files, label, None), imaging)
-        _refuse_other_scale(table, imaging)
+        if imaging and check_scales and (roles.status_column(table) or table.named("dpi")):
+            check_measured_table(table, imaging, dpi)
         samples = model_samples(table, names, labelled, label)
         if samples.splits is not None:
             samples = samples.take(samples.splits == split_to_score(set(samples.splits)))
@@ -178,17 +184,6 @@ def _splits_apart(path: Path, table_rows: Samples) -> Samples:
     return replace(samples.take(samples.splits == TRAIN), held_out=held_out)
 
 
-def _refuse_other_scale(table: Table, imaging: Imaging | None) -> None:
-    """`measure` writes features at each picture's own scale, and only a picture can be resized."""
-    if imaging and imaging.dpi and (column := table.named("dpi")):
-        other = column.values[np.abs(column.values / imaging.dpi - 1) > 0.01]
-        if other.size:
-            raise InputError(
-                f"{table.path}: was measured at {other[0]:g} dpi, and the model at "
-                f"{imaging.dpi:g}; give the pictures themselves"
-            )
-
-
 def _only(samples: Samples, names: Sequence[str]) -> Samples:
     if samples.names == tuple(names):
         return samples
@@ -218,5 +213,6 @@ def _joined(parts: list[Samples]) -> Samples:
         statuses=np.concatenate([part.statuses for part in parts]),
         labels=np.concatenate(labels) if labels else None,
         imaging=next((part.imaging for part in parts if part.imaging), None),
+        methods=frozenset().union(*(part.methods for part in parts)),
         warnings=tuple(warning for part in parts for warning in part.warnings),
     )

@@ -6,8 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from grainsort.arrays import Floats
 from grainsort.data.csv_text import csv_text
-from grainsort.vision.features import feature_names
+from grainsort.data.measuring_method import METHOD_COLUMN, method_of
+from grainsort.vision.features import feature_names, subject_of
+from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured
 
 MM_PER_INCH = 25.4
@@ -18,9 +21,12 @@ _METRIC = ("dpi", "area_mm2", "length_mm", "width_mm")
 class Measurements:
     """Collects pictures' results. Nothing is printed until all are in, so a failure prints none."""
 
-    def __init__(self, sets: Sequence[str], skipped: Sequence[str] = ()) -> None:
+    def __init__(self, imaging: Imaging, skipped: Sequence[str] = ()) -> None:
         self._skipped = skipped  # warnings of files that are not measured
+        self._imaging, sets = imaging, imaging.feature_sets
         self._names = feature_names(sets)
+        is_implied = method_of(imaging) == subject_of(sets)
+        self._method = () if is_implied else (method_of(imaging),)
         self._pictures: list[Measured] = []
 
     def add(self, measured: Measured) -> None:
@@ -31,22 +37,31 @@ class Measurements:
         extra = [index for index, name in enumerate(self._names) if name not in _GEOMETRY]
         metric = _METRIC if any(picture.dpi for picture in self._pictures) else ()
         header = ("source", "item", "status", *_GEOMETRY, *metric)
-        yield csv_text([*header, *(self._names[index] for index in extra)], []).encode()
+        names = [self._names[index] for index in extra] + [METHOD_COLUMN] * len(self._method)
+        yield csv_text([*header, *names], []).encode()
         for picture in self._pictures:
-            columns = [getattr(picture, name) for name in _GEOMETRY]
+            dpi = picture.dpi and (self._imaging.dpi or picture.dpi)
+            columns = [picture.x, picture.y, *(self._size(picture, name) for name in _GEOMETRY[2:])]
             pattern = ",%d,%s,%.2f,%.2f,%d,%.7g,%.7g"
             if picture.dpi:
                 mm = MM_PER_INCH / picture.dpi
                 columns += [picture.area * mm**2, picture.length * mm, picture.width * mm]
-                pattern += f",{picture.dpi:g},%.5g,%.5g,%.5g"
+                pattern += f",{dpi:g},%.5g,%.5g,%.5g"
             else:
                 pattern += "," * len(metric)
-            pattern += ",%.7g" * len(extra) + "\n"
+            pattern += ",%.7g" * len(extra) + "".join(f",{m}" for m in self._method) + "\n"
             source = csv_text([picture.source], [])[:-1]
             rows = np.column_stack((*columns, picture.features[:, extra])).tolist()
             numbered = enumerate(zip(picture.statuses, rows, strict=True), start=1)
             lines = [source + pattern % (item, status, *row) for item, (status, row) in numbered]
             yield "".join(lines).encode(errors="surrogateescape")
+
+    def _size(self, picture: Measured, name: str) -> Floats:
+        """At the scale of the features, since a model may read it as one of them."""
+        if name in self._names:
+            return picture.features[:, self._names.index(name)]
+        zoom = self._imaging.dpi / picture.dpi if self._imaging.dpi and picture.dpi else 1
+        return getattr(picture, name) * zoom ** (2 if name == "area" else 1)
 
     def summary(self) -> str:
         counts = Counter(status for picture in self._pictures for status in picture.statuses)

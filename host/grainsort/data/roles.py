@@ -7,6 +7,7 @@ import numpy as np
 
 from grainsort.arrays import Texts
 from grainsort.data import names
+from grainsort.data.measuring_method import METHOD_COLUMN
 from grainsort.data.sheet import Sheet
 from grainsort.data.splits import split_named
 from grainsort.data.table import MISSING, Column, Table, listed
@@ -81,7 +82,7 @@ def find_label(table: Table, choice: str | int | None, *taken: Column | None) ->
     if choice is not None:
         return table.chosen(choice, "--label")
     bookkeeping = [status_column(table), table.named("source")] if status_column(table) else []
-    bookkeeping.append(split_column(table))
+    bookkeeping += [split_column(table), table.named(METHOD_COLUMN)]
     free = [column for column in table.columns if column not in (*taken, *bookkeeping)]
     discrete = [column for column in free if column.is_whole or not column.is_numeric]
     named = [

@@ -26,6 +26,7 @@ class Samples:
     # The val and test splits lie apart from the rows, so that nothing can learn from them.
     held_out: Mapping[str, "Samples"] = field(default_factory=dict)
     unused: tuple[str, ...] = ()  # a table's columns that are neither features, class nor group
+    methods: frozenset[str] = frozenset()  # how they were measured, for tables from `measure`
 
     def __len__(self) -> int:
         return len(self.features)

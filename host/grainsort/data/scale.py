@@ -1,16 +1,19 @@
 """Sizes in pixels can be compared only if both scales are known, or neither is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grainsort.errors import InputError
 from grainsort.vision.imaging import Imaging
-from grainsort.vision.pictures import read_header
+
+if TYPE_CHECKING:  # OpenCV and Pillow are slow to load, and a table needs neither
+    from grainsort.vision.measure import Measured
 
 _SCALE_FREE_SETS = {"histogram", "colour", "chords", "haralick", "haralick-mean", "leaf"}
 _SIZES = ("area", "length", "width", "perimeter")
-_STRAY_TAGS = 0.25  # as in training, a few tags among many pictures were set by some program
-_ENOUGH_HEADERS = 64
+STRAY_TAGS = 0.25  # as in training, a few tags among many pictures were set by some program
 
 
 def size_columns(features: Sequence[str]) -> list[int]:
@@ -36,17 +39,25 @@ def check_scale(source: Path | str, dpi: float | None, model_dpi: float | None) 
         )
 
 
-def check_picture_scales(paths: Sequence[Path], imaging: Imaging, dpi: float | None) -> None:
-    """For pictures that a trained model will measure. `dpi` takes the place of their tags."""
-    if not paths or not needs_scale(imaging):
-        return
-    if dpi:
-        check_scale(paths[0], dpi, imaging.dpi)
-    elif imaging.dpi:
-        for path in paths:
-            check_scale(path, read_header(path).dpi, imaging.dpi)
-    else:
-        sample = paths[:: 1 + len(paths) // _ENOUGH_HEADERS]
-        tagged = [(path, tag) for path in sample if (tag := read_header(path).dpi)]
-        if len(tagged) >= _STRAY_TAGS * len(sample):
-            check_scale(*tagged[0], None)
+def with_checked_scales(
+    pictures: Iterable["Measured"], count: int, imaging: Imaging
+) -> Iterator["Measured"]:
+    """Passes on `count` pictures that were measured for a trained model."""
+    scaled, matters = 0, needs_scale(imaging)
+    for picture in pictures:
+        scaled += bool(picture.dpi)
+        if matters and (imaging.dpi or scaled >= STRAY_TAGS * count):
+            check_scale(picture.source, picture.dpi, imaging.dpi)
+        yield picture
+
+
+def with_model_dpi(imaging: Imaging | None, dpi: float) -> Imaging:
+    """For a model whose training pictures were at `dpi`, but did not say so."""
+    from grainsort.vision.pictures import check_dpi
+
+    check_dpi(dpi)
+    if imaging is None:
+        raise InputError("the model was trained on a table and has no scale; leave out --model-dpi")
+    if imaging.dpi and imaging.dpi != dpi:
+        raise InputError(f"the model has a scale, {imaging.dpi:g} dpi; leave out --model-dpi")
+    return replace(imaging, dpi=dpi)

@@ -11,6 +11,7 @@ import numpy as np
 from grainsort.arrays import Texts
 from grainsort.data import roles
 from grainsort.data.groups import groups_of_rows
+from grainsort.data.measuring_method import describe_methods
 from grainsort.data.names import is_label_name
 from grainsort.data.samples import Samples
 from grainsort.data.splits import split_named
@@ -180,5 +181,6 @@ def _samples(
         statuses=statuses,
         labels=roles.read_names(table, label, "class") if label else None,
         splits=splits,
+        methods=describe_methods(table) if roles.status_column(table) else frozenset(),
         warnings=tuple(table.sheet.warnings),
     )

@@ -13,8 +13,10 @@ import numpy as np
 from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.data.csv_text import csv_text
 from grainsort.data.load import load_for_model
+from grainsort.data.measuring_method import check_methods
 from grainsort.data.names import name_key
 from grainsort.data.samples import Samples
+from grainsort.data.table import listed
 from grainsort.data.table_format import TableFormat
 from grainsort.lot.assessment import Lot, Terms, assess
 from grainsort.lot.brokens import find_brokens
@@ -119,11 +121,8 @@ class Classified:
         parts = [f"{dpi:g} dpi" for dpi in scales]
         if not all(picture.dpi for picture in self.pictures):
             parts.append("unknown, taken to be that of the training pictures")
-        if trained:
-            return f"{', '.join(parts)}; the model measures at {trained:g} dpi"
-        return ", ".join(parts) + (
-            "; the model's own is unknown, so not adjusted" if scales else ""
-        )
+        used = f"the model measures at {trained:g} dpi" if trained else "the model has none"
+        return f"{', '.join(parts)}; {used}" if trained or scales else parts[0]
 
     def csv(self) -> str:
         """A row for each kernel and clump. Those cut by the border are left out."""
@@ -181,6 +180,7 @@ def classify(
     samples = load_for_model(
         paths, model.features, model.imaging, dpi=dpi, watch=keep, table_format=table_format
     )
+    check_methods(listed(paths, most=3), samples.methods, model.training.table_methods)
     results = device.run(samples.take(samples.statuses == "kernel").features)
     return Classified(model, samples, results, tuple(pictures), device.description)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from grainsort.arrays import Ints
 from grainsort.data.load import load_for_model
+from grainsort.data.measuring_method import check_methods
 from grainsort.data.names import match_classes
 from grainsort.data.table import listed
 from grainsort.data.table_format import TableFormat
@@ -80,6 +81,7 @@ def evaluate(
         dpi=dpi,
         table_format=table_format,
     )
+    check_methods(path, samples.methods, model.training.table_methods)
     labels = [] if samples.labels is None else samples.labels.tolist()
     index = match_classes(labels, model.classes)
     truth = np.array([index[name] for name in labels], dtype=np.intp)

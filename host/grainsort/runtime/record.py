@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from cattrs.gen import make_dict_unstructure_fn, override
 
 from grainsort.arrays import Floats, Ints
+from grainsort.program.serial import converter
 
 _EXAMPLES = 64
 
@@ -26,6 +28,7 @@ class TrainingRecord:
     warnings: tuple[str, ...] = ()
     cross_validated: bool = True  # false if imported: `confusion` may be of its training data
     examples: Floats = field(default_factory=lambda: np.empty(0))  # real inputs for `verify`
+    table_methods: tuple[str, ...] = ()  # how the training table was measured, if by `measure`
 
     @classmethod
     def of(cls, features: Floats, targets: Ints, confusion: Ints, **facts: Any) -> "TrainingRecord":
@@ -60,3 +63,11 @@ class TrainingRecord:
             raise ValueError("the confusion matrix holds impossible counts")
         if not self.confusion.any():
             raise ValueError("the confusion matrix is empty")
+
+
+converter.register_unstructure_hook(
+    TrainingRecord,
+    make_dict_unstructure_fn(
+        TrainingRecord, converter, table_methods=override(omit_if_default=True)
+    ),
+)

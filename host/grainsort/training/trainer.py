@@ -107,6 +107,7 @@ def assemble(
         unknown=validation.unknown_confusion,
         float_accuracy=validation.float_accuracy,
         warnings=warnings,
+        table_methods=tuple(sorted(data.samples.methods)),
     )
     return Model(
         classes=data.classes,

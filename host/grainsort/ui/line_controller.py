@@ -103,7 +103,8 @@ class LineController:
         references = self._workspace.root / REFERENCES
         options = form.options(
             SortOptions,
-            "device reject keep confidence valves line_rate delay pulse dpi trigger unsynchronised",
+            "device reject keep confidence valves line_rate delay pulse dpi model_dpi trigger "
+            "unsynchronised",
             model_file=model.model_file,
             source=source,
             references=references if references.exists() and not is_synthetic else None,

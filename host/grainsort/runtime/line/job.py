@@ -10,6 +10,7 @@ from grainsort.runtime.line.journal import Journal, KernelRows
 from grainsort.runtime.line.opening import line_device, open_line
 from grainsort.runtime.line.run import Run, Watcher
 from grainsort.runtime.line.settings import LineOptions, check_model, settings_for
+from grainsort.runtime.line.source_scale import check_source_scale
 from grainsort.runtime.line.sources import SYNTHETIC, StripOptions, is_synthetic, open_source
 from grainsort.runtime.model import Model
 from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
@@ -44,6 +45,7 @@ class Job(LineOptions, StripOptions):
             raise InputError("--trigger needs a real board's trigger pin; leave it out")
         strip = {field.name: getattr(self, field.name) for field in fields(StripOptions)}
         source = open_source(self.source, model_dpi=model.imaging.dpi, **strip)
+        check_source_scale(model, self.source, self.dpi)
         flat = load_references(self.references) if self.references else None
         settings = settings_for(model, source.width, self, flat)
         line = open_line(

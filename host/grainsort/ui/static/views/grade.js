@@ -104,6 +104,10 @@ function settings(page, ...more) {
         h(
           ".fields",
           field("Scale, in dpi", "dpi", { value: typed.dpi, placeholder: "The scanner's tag" }),
+          field("Model's scale, in dpi", "model_dpi", {
+            value: typed.model_dpi,
+            hint: "Only if its training pictures had none.",
+          }),
           field("Sample's mass, in grams", "mass", {
             value: typed.mass,
             hint: "For the thousand-kernel weight.",

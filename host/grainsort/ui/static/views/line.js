@@ -137,6 +137,7 @@ function settings(page, label) {
         entry("Pulse, in ms", "pulse"),
         entry("Lines per second", "line_rate"),
         entry("Camera's scale, in dpi", "dpi"),
+        entry("Model's scale, in dpi", "model_dpi"),
       ),
       tick("Time each line by the trigger pin", "trigger", last.trigger ?? false),
       tick(
