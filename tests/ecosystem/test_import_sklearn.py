@@ -143,3 +143,11 @@ def test_a_network_that_rounding_would_change_is_refused_unless_bits_are_given(s
         from_sklearn(network, rows, labels)
     warnings = from_sklearn(network, rows, labels, bits=16).training.warnings
     assert any("keeps its answer for only" in warning for warning in warnings)
+
+
+def test_a_network_without_its_scaler_is_refused():
+    labels = np.arange(200) % 2
+    rows = np.random.default_rng(0).normal(size=(200, 3)) + 100 + 3 * labels[:, None]
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(rows, labels)
+    with pytest.raises(InputError, match=r"only 50\.0 %.*its scaler"):
+        from_sklearn(pipeline[-1], rows, labels)

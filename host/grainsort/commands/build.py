@@ -4,13 +4,18 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
+
+if TYPE_CHECKING:
+    from grainsort.runtime import Model
+
+_NOTED_DISAGREEMENT, _REFUSED_DISAGREEMENT = 0.05, 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +44,9 @@ class BuildOptions(CommandOptions):
             default="four pins of Pmod B",
         ),
     ] = ()
+    allow_disagreement: Annotated[
+        bool, Option("Build a model whose fixed point often gives another class than its float.")
+    ] = False
 
 
 def build(options: BuildOptions) -> Result[dict[str, Any]]:
@@ -56,6 +64,7 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
 
     model, target = Model.load(options.model_file), Target(options.clock, options.dsps)
     common.check_outputs([options.output / MANIFEST], [options.model_file])
+    warnings = _check_agreement(model, options)
     if options.valve_pins and not options.line:
         raise InputError("--valve-pin needs --line")
     valves = len(options.valve_pins or load_board(options.board).pins.valves)
@@ -64,10 +73,27 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
     if manifest["made"]:
-        return Result(manifest, text, manifest)
+        return Result(manifest, text, manifest, warnings)
     old = options.output / BITSTREAM
-    warnings = [f"{old} is from an earlier build"] * old.exists()
+    warnings += [f"{old} is from an earlier build"] * old.exists()
     return Result(manifest, text, manifest, warnings, [_next_step(options)])
+
+
+def _check_agreement(model: "Model", options: BuildOptions) -> list[str]:
+    """Warnings, if the hardware would give other classes than the model that was trained."""
+    from grainsort.runtime.devices import FloatDevice, NumpyDevice
+
+    if not (rows := model.training.examples).size:
+        return []
+    differ = int((FloatDevice(model).run(rows).best != NumpyDevice(model).run(rows).best).sum())
+    cause = (
+        f"{options.model_file}: in fixed point it gives another class than its float model to "
+        f"{differ} of {len(rows)} training kernels; make it again with more --bits or a smaller "
+        "--margin"
+    )
+    if differ > _REFUSED_DISAGREEMENT * len(rows) and not options.allow_disagreement:
+        raise InputError(f"{cause}, or build it as it is with --allow-disagreement")
+    return [cause] if differ > _NOTED_DISAGREEMENT * len(rows) else []
 
 
 def _next_step(options: BuildOptions) -> str:

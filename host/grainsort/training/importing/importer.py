@@ -1,6 +1,6 @@
 """Importing from end to end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,7 @@ from grainsort.training.importing.network import Source
 
 _MOST_CHECKED = 20_000
 _NEAR_TIE = 1e-3  # of the largest score: single precision may decide these either way
+_LEAST_SKILL, _GOOD_SKILL = 0.2, 0.5  # on a scale from guessing, 0, to no mistakes, 1
 _NOT_HELD_OUT = (
     "the network was trained elsewhere, perhaps on the very kernels that it was scored on here, so "
     "its accuracy, and the correction of a lot's shares, come from no held-out test and may be "
@@ -70,6 +71,7 @@ def import_source(
     data, features = prepare(samples), samples.features
     answers = _checked_answers(source, features)
     names, targets, warnings = name_outputs(source, data, answers, classes)
+    cautions = _check_recall(source, targets, answers)
     made = calibrate(source.network, features, targets, answers, bits, seed)
     if bits is None:
         _refuse_lossy(source, made, len(features))
@@ -79,7 +81,8 @@ def import_source(
     confusion, unknown = np.zeros((2, len(names), len(names)), np.int64)
     np.add.at(confusion, (targets, best), 1)
     np.add.at(unknown, (targets, best), datapath.gate.unknown(codes, best))
-    cautions = _cautions(confusion, made)
+    if made.agreement < AGREEMENT:
+        cautions.append(_loss(made))
     record = TrainingRecord.of(
         features,
         targets,
@@ -90,6 +93,7 @@ def import_source(
         float_accuracy=float(np.mean(answers == targets)),
         warnings=(*data.warnings, *warnings, *cautions, _NOT_HELD_OUT),
         cross_validated=False,
+        table_methods=tuple(sorted(samples.methods)),
     )
     model = Model(
         classes=names,
@@ -128,15 +132,18 @@ def _describe(model: Mlp) -> str:
     return f"imported MLP {sizes}, {model.activation}"
 
 
-def _cautions(confusion: Ints, made: Calibrated) -> Iterator[str]:
-    recall = float(np.mean(confusion.diagonal() / confusion.sum(axis=1)))
-    if recall < (1 + 1 / len(confusion)) / 2:  # nearer to guessing than to knowing
-        yield (
-            f"the network gets only {100 * recall:.1f} % of each class right, on average; check "
-            "that the columns are in its order and units, and that its scaler is part of it"
-        )
-    if made.agreement < AGREEMENT:
-        yield _loss(made)
+def _check_recall(source: Source, targets: Ints, answers: Ints) -> list[str]:
+    """Warnings, if the original network is often wrong. One that nearly guesses is refused."""
+    recalls = np.bincount(targets, answers == targets) / np.bincount(targets)
+    guessing = 1 / len(recalls)
+    skill = (recalls.mean() - guessing) / (1 - guessing)
+    poor = (
+        f"the network gets only {100 * recalls.mean():.1f} % of each class right, on average; "
+        "check that the columns are in its order and units, and that its scaler is part of it"
+    )
+    if skill < _LEAST_SKILL:
+        raise InputError(f"{source.name}: {poor}")
+    return [poor] if skill < _GOOD_SKILL else []
 
 
 def _loss(made: Calibrated) -> str:
