@@ -19,7 +19,7 @@ from grainsort.data.folders import read_labelled_folder
 from grainsort.files import write_whole
 from grainsort.hdl.design import Design
 from grainsort.hdl.flow.synthesis import NO_DSPS, synthesise
-from grainsort.report.line_animation import Film
+from grainsort.report.line_animation import LineAnimation
 from grainsort.runtime import Model
 from grainsort.runtime.line import Job
 from grainsort.runtime.line.opening import open_line
@@ -141,11 +141,11 @@ def purity(args):
         run, machine = Job(
             device="sim", core=args.core, simulator=args.simulator, delay=0.75, seed=1, **choices
         ).prepare(model)
-        run.watchers.append(film := Film(machine))
+        run.watchers.append(animation := LineAnimation(machine))
         run.start().wait()
         print(f"confidence {confidence}: {machine.separation()}", flush=True)
         if args.gif and confidence == 0.5:
-            write_whole(args.gif, film.gif())
+            write_whole(args.gif, animation.gif())
 
 
 def area(args):

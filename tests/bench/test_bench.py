@@ -9,10 +9,10 @@ from grainsort.bench import board
 from grainsort.bench.board import busy_cycles
 from grainsort.bench.comparison import compare, synthetic_kernels
 from grainsort.bench.cpu import scikit_learn_twin
-from grainsort.bench.rows import WHOLE, Findings, Row
+from grainsort.bench.rows import WHOLE, Row, Timings
 from grainsort.bench.simulated import Transfers
-from grainsort.bench.timing import Contender, Stopwatch
-from grainsort.bench.verdict import judge
+from grainsort.bench.timing import Method, Stopwatch
+from grainsort.bench.verdict import conclude
 from grainsort.program.floats import Anfis, Mlp, Som
 from grainsort.report.bench_text import bench_text
 from grainsort.runtime import open_device
@@ -81,7 +81,7 @@ def test_the_stopwatch_gives_a_percentile_only_from_enough_runs():
         now[0] += 1e-3 * len(rows)
 
     stopwatch = Stopwatch([1, 100, 10_000], clock=lambda: now[0])
-    found = stopwatch.measure(Contender("slow", call, np.zeros(10_000)))
+    found = stopwatch.measure(Method("slow", call, np.zeros(10_000)))
     times = [(row.latency_us, row.p99_us) for row in found.rows]
     assert times == [pytest.approx((1e3, 1e3)), (pytest.approx(1e5), None)]
     assert found.notes == ["slow is too slow to time from 10,000 kernels."]
@@ -103,7 +103,7 @@ def test_the_verdict_is_against_the_fastest_cpu_row(overhead, each, wins, words)
         for name, (platform, fixed, marginal) in costs.items()
         for batch in (1, 10, 100, 1000)
     ]
-    verdict = judge(Findings(rows))
+    verdict = conclude(Timings(rows))
     assert verdict.wins_from_batch == wins and words in verdict.sentences[0]
 
 
@@ -138,7 +138,7 @@ def test_on_a_board_every_row_is_measured_without_the_extras(monkeypatch):
         if name.startswith((*extras, "grainsort.bench.onnx_graph", "grainsort.bench.simulated")):
             monkeypatch.setitem(sys.modules, name, None)
     comparison = compare(MODEL, "pynq", batches=(1, 101), seconds=0.001)
-    assert {row.basis for row in comparison.findings.rows} == {"measured"}
-    one, more = comparison.findings.by_name()["unrolled + DMA"]
+    assert {row.basis for row in comparison.timings.rows} == {"measured"}
+    one, more = comparison.timings.by_name()["unrolled + DMA"]
     assert more.latency_us - one.latency_us == pytest.approx(100 * 5 / 50)  # five words a record
     assert "No scikit-learn rows" in bench_text(comparison)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from benches.patterns import hard_masks, painted, stacked
-from grainsort.bench.line import line_findings
-from grainsort.bench.line_rivals import in_c, in_opencv
+from grainsort.bench.line import line_timings
+from grainsort.bench.line_baselines import in_c, in_opencv
 from grainsort.bench.rows import PIXELS
 from grainsort.spec.line.registers import LineRegister
 from grainsort.spec.registers import register_table
@@ -56,8 +56,8 @@ def test_the_rivals_do_the_same_work_as_the_line():
         detection = Detection()
 
 
-def test_bench_runs_every_contender_on_one_strip():
-    rows = line_findings(line_model(), "sim", "unrolled", seconds=0.01).rows
+def test_bench_runs_every_method_on_one_strip():
+    rows = line_timings(line_model(), "sim", "unrolled", seconds=0.01).rows
     assert [(row.platform, row.basis) for row in rows] == [
         *[("cpu", "measured")] * 2,
         ("fpga", "simulated"),

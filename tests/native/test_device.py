@@ -3,7 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from grainsort.backends.c import forms, library
+from grainsort.backends.c import instruction_sets, library
 from grainsort.backends.c.source import firmware_sources
 from grainsort.errors import InputError, ToolError
 from grainsort.runtime import cpu, open_device
@@ -103,7 +103,7 @@ def test_a_damaged_library_is_replaced_and_never_loaded(quick_compiler, cache, m
 
 def test_another_cpu_does_not_use_the_cached_library(quick_compiler, monkeypatch):
     CpuDevice(MODEL).compile()
-    for module in (forms, library):
+    for module in (instruction_sets, library):
         monkeypatch.setattr(module, "cpu_features", lambda: frozenset({"sse2"}))
     opened = CpuDevice(MODEL)
     assert not ran_in_c(opened, rows(300))
@@ -112,7 +112,7 @@ def test_another_cpu_does_not_use_the_cached_library(quick_compiler, monkeypatch
 
 def test_code_that_gives_wrong_answers_is_refused(monkeypatch):
     other = model_of(with_gate(random_mlp(5, 4, 3, seed=1)))
-    source = library.library_source(other.datapath, other.scaling, forms.PORTABLE)
+    source = library.library_source(other.datapath, other.scaling, instruction_sets.PORTABLE)
     monkeypatch.setattr(library, "library_source", lambda *_: source)
     with pytest.raises(ToolError, match="known-answer"):
         CpuDevice(MODEL).compile()

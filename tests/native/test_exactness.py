@@ -10,7 +10,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from grainsort.backends.c.forms import AVX2, AVX512, NEON, PORTABLE, cpu_features
+from grainsort.backends.c.instruction_sets import AVX2, AVX512, NEON, PORTABLE, cpu_features
 from grainsort.backends.c.library import FLAGS
 from grainsort.backends.c.source import library_source
 from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling

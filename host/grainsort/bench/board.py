@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from grainsort.arrays import Floats
-from grainsort.bench.rows import STREAM, Findings, Row
-from grainsort.bench.timing import Contender, Stopwatch
+from grainsort.bench.rows import STREAM, Row, Timings
+from grainsort.bench.timing import Method, Stopwatch
 from grainsort.errors import DeviceError
 from grainsort.runtime import Model
 from grainsort.runtime.devices import NumpyDevice
@@ -14,15 +14,13 @@ from grainsort.runtime.registers import Register
 from grainsort.spec.registers import Transport
 
 
-def board_findings(
+def board_timings(
     model: Model, features: Floats, stopwatch: Stopwatch, bitstream: Path | None
-) -> Findings:
+) -> Timings:
     board = PynqBoard(bitstream)
     with Accelerator(model, board) as device:
         name, clock = device.core.name.lower(), board.clock_mhz
-        found = stopwatch.measure(
-            Contender(f"{name} + driver", device.run, features, platform="fpga")
-        )
+        found = stopwatch.measure(Method(f"{name} + driver", device.run, features, platform="fpga"))
         if device.transport != Transport.DMA:
             found.notes.append("This bitstream has no DMA: the driver moves each word itself.")
             return found

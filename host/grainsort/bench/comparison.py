@@ -1,4 +1,4 @@
-"""Runs every contender on one model."""
+"""Runs every method on one model."""
 
 import platform
 from collections.abc import Iterable
@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from grainsort.arrays import Floats
-from grainsort.backends.c.forms import best_form
-from grainsort.bench.board import board_findings
-from grainsort.bench.cpu import cpu_findings
-from grainsort.bench.line import line_findings
-from grainsort.bench.rows import Findings
+from grainsort.backends.c.instruction_sets import best_form
+from grainsort.bench.board import board_timings
+from grainsort.bench.cpu import cpu_timings
+from grainsort.bench.line import line_timings
+from grainsort.bench.rows import Timings
 from grainsort.bench.timing import Stopwatch
-from grainsort.bench.verdict import Verdict, judge
+from grainsort.bench.verdict import Conclusion, conclude
 from grainsort.errors import InputError
 from grainsort.runtime import Model
 from grainsort.runtime.pynq_board import on_board
@@ -28,21 +28,21 @@ _FEWEST_KERNELS = 1000  # the simulation wants some, whatever the batches
 
 
 @dataclass(frozen=True)
-class Comparison:
+class SpeedComparison:
     model: Model
     cpu: str
-    findings: Findings
-    verdict: Verdict
+    timings: Timings
+    verdict: Conclusion
 
     def as_json(self) -> dict[str, Any]:
         return {
             "model": self.model.training.description,
             "model_hash": self.model.identity,
             "cpu": self.cpu,
-            "rows": [row.as_json() for row in self.findings.rows],
+            "rows": [row.as_json() for row in self.timings.rows],
             "fpga_wins_from_batch": self.verdict.wins_from_batch,
             "verdict": " ".join(self.verdict.sentences),
-            "notes": self.findings.notes,
+            "notes": self.timings.notes,
         }
 
 
@@ -55,7 +55,7 @@ def compare(
     bitstream: Path | None = None,
     simulator: str = DEFAULT_SIMULATOR,
     seconds: float = Stopwatch.seconds,
-) -> Comparison:
+) -> SpeedComparison:
     """The CPU against "sim" or "pynq", by default pynq on a board; or, with "cpu", on its own."""
     sizes = sorted(set(batches))
     most = min(MAX_BATCH, _MAX_VALUES // len(model.features))
@@ -65,19 +65,21 @@ def compare(
     # The FPGA goes first, because it is what may turn out to be missing.
     match device := device or ("pynq" if bitstream or on_board() else "sim"):
         case "pynq":
-            fpga = board_findings(model, features, stopwatch, bitstream)
+            fpga = board_timings(model, features, stopwatch, bitstream)
         case "sim":
-            from grainsort.bench.simulated import simulated_findings  # needs Amaranth
+            from grainsort.bench.simulated import simulated_timings  # needs Amaranth
 
-            fpga = simulated_findings(model, features, sizes, core, simulator)
+            fpga = simulated_timings(model, features, sizes, core, simulator)
         case "cpu":
-            fpga = Findings()
+            fpga = Timings()
         case _:
             raise InputError(f"cannot bench the device {device!r}; choose cpu, sim or pynq")
-    findings = cpu_findings(model, features, stopwatch)
-    findings.add(fpga)
-    findings.add(line_findings(model, device, core, seconds, simulator))
-    return Comparison(model, f"{platform.machine()}, {best_form().name}", findings, judge(findings))
+    timings = cpu_timings(model, features, stopwatch)
+    timings.add(fpga)
+    timings.add(line_timings(model, device, core, seconds, simulator))
+    return SpeedComparison(
+        model, f"{platform.machine()}, {best_form().name}", timings, conclude(timings)
+    )
 
 
 def synthetic_kernels(model: Model, count: int) -> Floats:

@@ -1,4 +1,4 @@
-"""The CPU's contenders, each on one thread."""
+"""The CPU's methods, each on one thread."""
 
 import time
 import warnings
@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from grainsort.arrays import Floats
-from grainsort.bench.rows import CLASSIFIER, Findings
-from grainsort.bench.timing import Contender, Stopwatch
+from grainsort.bench.rows import CLASSIFIER, Timings
+from grainsort.bench.timing import Method, Stopwatch
 from grainsort.errors import ToolError
 from grainsort.program.floats import Mlp, Som
 from grainsort.progress import track
@@ -28,26 +28,26 @@ _METHOD = (
 )
 
 
-def cpu_findings(model: Model, features: Floats, stopwatch: Stopwatch) -> Findings:
-    found = Findings(notes=[_METHOD])
+def cpu_timings(model: Model, features: Floats, stopwatch: Stopwatch) -> Timings:
+    found = Timings(notes=[_METHOD])
     entrants = {
         "scikit-learn": _scikit_learn,
         "numpy": _numpy,
         "onnxruntime": _onnxruntime,
         "native C": _native,
     }
-    contenders = []
+    methods = []
     for name, enter in entrants.items():
         try:
-            contenders += enter(model, features)
+            methods += enter(model, features)
         except ImportError as error:
             found.notes.append(f"No {name} rows: {error.name or name} is not installed.")
         except ToolError as error:
             found.notes.append(f"No {name} rows: {error}.")
     started, worked = time.perf_counter(), time.process_time()
     with _one_thread():
-        for contender in track(contenders, "Timing the CPU", len(contenders)):
-            found.add(stopwatch.measure(contender))
+        for method in track(methods, "Timing the CPU", len(methods)):
+            found.add(stopwatch.measure(method))
     if (share := (time.process_time() - worked) / (time.perf_counter() - started)) < _QUIET_SHARE:
         found.notes.append(
             f"This computer was busy: the timing had {share:.0%} of a core, so long batches and "
@@ -74,35 +74,35 @@ def _from_raw(model: Model, classify: Callable[[Any], Any], dtype: type, feature
     return classify(np.clip(units, -1, 1, out=units))
 
 
-def _numpy(model: Model, features: Floats) -> list[Contender]:
+def _numpy(model: Model, features: Floats) -> list[Method]:
     def classify(units: Floats) -> Any:
         return model.float_model.scores(units).argmax(axis=1)
 
     return [
-        Contender("numpy float", partial(_from_raw, model, classify, np.float64), features),
-        Contender("numpy integer", NumpyDevice(model).run, features),
+        Method("numpy float", partial(_from_raw, model, classify, np.float64), features),
+        Method("numpy integer", NumpyDevice(model).run, features),
     ]
 
 
-def _onnxruntime(model: Model, features: Floats) -> list[Contender]:
+def _onnxruntime(model: Model, features: Floats) -> list[Method]:
     from grainsort.bench.onnx_graph import onnx_classifier
 
     classify = onnx_classifier(model.float_model, len(model.features))
-    return [Contender("onnxruntime", partial(_from_raw, model, classify, np.float32), features)]
+    return [Method("onnxruntime", partial(_from_raw, model, classify, np.float32), features)]
 
 
-def _native(model: Model, features: Floats) -> list[Contender]:
+def _native(model: Model, features: Floats) -> list[Method]:
     device, codes = CpuDevice(model), model.scaling.codes(features).astype(np.int16)
     library = device.compile()
     return [
-        Contender("native C", device.run, features),
-        Contender("native C alone", library.best, codes, CLASSIFIER),
+        Method("native C", device.run, features),
+        Method("native C alone", library.best, codes, CLASSIFIER),
     ]
 
 
-def _scikit_learn(model: Model, features: Floats) -> list[Contender]:
+def _scikit_learn(model: Model, features: Floats) -> list[Method]:
     predict = scikit_learn_twin(model).predict
-    return [Contender("scikit-learn", partial(_from_raw, model, predict, np.float64), features)]
+    return [Method("scikit-learn", partial(_from_raw, model, predict, np.float64), features)]
 
 
 def scikit_learn_twin(model: Model) -> Any:

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.bench.line_rivals import Measure, in_c, in_opencv
-from grainsort.bench.rows import PIXELS, Findings, Row
-from grainsort.bench.timing import Contender, Stopwatch
+from grainsort.bench.line_baselines import Measure, in_c, in_opencv
+from grainsort.bench.rows import PIXELS, Row, Timings
+from grainsort.bench.timing import Method, Stopwatch
 from grainsort.errors import InputError, ToolError
 from grainsort.runtime import Model
 from grainsort.runtime.cpu import CpuDevice
@@ -28,14 +28,14 @@ from grainsort.vision.synthetic import render_belt
 _KERNELS, _COVERAGE = 200, 0.25
 
 
-def line_findings(
+def line_timings(
     model: Model, device: str, core: str | None, seconds: float, simulator: str = DEFAULT_SIMULATOR
-) -> Findings:
+) -> Timings:
     """The fabric's row is there only with the device "sim"."""
     try:
         check_model(model)
     except InputError as error:
-        return Findings(notes=[f"No {PIXELS} rows: {error}."])
+        return Timings(notes=[f"No {PIXELS} rows: {error}."])
     belt = render_belt(_KERNELS, width=MAX_WIDTH, coverage=_COVERAGE, lines=16)
     rgb = np.vstack([chunk.rgb for chunk in belt])
     # The synthetic kernels are judged whatever their size, and none waits for its pulse.
@@ -55,28 +55,28 @@ def line_findings(
     return found
 
 
-def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Findings:
-    found, device, columns = Findings(), CpuDevice(settings.model), settings.scales.features
+def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Timings:
+    found, device, columns = Timings(), CpuDevice(settings.model), settings.scales.features
     try:
         device.compile()
-        rivals: dict[str, Measure] = {"OpenCV, then C": in_opencv, "native C, one pass": in_c()}
+        baselines: dict[str, Measure] = {"OpenCV, then C": in_opencv, "native C, one pass": in_c()}
     except ToolError as error:
-        return Findings(notes=[f"No {PIXELS} rows for the CPU: {error}."])
+        return Timings(notes=[f"No {PIXELS} rows for the CPU: {error}."])
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    for name, measure in rivals.items():
+    for name, measure in baselines.items():
 
         def sort(_: object, measure: Measure = measure) -> object:
             return device.run(measure(rgb, settings.detection)[:, columns])
 
-        found.add(Stopwatch([kernels], seconds).measure(Contender(name, sort, rgb, PIXELS)))
+        found.add(Stopwatch([kernels], seconds).measure(Method(name, sort, rgb, PIXELS)))
     cv2.setNumThreads(threads)
     return found
 
 
 def _simulated(
     settings: Settings, rgb: Bytes, expected: Records, core: str | None, simulator: str
-) -> Findings:
+) -> Timings:
     board = simulation("board")(settings.model.datapath, core, simulator, line=settings.build)
     with closing(FabricLine(settings, board)) as line:
         board.watch(settings.width)
@@ -89,4 +89,4 @@ def _simulated(
     name = f"line, {line.description.rpartition(', ')[2].removesuffix(' core')}"
     row = Row(name, "fpga", PIXELS, "simulated", len(records), float(whole) / CLOCK_MHZ)
     note = f"On the line, each verdict is ready within {wait:.1f} us of its kernel's last line."
-    return Findings([row], [note])
+    return Timings([row], [note])

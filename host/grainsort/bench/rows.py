@@ -1,4 +1,4 @@
-"""What a benchmark finds. A new contender is a function that returns `Findings`."""
+"""What a benchmark finds. A new method is a function that returns `Timings`."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -14,7 +14,7 @@ PIXELS = "pixels to verdict"
 
 @dataclass(frozen=True)
 class Row:
-    """One contender at one batch size. Latencies are those of the whole batch."""
+    """One method at one batch size. Latencies are those of the whole batch."""
 
     name: str
     platform: Platform
@@ -33,13 +33,13 @@ class Row:
 
 
 @dataclass
-class Findings:
+class Timings:
     """Rows, and notes on how they were made or why some are missing."""
 
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, other: "Findings") -> None:
+    def add(self, other: "Timings") -> None:
         self.rows += other.rows
         self.notes += other.notes
 

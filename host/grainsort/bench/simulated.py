@@ -7,7 +7,7 @@ from pathlib import Path
 from grainsort.arrays import Floats
 from grainsort.backends.engine.image import Cycles
 from grainsort.bench.board import busy_cycles
-from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Findings, Row
+from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Row, Timings
 from grainsort.errors import InputError, ToolError
 from grainsort.hdl.design import Design
 from grainsort.progress import track
@@ -80,15 +80,15 @@ class Transfers:
         return self.count(batch) * self.first_cycles + (batch - self.count(batch)) * self.interval
 
 
-def simulated_findings(
+def simulated_timings(
     model: Model,
     features: Floats,
     batches: Sequence[int],
     core: str | None,
     simulator: str = DEFAULT_SIMULATOR,
-) -> Findings:
+) -> Timings:
     """Rows for the core named, or for each one that can hold the model."""
-    found, designs = Findings(notes=[_METHOD]), []
+    found, designs = Timings(notes=[_METHOD]), []
     for name in [core] if core else [each.name.lower() for each in Core]:
         try:
             designs.append(Design.of(model.datapath, name))
@@ -108,16 +108,16 @@ def simulated_findings(
     return found
 
 
-def _alone(cycles: Cycles, core: Core, batches: Sequence[int]) -> Findings:
+def _alone(cycles: Cycles, core: Core, batches: Sequence[int]) -> Timings:
     latency, interval = cycles.latency, cycles.interval
     name = f"{core.name.lower()} alone"
     rows = [_exact(name, CLASSIFIER, n, latency + (n - 1) * interval) for n in batches]
-    return Findings(rows, [f"{name}: {latency} cycles a kernel, and a new one every {interval}."])
+    return Timings(rows, [f"{name}: {latency} cycles a kernel, and a new one every {interval}."])
 
 
 def _through_driver(
     model: Model, core: Core, transfers: Transfers, batches: Sequence[int]
-) -> Findings:
+) -> Timings:
     name, values = core.name.lower(), len(model.features) + record_words(len(model.classes))
     streams = [_exact(f"{name} + DMA", STREAM, n, transfers.cycles(n)) for n in batches]
     a_transfer = TRANSFER_US + transfers.accesses * ACCESS_US
@@ -133,7 +133,7 @@ def _through_driver(
         f"{transfers.interval:g} for each further one; the driver makes {transfers.accesses} "
         f"register accesses for a transfer of up to {transfers.capacity:,} kernels."
     )
-    return Findings(rows, [note])
+    return Timings(rows, [note])
 
 
 def _exact(name: str, span: str, batch: int, cycles: float) -> Row:

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grainsort.bench.rows import WHOLE, Findings, Platform, Row
+from grainsort.bench.rows import WHOLE, Platform, Row, Timings
 
 _FEWEST_RUNS, _RUNS_FOR_P99, _MOST_RUNS = 3, 100, 2000
 _LONGEST_CALL_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class Contender:
+class Method:
     name: str
     call: Callable[[Any], object]
     inputs: NDArray[Any]  # a batch is its first rows
@@ -31,13 +31,13 @@ class Stopwatch:
     seconds: float = 0.15
     clock: Callable[[], float] = time.perf_counter
 
-    def measure(self, contender: Contender) -> Findings:
-        found, who = Findings(), (contender.name, contender.platform, contender.span)
+    def measure(self, method: Method) -> Timings:
+        found, who = Timings(), (method.name, method.platform, method.span)
         for batch in self.batches:
             if _too_slow(found.rows, batch):
-                found.notes.append(f"{contender.name} is too slow to time from {batch:,} kernels.")
+                found.notes.append(f"{method.name} is too slow to time from {batch:,} kernels.")
                 break
-            times = 1e6 * np.array(self._runs(contender.call, contender.inputs[:batch]))
+            times = 1e6 * np.array(self._runs(method.call, method.inputs[:batch]))
             p99 = float(np.percentile(times, 99)) if len(times) >= _RUNS_FOR_P99 else None
             found.rows.append(Row(*who, "measured", batch, float(np.median(times)), p99))
         return found

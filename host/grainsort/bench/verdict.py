@@ -2,39 +2,39 @@
 
 from dataclasses import dataclass
 
-from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Findings, Row
+from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Row, Timings
 from grainsort.bench.timing import microseconds_a_kernel
 
 _LEADS = {STREAM: "If the driver cost nothing", CLASSIFIER: "With inputs already in the fabric"}
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Conclusion:
     wins_from_batch: int | None  # the smallest batch tried from which some core stays ahead
     sentences: tuple[str, ...]
 
 
-def judge(findings: Findings) -> Verdict:
-    cpu, fpga = (_series(findings, platform, WHOLE) for platform in ("cpu", "fpga"))
+def conclude(timings: Timings) -> Conclusion:
+    cpu, fpga = (_series(timings, platform, WHOLE) for platform in ("cpu", "fpga"))
     if not fpga:
-        return Verdict(None, ("No verdict: no FPGA was run through its driver.",))
+        return Conclusion(None, ("No verdict: no FPGA was run through its driver.",))
     fastest = _fastest(cpu)
     wins = [batch for rows in fpga if (batch := _ahead_from(rows, fastest))]
     sentences = [_against_cpu(rows, fastest) for rows in fpga]
-    rivals = {STREAM: fastest, CLASSIFIER: _fastest(_series(findings, "cpu", CLASSIFIER))}
+    baselines = {STREAM: fastest, CLASSIFIER: _fastest(_series(timings, "cpu", CLASSIFIER))}
     for span, lead in _LEADS.items():
-        largest = [rows[-1] for rows in _series(findings, "fpga", span)]
+        largest = [rows[-1] for rows in _series(timings, "fpga", span)]
         if parts := [
-            f"{own.name} ({own.basis}) is {_times(own, rivals[span][own.batch])}"
+            f"{own.name} ({own.basis}) is {_times(own, baselines[span][own.batch])}"
             for own in largest
-            if own.batch in rivals[span]
+            if own.batch in baselines[span]
         ]:
             sentences.append(f"{lead}, at batch {largest[0].batch:,}: {'; '.join(parts)}.")
-    return Verdict(min(wins, default=None), tuple(sentences))
+    return Conclusion(min(wins, default=None), tuple(sentences))
 
 
-def _series(findings: Findings, platform: str, span: str) -> list[list[Row]]:
-    every = findings.by_name().values()
+def _series(timings: Timings, platform: str, span: str) -> list[list[Row]]:
+    every = timings.by_name().values()
     return [rows for rows in every if (rows[0].platform, rows[0].span) == (platform, span)]
 
 
@@ -55,23 +55,25 @@ def _ahead_from(rows: list[Row], fastest: dict[int, Row]) -> int | None:
 def _against_cpu(rows: list[Row], fastest: dict[int, Row]) -> str:
     pairs = [(row, fastest[row.batch]) for row in rows if row.batch in fastest]
     ends = dict.fromkeys([pairs[0], pairs[-1]])
-    ratios = "; ".join(f"at batch {own.batch:,} it is {_times(own, rival)}" for own, rival in ends)
+    ratios = "; ".join(
+        f"at batch {own.batch:,} it is {_times(own, baseline)}" for own, baseline in ends
+    )
     return f"{rows[0].name} ({rows[0].basis}) {_outcome(rows, pairs, fastest)}: {ratios}."
 
 
 def _outcome(rows: list[Row], pairs: list[tuple[Row, Row]], fastest: dict[int, Row]) -> str:
     if batch := _ahead_from(rows, fastest):
         return f"beats this CPU from batch {batch:,}"
-    if any(own.latency_us < rival.latency_us for own, rival in pairs):
+    if any(own.latency_us < baseline.latency_us for own, baseline in pairs):
         return "beats this CPU only at some smaller batches"
     if len(pairs) > 1:
-        own, rival = (microseconds_a_kernel(side) for side in zip(*pairs, strict=True))
-        if own >= rival:  # behind, and losing ground
+        own, baseline = (microseconds_a_kernel(side) for side in zip(*pairs, strict=True))
+        if own >= baseline:  # behind, and losing ground
             return "never beats this CPU"
     return "does not beat this CPU at these batch sizes, so try a larger --batch"
 
 
-def _times(own: Row, rival: Row) -> str:
-    speed = own.kernels_per_s / rival.kernels_per_s
+def _times(own: Row, baseline: Row) -> str:
+    speed = own.kernels_per_s / baseline.kernels_per_s
     ratio, way = (speed, "as fast as") if speed > 1 else (1 / speed, "as slow as")
-    return f"{ratio:,.{1 if ratio < 10 else 0}f} times {way} {rival.name}"
+    return f"{ratio:,.{1 if ratio < 10 else 0}f} times {way} {baseline.name}"

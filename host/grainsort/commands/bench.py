@@ -12,7 +12,7 @@ from grainsort.extras import not_installed
 from grainsort.files import write_whole
 
 if TYPE_CHECKING:
-    from grainsort.bench.comparison import Comparison
+    from grainsort.bench.comparison import SpeedComparison
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class BenchOptions(CommandOptions):
     draw: bool = True  # False for no plot
 
 
-def bench(options: BenchOptions) -> Result["Comparison"]:
+def bench(options: BenchOptions) -> Result["SpeedComparison"]:
     """Compare latency and throughput on the FPGA and on this CPU, and say which is faster.
 
     The first simulation of a core compiles it. For a large core, that takes minutes.

@@ -100,7 +100,7 @@ def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
 
 
 def _sort_belt(seed: int) -> dict[str, Any]:
-    from grainsort.report.line_animation import Film
+    from grainsort.report.line_animation import LineAnimation
 
     announce("Sorting a synthetic belt with the line's twin")
     run, machine = prepare_run(
@@ -115,9 +115,9 @@ def _sort_belt(seed: int) -> dict[str, Any]:
         )
     )
     assert machine
-    run.watchers.append(film := Film(machine))
+    run.watchers.append(animation := LineAnimation(machine))
     run.start().wait()
-    Path("synthetic-line.gif").write_bytes(film.gif())
+    Path("synthetic-line.gif").write_bytes(animation.gif())
     separation = machine.separation()
     assert separation
     return separation.as_json()

@@ -124,19 +124,19 @@ class SomClassifier(Classifier[Som]):
 
 
 def _tuned(nodes: Floats, classes: Ints, features: Floats, targets: Ints) -> Floats:
-    """Rows near a border draw their class's nearest node and push the nearest rival away."""
+    """Rows near a border draw their class's nearest node and push away the nearest other one."""
     if len(set(classes)) < 2:
         return nodes
     has_node = np.isin(targets, classes)
     rows, own = features[has_node], targets[has_node, None] == classes
     squares = cdist(rows, nodes, "sqeuclidean")
-    friend = np.where(own, squares, np.inf).argmin(axis=1)
-    rival = np.where(own, np.inf, squares).argmin(axis=1)
+    right = np.where(own, squares, np.inf).argmin(axis=1)
+    wrong = np.where(own, np.inf, squares).argmin(axis=1)
     each = np.arange(len(rows))
-    near, far = squares[each, friend], squares[each, rival]
+    near, far = squares[each, right], squares[each, wrong]
     total = near + far + 1e-12
     closeness = 1 - np.tanh(2 * (near - far) / total) ** 2
     pulls = np.zeros_like(squares)
-    pulls[each, friend], pulls[each, rival] = closeness * far / total, -closeness * near / total
+    pulls[each, right], pulls[each, wrong] = closeness * far / total, -closeness * near / total
     moves = pulls.T @ rows - pulls.sum(axis=0)[:, None] * nodes
     return nodes + 0.2 * moves / (np.abs(pulls).sum(axis=0)[:, None] + 1)

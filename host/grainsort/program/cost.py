@@ -22,7 +22,7 @@ _LUTS_A_PARTIAL_PRODUCT = 1.7
 _LUTS_A_COMPARED_BIT = 2.4  # to compare, and to pass the larger on
 
 
-class _Sum(NamedTuple):
+class _SumRange(NamedTuple):
     """A partial sum, in the order in which the core adds them."""
 
     depth: int
@@ -74,7 +74,7 @@ def digit_places(weight: int) -> list[int]:
 def _dense(weights: Ints, spans: list[int]) -> float:
     columns = [
         [
-            _Sum(0, span << place, place)
+            _SumRange(0, span << place, place)
             for span, weight in zip(spans, column, strict=True)
             for place in digit_places(weight if span else 0)
         ]
@@ -84,13 +84,13 @@ def _dense(weights: Ints, spans: list[int]) -> float:
     return sum(map(_adders, columns)) / max(1, digits_an_input / _UNSHARED_DIGITS) ** _SHARING
 
 
-def _adders(terms: list[_Sum]) -> int:
+def _adders(terms: list[_SumRange]) -> int:
     """An adder costs a LUT at each position where both its operands have a wire."""
     queue, luts = sorted(terms), 0
     while len(queue) > 1:
         a, b = heapq.heappop(queue), heapq.heappop(queue)
         luts += max(0, min(a.end, b.end) - max(a.shift, b.shift))
-        total = _Sum(max(a.depth, b.depth) + 1, a.span + b.span, min(a.shift, b.shift))
+        total = _SumRange(max(a.depth, b.depth) + 1, a.span + b.span, min(a.shift, b.shift))
         heapq.heappush(queue, total)
     return luts
 

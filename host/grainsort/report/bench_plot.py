@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from grainsort.bench.comparison import Comparison
+from grainsort.bench.comparison import SpeedComparison
 from grainsort.bench.rows import CLASSIFIER, PIXELS, Row
 from grainsort.report.page import COLOURS
 
@@ -24,7 +24,7 @@ _PANELS: list[tuple[str, str, Callable[[Row], float]]] = [
 ]
 
 
-def bench_plot(comparison: Comparison, kind: str = "png") -> bytes:
+def bench_plot(comparison: SpeedComparison, kind: str = "png") -> bytes:
     """`kind` is png, svg or pdf."""
     figure = Figure(figsize=(14, 6.5), dpi=110)
     panels = figure.subplots(1, len(_PANELS))
@@ -32,7 +32,7 @@ def bench_plot(comparison: Comparison, kind: str = "png") -> bytes:
     panels[1].sharey(panels[0])
     for axes, (heading, unit, value) in zip(panels, _PANELS, strict=True):
         colours = {platform: cycle(_LINE_COLOURS) for platform in _MARKERS}
-        for rows in comparison.findings.by_name().values():
+        for rows in comparison.timings.by_name().values():
             if rows[0].span != PIXELS:  # one strip, so no curve
                 _draw(axes, rows, value, next(colours[rows[0].platform]))
         _label(axes, heading, unit)

@@ -2,7 +2,7 @@
 
 from textwrap import fill
 
-from grainsort.bench.comparison import Comparison
+from grainsort.bench.comparison import SpeedComparison
 from grainsort.bench.rows import Row
 
 _WIDTH = 100
@@ -10,14 +10,14 @@ _LINE = "{:<20}{:<10}{:>10}{:>14}{:>14}{:>15}  {}"
 _HEADER = _LINE.format("", "platform", "batch", "median us", "99 % us", "kernels/s", "basis")
 
 
-def bench_text(comparison: Comparison) -> str:
-    model, findings = comparison.model, comparison.findings
+def bench_text(comparison: SpeedComparison) -> str:
+    model, timings = comparison.model, comparison.timings
     lines = [f"{model.training.description} ({model.identity}); CPU: {comparison.cpu}"]
-    for span in dict.fromkeys(row.span for row in findings.rows):
+    for span in dict.fromkeys(row.span for row in timings.rows):
         lines += ["", span.capitalize(), _HEADER]
-        for rows in findings.by_name().values():
+        for rows in timings.by_name().values():
             lines += [_line(row, first=row is rows[0]) for row in rows if row.span == span]
-    lines += ["", *(_bullet(note) for note in findings.notes), "", "Verdict"]
+    lines += ["", *(_bullet(note) for note in timings.notes), "", "Conclusion"]
     return "\n".join(lines + [_bullet(sentence) for sentence in comparison.verdict.sentences])
 
 

@@ -19,7 +19,7 @@ _PASS, _EJECT, _JET, _TEXT = (86, 180, 233), (230, 120, 0), (255, 255, 255), (22
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-class Film:
+class LineAnimation:
     """A `Watcher` that keeps the start of a strip. Once the run has ended, ask it for a `gif`."""
 
     def __init__(self, machine: Machine) -> None:

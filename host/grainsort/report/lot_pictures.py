@@ -18,13 +18,15 @@ THUMBNAIL_SIDE = 64  # of a typical kernel, as shown; stored at twice that, for 
 
 
 @dataclass(frozen=True)
-class Shown:
+class CaptionedPicture:
     caption: str
     jpeg: bytes
     width: int
 
 
-def lot_pictures(classified: Classified) -> tuple[list[Shown], dict[str, list[Shown]]]:
+def lot_pictures(
+    classified: Classified,
+) -> tuple[list[CaptionedPicture], dict[str, list[CaptionedPicture]]]:
     """The scans that kept their outlines, and some objects of each outcome, all at one scale."""
     pictures = list(classified.outcomes_by_picture())
     chosen = _chosen(classified)
@@ -33,8 +35,8 @@ def lot_pictures(classified: Classified) -> tuple[list[Shown], dict[str, list[Sh
     sides = [p.boxes[:, 2:].max(axis=1) / scales[i] for i, (p, _) in enumerate(pictures) if len(p)]
     typical = float(np.median(np.concatenate(sides))) if sides else 1.0
 
-    scans: list[Shown] = []
-    gallery: dict[str, list[Shown]] = defaultdict(list)
+    scans: list[CaptionedPicture] = []
+    gallery: dict[str, list[CaptionedPicture]] = defaultdict(list)
     needed = [i for i, (picture, _) in enumerate(pictures) if picture.outlines or i in chosen]
     for index in track(needed, "Drawing", len(needed)):
         picture, outcomes = pictures[index]
@@ -42,12 +44,14 @@ def lot_pictures(classified: Classified) -> tuple[list[Shown], dict[str, list[Sh
         if picture.outlines:
             classes = classified.model.classes
             drawn = annotate(rgb, picture, list(outcomes), classes=classes, longest_side=SCAN_SIDE)
-            scans.append(Shown(picture.source, _jpeg(drawn), drawn.shape[1]))
+            scans.append(CaptionedPicture(picture.source, _jpeg(drawn), drawn.shape[1]))
         zoom = 2 * THUMBNAIL_SIDE / typical / scales[index]
         for row in chosen.get(index, []):
             crop = _crop(rgb, picture.boxes[row], zoom)
             caption = f"{picture.source}, item {row + 1}"
-            gallery[outcomes[row]].append(Shown(caption, _jpeg(crop), max(1, crop.shape[1] // 2)))
+            gallery[outcomes[row]].append(
+                CaptionedPicture(caption, _jpeg(crop), max(1, crop.shape[1] // 2))
+            )
     return scans, dict(gallery)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from grainsort.data.table import listed
 from grainsort.training import Outcome
-from grainsort.training.comparison import Comparison, Entry
+from grainsort.training.comparison import Comparison, RankedModel
 from grainsort.training.validation import Validation
 
 _MOST_NAMED = 24
@@ -108,7 +108,7 @@ def describe_comparison(comparison: Comparison) -> str:
     return "\n".join(lines)
 
 
-def _ranking(heading: str, entries: Sequence[Entry]) -> list[str]:
+def _ranking(heading: str, entries: Sequence[RankedModel]) -> list[str]:
     rows = [[heading, "", "fixed point", "95 % interval", "float", "error", "parameters", "bits"]]
     for entry in entries:
         error = entry.mean_absolute_error

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
-from grainsort.backends.c.forms import best_form
+from grainsort.backends.c.instruction_sets import best_form
 from grainsort.backends.c.library import Library, LibraryBuild, NotFiniteError
 from grainsort.errors import ToolError
 from grainsort.program import Dense, Program, Results

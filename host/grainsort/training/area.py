@@ -11,7 +11,7 @@ from grainsort.models.area.distillation import brier_scores
 from grainsort.models.quantisation import Quantised
 from grainsort.training.candidates import Candidate, Learnt, Plan
 from grainsort.training.dataset import Dataset, Rows
-from grainsort.training.search import Judge, choose
+from grainsort.training.search import CandidateScorer, choose
 
 MAX_CLASSES = 32  # a student starts with 400 weights at most
 
@@ -26,11 +26,11 @@ def refuse_too_many_classes(data: Dataset) -> None:
 
 def linear_if_as_good(plan: Plan, rows: Rows, candidate: Candidate) -> Candidate:
     """Hidden units must show their worth: imitating curves that fit only noise would cost logic."""
-    judge = Judge(plan, rows)
-    if plan.options.hidden is not None or not judge.folds:
+    scorer = CandidateScorer(plan, rows)
+    if plan.options.hidden is not None or not scorer.folds:
         return candidate
     linear = choose(Plan(replace(plan.options, hidden=()), candidate.columns), rows)
-    return candidate if judge.prefers(candidate, linear) else linear
+    return candidate if scorer.prefers(candidate, linear) else linear
 
 
 def shrink(plan: Plan, rows: Rows, learnt: Learnt, plain: Quantised) -> tuple[Quantised, Frontier]:
@@ -51,11 +51,11 @@ def shrink(plan: Plan, rows: Rows, learnt: Learnt, plain: Quantised) -> tuple[Qu
 
 def _optimism(plan: Plan, rows: Rows, learnt: Learnt) -> float:
     """How much lower the Brier score is on rows that the model has seen than on others."""
-    judge = Judge(plan, rows)
-    if not judge.folds:
+    scorer = CandidateScorer(plan, rows)
+    if not scorer.folds:
         return 0.0
-    tested = judge.rows.take(np.concatenate([test for _, test in judge.folds]))
+    tested = scorer.rows.take(np.concatenate([test for _, test in scorer.folds]))
     outputs = learnt.estimator.outputs(learnt.units(tested.features)).clip(0, 1)
-    gap = judge.losses(learnt.candidate).mean() - brier_scores(outputs, tested.targets).mean()
+    gap = scorer.losses(learnt.candidate).mean() - brier_scores(outputs, tested.targets).mean()
     # The folds' models learn from fewer rows, which widens their half of the gap in proportion.
-    return float(2 * gap / (1 + len(rows) / len(judge.folds[0][0])))
+    return float(2 * gap / (1 + len(rows) / len(scorer.folds[0][0])))

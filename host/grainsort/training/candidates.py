@@ -26,7 +26,7 @@ loss_listener: ContextVar[LossListener | None] = ContextVar("loss_listener", def
 
 
 @dataclass(frozen=True)
-class Ladder:
+class SettingSteps:
     """Values of one setting, from the plainest model to the richest, and where to start."""
 
     rungs: tuple[Any, ...]
@@ -74,24 +74,26 @@ class Plan:
     extras: tuple[tuple[int, ...], ...] = ()
     listener: LossListener | None = field(default_factory=loss_listener.get, compare=False)
 
-    def sizes(self, n_classes: int) -> Ladder:
+    def sizes(self, n_classes: int) -> SettingSteps:
         options = self.options
         if options.model == "mlp" and options.hidden is None:
             widest = 32 if options.trainer in (None, "lbfgs") else 16
-            return Ladder(tuple((n,) for n in (2, 3, 4, 6, 8, 16, 32) if n <= widest), start=4)
+            return SettingSteps(
+                tuple((n,) for n in (2, 3, 4, 6, 8, 16, 32) if n <= widest), start=4
+            )
         if options.model == "som" and options.grid is None:
             grids = ((1, 2), (2, 2), (3, 3), (4, 4), (6, 6), (8, 8), (12, 12), (24, 24))
             roomy = [grid for grid in grids if grid[0] * grid[1] >= n_classes][:5]
-            return Ladder(tuple(roomy), start=min(2, len(roomy) - 1))
+            return SettingSteps(tuple(roomy), start=min(2, len(roomy) - 1))
         sizes = {"mlp": options.hidden, "som": options.grid, "anfis": options.memberships or 3}
-        return Ladder((sizes.get(options.model or ""),))
+        return SettingSteps((sizes.get(options.model or ""),))
 
-    def alphas(self) -> Ladder:
+    def alphas(self) -> SettingSteps:
         if self.options.model in ("som", "perceptron"):
-            return Ladder((0.0,))
+            return SettingSteps((0.0,))
         if self.options.model == "anfis":  # any less, and the consequents outgrow fixed point
-            return Ladder(_ALPHAS[:7], start=4)
-        return Ladder(_ALPHAS, start=3)
+            return SettingSteps(_ALPHAS[:7], start=4)
+        return SettingSteps(_ALPHAS, start=3)
 
     def learn(self, candidate: Candidate, columns: Ints, rows: Rows) -> Learnt:
         """Scaling and the estimator, from the `selected` columns of `rows` alone."""

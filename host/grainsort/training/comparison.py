@@ -28,7 +28,7 @@ MODELS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class RankedModel:
     """`cv_accuracy` is in fixed point, except for the ceiling, which has no `bits`."""
 
     name: str
@@ -47,8 +47,8 @@ class Comparison:
 
     data: Dataset
     folds: int
-    models: list[Entry]
-    feature_groups: list[Entry]
+    models: list[RankedModel]
+    feature_groups: list[RankedModel]
     warnings: tuple[str, ...]
 
     def summary(self) -> dict[str, Any]:
@@ -93,13 +93,13 @@ def compare(
     return Comparison(data, len(folds), models, _ranked(groups), (*data.warnings, *warnings))
 
 
-def _ranked(entries: list[Entry]) -> list[Entry]:
+def _ranked(entries: list[RankedModel]) -> list[RankedModel]:
     return sorted(entries, key=lambda entry: (-entry.cv_accuracy, entry.parameters))
 
 
-def _entry(name: str, fitted: Fitted, found: Validation) -> Entry:
+def _entry(name: str, fitted: Fitted, found: Validation) -> RankedModel:
     estimator = fitted.learnt.estimator
-    return Entry(
+    return RankedModel(
         name=name,
         description=estimator.describe(),
         cv_accuracy=found.accuracy,
@@ -111,10 +111,10 @@ def _entry(name: str, fitted: Fitted, found: Validation) -> Entry:
     )
 
 
-def _ceiling_entry(ceiling: Ceiling, data: Dataset, folds: list[Split]) -> Entry:
+def _ceiling_entry(ceiling: Ceiling, data: Dataset, folds: list[Split]) -> RankedModel:
     tested = data.rows.take(np.concatenate([test for _, test in folds]))
     right = ceiling.held_out(data.samples, data.rows.targets, folds) == tested.targets
-    return Entry(
+    return RankedModel(
         name="MobileNetV2",
         description="frozen, with a linear head; float only",
         cv_accuracy=float(right.mean()),

@@ -18,10 +18,10 @@ def held_out_rows(data: Dataset) -> tuple[dict[str, Rows], list[str]]:
         targets = np.array([places[label] for label in labels], dtype=np.int64)
         is_copy = np.array([row.tobytes() in seen for row in samples.features], dtype=bool)
         warnings += [f"{split} split: {warning}" for warning in samples.warnings]
-        if strangers := sorted(repr(name) for name, place in places.items() if place < 0):
+        if missing := sorted(repr(name) for name, place in places.items() if place < 0):
             warnings.append(
                 f"{split} split: left out {np.count_nonzero(targets < 0):,} kernels of classes "
-                f"that the train split lacks ({listed(strangers)})"
+                f"that the train split lacks ({listed(missing)})"
             )
         groups = np.arange(len(samples))
         if samples.groups is not None and trained.groups is not None:

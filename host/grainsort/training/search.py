@@ -6,7 +6,7 @@ import numpy as np
 
 from grainsort.arrays import Floats, Ints
 from grainsort.models.folds import splits, thinned
-from grainsort.training.candidates import Candidate, Ladder, Plan
+from grainsort.training.candidates import Candidate, Plan, SettingSteps
 from grainsort.training.dataset import Rows
 
 _MOST_ROWS = 9000
@@ -16,7 +16,7 @@ _WORTH_LOGIC = 0.002
 _WORTH_FEATURES = 0.012  # they also cost measuring time, and each one loosens the gate
 
 
-class Judge:
+class CandidateScorer:
     """Compares candidates by their held-out Brier scores, which follow accuracy with less noise."""
 
     def __init__(self, plan: Plan, rows: Rows) -> None:
@@ -61,36 +61,40 @@ def choose(plan: Plan, rows: Rows) -> Candidate:
     """Improves one setting at a time, and only on clear evidence. On a tie, smaller wins."""
     sizes, alphas = plan.sizes(int(rows.targets.max()) + 1), plan.alphas()
     best = Candidate(plan.columns, sizes.rungs[sizes.start], alphas.rungs[alphas.start])
-    judge = Judge(plan, rows)
-    if not judge.folds:
+    scorer = CandidateScorer(plan, rows)
+    if not scorer.folds:
         return best
-    weaker = _climb(judge, best, "alpha", alphas.above)
-    best = weaker if weaker != best else _climb(judge, best, "alpha", alphas.below)
+    weaker = _climb(scorer, best, "alpha", alphas.above)
+    best = weaker if weaker != best else _climb(scorer, best, "alpha", alphas.below)
     for extra in plan.extras:
         richer = replace(best, columns=tuple(sorted(best.columns + extra)))
-        best = richer if judge.prefers(richer, best, _WORTH_FEATURES) else best
-    larger = _climb(judge, best, "size", sizes.above, _WORTH_LOGIC)
-    return larger if larger != best else _shrink(judge, best, sizes)
+        best = richer if scorer.prefers(richer, best, _WORTH_FEATURES) else best
+    larger = _climb(scorer, best, "size", sizes.above, _WORTH_LOGIC)
+    return larger if larger != best else _shrink(scorer, best, sizes)
 
 
 def _climb(
-    judge: Judge, best: Candidate, setting: str, values: tuple[object, ...], price: float = 0.0
+    scorer: CandidateScorer,
+    best: Candidate,
+    setting: str,
+    values: tuple[object, ...],
+    price: float = 0.0,
 ) -> Candidate:
     """Follows `values` while each is better than the last; keeps those that are clearly so."""
     last = best
     for value in values:
         trial = replace(best, **{setting: value})  # type: ignore[arg-type]
-        if judge.gain(trial, last) <= price:
+        if scorer.gain(trial, last) <= price:
             break
-        best, last = trial if judge.prefers(trial, best, price) else best, trial
+        best, last = trial if scorer.prefers(trial, best, price) else best, trial
     return best
 
 
-def _shrink(judge: Judge, start: Candidate, sizes: Ladder) -> Candidate:
+def _shrink(scorer: CandidateScorer, start: Candidate, sizes: SettingSteps) -> Candidate:
     best = start
     for size in sizes.below:
         smaller = replace(start, size=size)
-        if judge.gain(smaller, start) < -_WORTH_LOGIC:
+        if scorer.gain(smaller, start) < -_WORTH_LOGIC:
             break
         best = smaller
     return best

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from amaranth import Cat, EnableInserter, Module, Signal, signed, unsigned
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
+from typing_extensions import assert_never
 
 from grainsort.hdl.unrolled import arithmetic
 from grainsort.hdl.unrolled.dense import dense
@@ -100,3 +101,4 @@ def _lower(pipe: Pipeline, operation: Operation, x: list[Word], bounds: Interval
             return [arithmetic.multiply(pipe, x[a], x[b], *ends) for a, b, ends in factors]
         case Maximum():
             return [largest(pipe, x[run])[0] for run in operation.runs]
+    assert_never(operation)

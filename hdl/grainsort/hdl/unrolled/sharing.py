@@ -25,7 +25,7 @@ Pair = tuple[Term, Term]
 
 
 @dataclass(frozen=True)
-class Plan:
+class SharingPlan:
     shared: list[Pair]  # the two terms of each shared sum
     outputs: list[list[Term]]  # what is left to add up for each output
 
@@ -42,10 +42,10 @@ def signed_digits(value: int) -> Iterator[tuple[int, int]]:
         shift += 1
 
 
-def plan_sums(weights: Ints) -> Plan:
+def plan_sums(weights: Ints) -> SharingPlan:
     """Keep replacing the commonest pair of terms by one shared sum."""
     n_inputs, n_outputs = weights.shape
-    plan = Plan([], [[] for _ in range(n_outputs)])
+    plan = SharingPlan([], [[] for _ in range(n_outputs)])
     for start in range(0, n_inputs, _BLOCK):
         columns = [
             {
@@ -55,7 +55,7 @@ def plan_sums(weights: Ints) -> Plan:
             }
             for column in weights[start : start + _BLOCK].T.tolist()
         ]
-        plan.shared.extend(_Search(columns).share(first_node=n_inputs + len(plan.shared)))
+        plan.shared.extend(_PairSearch(columns).share(first_node=n_inputs + len(plan.shared)))
         for terms, column in zip(plan.outputs, columns, strict=True):
             terms.extend(sorted(column))
     return plan
@@ -69,7 +69,7 @@ def _pattern(a: Term, b: Term) -> Pair:
     return Term(a.node, a.shift - base, 1), Term(b.node, b.shift - base, a.sign * b.sign)
 
 
-class _Search:
+class _PairSearch:
     """Rewrites `columns` in place, and keeps count of every pattern in them."""
 
     def __init__(self, columns: list[set[Term]]) -> None:

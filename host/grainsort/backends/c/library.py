@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grainsort.arrays import Floats, Ints
-from grainsort.backends.c.forms import Form, cpu_features
+from grainsort.backends.c.instruction_sets import InstructionSet, cpu_features
 from grainsort.backends.c.source import library_source
 from grainsort.backends.known_answers import known_kernels
 from grainsort.cache import CacheEntry, load_library
@@ -67,7 +67,7 @@ class Library:
 class LibraryBuild:
     """Its recipe names every feature of the CPU, since machines may share a cache."""
 
-    def __init__(self, datapath: Datapath, scaling: Scaling, form: Form) -> None:
+    def __init__(self, datapath: Datapath, scaling: Scaling, form: InstructionSet) -> None:
         self._model, self._source = (datapath, scaling), library_source(datapath, scaling, form)
         self._flags = (*FLAGS, *form.flags, "-shared", "-fPIC")
         machine = platform.machine(), sysconfig.get_config_var("SOABI"), sorted(cpu_features())

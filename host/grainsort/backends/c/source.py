@@ -7,9 +7,9 @@ from string import Template
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.backends.c.forms import PORTABLE, Form
+from grainsort.backends.c.instruction_sets import PORTABLE, InstructionSet
 from grainsort.backends.c.literals import doubles, integers, strings
-from grainsort.backends.c.steps import Rows, step
+from grainsort.backends.c.steps import LaneRows, step
 from grainsort.program import Datapath, Flag, Program, Scaling
 from grainsort.program.scaling import ONE, RANGE_BITS
 
@@ -17,7 +17,7 @@ FIRMWARE_NAME = "grainsort_model"
 _LANES = 32  # GCC unrolls shorter loops before it can vectorise them
 
 
-def library_source(datapath: Datapath, scaling: Scaling, form: Form) -> str:
+def library_source(datapath: Datapath, scaling: Scaling, form: InstructionSet) -> str:
     """One file that defines `grainsort_batch`."""
     code, _ = _datapath(datapath, scaling, form, _LANES)
     return "\n".join([code, _fixed("batches.c")])
@@ -52,8 +52,8 @@ def _fixed(name: str) -> str:
 
 
 def _datapath(
-    datapath: Datapath, scaling: Scaling, form: Form, lanes: int
-) -> tuple[str, list[Rows]]:
+    datapath: Datapath, scaling: Scaling, form: InstructionSet, lanes: int
+) -> tuple[str, list[LaneRows]]:
     program, rows = _program(datapath.program, form)
     parts = [
         _fixed("prologue.c"),
@@ -65,7 +65,7 @@ def _datapath(
     return "\n".join(parts), rows
 
 
-def _constants(datapath: Datapath, scaling: Scaling, form: Form, lanes: int) -> str:
+def _constants(datapath: Datapath, scaling: Scaling, form: InstructionSet, lanes: int) -> str:
     gate, program = datapath.gate, datapath.program
     sizes = {
         "LANES": lanes,
@@ -101,9 +101,9 @@ def _grouped(limits: Ints) -> Ints:
     return padded.reshape(-1, 8, limits.shape[1]).transpose(0, 2, 1)
 
 
-def _program(program: Program, form: Form) -> tuple[str, list[Rows]]:
+def _program(program: Program, form: InstructionSet) -> tuple[str, list[LaneRows]]:
     """`struct block`, which holds every vector of values, and `run_program`, which fills it."""
-    rows, functions, calls = [Rows.holding(program.bounds[0])], [], ""
+    rows, functions, calls = [LaneRows.holding(program.bounds[0])], [], ""
     for k, operation in enumerate(program.operations, start=1):
         name = f"{type(operation).__name__.lower()}{k}"
         function, result = step(name, operation, rows[-1], program.bounds[k], form)

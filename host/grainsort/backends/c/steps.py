@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from textwrap import dedent, indent
 
 import numpy as np
+from typing_extensions import assert_never
 
 from grainsort.arrays import Ints
-from grainsort.backends.c.forms import Form
+from grainsort.backends.c.instruction_sets import InstructionSet
 from grainsort.backends.c.literals import bits_of, integers, lane_bits
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product
 
@@ -14,14 +15,14 @@ _MOST_PAIRED = 4096  # `dense` keeps 32 bytes of each operand on the stack
 
 
 @dataclass(frozen=True)
-class Rows:
+class LaneRows:
     """A vector of values, each a row of lanes."""
 
     count: int
     bits: int
 
     @classmethod
-    def holding(cls, bounds: Intervals, at_least: int = 16) -> "Rows":
+    def holding(cls, bounds: Intervals, at_least: int = 16) -> "LaneRows":
         return cls(len(bounds), lane_bits(max(bounds.bits, at_least)))
 
     @property
@@ -30,10 +31,10 @@ class Rows:
 
 
 def step(
-    name: str, operation: Operation, x: Rows, bounds: Intervals, form: Form
-) -> tuple[str, Rows]:
+    name: str, operation: Operation, x: LaneRows, bounds: Intervals, form: InstructionSet
+) -> tuple[str, LaneRows]:
     """The function, and the rows that it fills."""
-    y = Rows.holding(bounds, at_least=32 if isinstance(operation, Dense) else 16)
+    y = LaneRows.holding(bounds, at_least=32 if isinstance(operation, Dense) else 16)
     match operation:
         case Dense(weights) if form.has_dense and _suits_dense(weights, x, y):
             constants, loop = _vector_dense(operation, x, y)
@@ -49,6 +50,8 @@ def step(
             constants, loop = _product(operation, y)
         case Maximum():
             constants, loop = _maximum(operation, x, y)
+        case _:
+            assert_never(operation)
     body = indent("".join(constants) + dedent(loop).strip(), "  ")
     parameters = f"{x.kind} (*restrict x)[LANES], {y.kind} (*restrict y)[LANES]"
     return f"static void {name}({parameters}) {{\n{body}\n}}\n", y
@@ -57,21 +60,21 @@ def step(
 _Code = tuple[list[str], str]  # constant arrays, and the loop that reads them
 
 
-def _suits_dense(weights: Ints, x: Rows, y: Rows) -> bool:
+def _suits_dense(weights: Ints, x: LaneRows, y: LaneRows) -> bool:
     return (x.bits, bits_of(weights), y.bits) == (16, 16, 32) and x.count <= _MOST_PAIRED
 
 
-def _suits_shuffles(tables: Ints, x: Rows, y: Rows) -> bool:
+def _suits_shuffles(tables: Ints, x: LaneRows, y: LaneRows) -> bool:
     return x.bits == y.bits == 16 and tables.shape[1] <= 256 and np.ptp(tables, axis=1).max() < 256
 
 
-def _vector_dense(dense: Dense, x: Rows, y: Rows) -> _Code:
+def _vector_dense(dense: Dense, x: LaneRows, y: LaneRows) -> _Code:
     weights = np.pad(dense.weights.T, ((0, 0), (0, x.count % 2)))
     constants = [integers("weights", weights), integers("bias", dense.bias, 32)]
     return constants, f"dense({x.count}, {y.count}, x, weights, bias, y);"
 
 
-def _dense(dense: Dense, x: Rows, y: Rows) -> _Code:
+def _dense(dense: Dense, x: LaneRows, y: LaneRows) -> _Code:
     word = f"u{y.kind}"
     constants = [integers("weights", dense.weights.T), integers("bias", dense.bias)]
     loop = f"""
@@ -85,7 +88,7 @@ def _dense(dense: Dense, x: Rows, y: Rows) -> _Code:
     return constants, loop
 
 
-def _narrow(narrow: Narrow, x: Rows, y: Rows) -> _Code:
+def _narrow(narrow: Narrow, x: LaneRows, y: LaneRows) -> _Code:
     bits = max(x.bits, 32)
     constants = [integers("shifts", np.minimum(narrow.shifts, bits - 1))]
     loop = f"""
@@ -98,7 +101,7 @@ def _narrow(narrow: Narrow, x: Rows, y: Rows) -> _Code:
     return constants, loop
 
 
-def _lookup(lookup: Lookup, y: Rows) -> _Code:
+def _lookup(lookup: Lookup, y: LaneRows) -> _Code:
     constants = [
         integers("tables", lookup.tables, y.bits),  # only entries that are never read can wrap
         integers("sources", lookup.sources),
@@ -112,7 +115,7 @@ def _lookup(lookup: Lookup, y: Rows) -> _Code:
     return constants, loop
 
 
-def _byte_lookup(lookup: Lookup, y: Rows, form: Form) -> _Code:
+def _byte_lookup(lookup: Lookup, y: LaneRows, form: InstructionSet) -> _Code:
     least, parts = lookup.tables.min(axis=1), -(-lookup.tables.shape[1] // 16)
     padding = ((0, 0), (0, 256 - lookup.tables.shape[1]))
     tables, table = np.pad(lookup.tables - least[:, None], padding), "tables + 256 * choices[k]"
@@ -134,7 +137,7 @@ def _byte_lookup(lookup: Lookup, y: Rows, form: Form) -> _Code:
     return constants, loop
 
 
-def _product(product: Product, y: Rows) -> _Code:
+def _product(product: Product, y: LaneRows) -> _Code:
     word = f"uint{max(y.bits, 32)}_t"
     loop = f"""
         for (size_t k = 0; k < {y.count}; k++) EACH_LANE
@@ -142,7 +145,7 @@ def _product(product: Product, y: Rows) -> _Code:
     return [integers("left", product.left), integers("right", product.right)], loop
 
 
-def _maximum(maximum: Maximum, x: Rows, y: Rows) -> _Code:
+def _maximum(maximum: Maximum, x: LaneRows, y: LaneRows) -> _Code:
     loop = f"""
         for (size_t k = 0; k < {y.count}; x += sizes[k++]) {{
           {x.kind} top[LANES];

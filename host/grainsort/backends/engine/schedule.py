@@ -9,6 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
+from typing_extensions import assert_never
 
 from grainsort.arrays import Ints
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
@@ -113,6 +114,7 @@ class Schedule:
                     x = self._afresh(x)
                 reads = zip(sources.tolist(), self._tables(operation, operand), strict=True)
                 return [x[k].then({"table": t, "read_table": 1, "take_entry": 1}) for k, t in reads]
+        assert_never(operation)
 
     def _note_width(self, *groups: object) -> None:
         for values in map(np.asarray, groups):

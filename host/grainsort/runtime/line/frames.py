@@ -24,7 +24,7 @@ def strip_of(frames: Iterable[Bytes], advance: int | None, name: str) -> Iterato
     first = next(stream)
     if advance is not None and not 0 < abs(advance) <= len(first):
         raise InputError(f"--advance {advance}: give 1 to {len(first)} rows, negative for upwards")
-    odometer, downwards = _Odometer(first, name), None
+    odometer, downwards = _BeltTracker(first, name), None
     for frame in stream:
         if frame.shape != first.shape:
             raise InputError(f"{name}: its frames change size; save it again at one size")
@@ -37,7 +37,7 @@ def strip_of(frames: Iterable[Bytes], advance: int | None, name: str) -> Iterato
         yield first
 
 
-class _Odometer:
+class _BeltTracker:
     """Follows the belt. Should it slip back, no row is new until it has made that up."""
 
     def __init__(self, frame: Bytes, name: str) -> None:

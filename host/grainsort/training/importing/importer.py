@@ -20,7 +20,7 @@ from grainsort.runtime.record import TrainingRecord
 from grainsort.training.dataset import prepare
 from grainsort.training.importing.calibration import Calibrated, calibrate
 from grainsort.training.importing.naming import name_outputs
-from grainsort.training.importing.network import Source
+from grainsort.training.importing.network import NetworkSource
 
 _MOST_CHECKED = 20_000
 _NEAR_TIE = 1e-3  # of the largest score: single precision may decide these either way
@@ -60,7 +60,7 @@ class Imported:
 
 @threadpool_limits.wrap(1)  # sums in a fixed order, whatever the number of cores
 def import_source(
-    source: Source,
+    source: NetworkSource,
     samples: Samples,
     *,
     classes: Sequence[str] | None = None,
@@ -108,7 +108,7 @@ def import_source(
     return Imported(model, made.quantised.bits, made.on_rows)
 
 
-def _checked_answers(source: Source, features: Floats) -> Ints:
+def _checked_answers(source: NetworkSource, features: Floats) -> Ints:
     """The class of each row, once the network as it was read is seen to answer as the original."""
     scores = in_batches(source.network.scores, features)
     checked = slice(None, None, len(features) // _MOST_CHECKED + 1)
@@ -132,7 +132,7 @@ def _describe(model: Mlp) -> str:
     return f"imported MLP {sizes}, {model.activation}"
 
 
-def _check_recall(source: Source, targets: Ints, answers: Ints) -> list[str]:
+def _check_recall(source: NetworkSource, targets: Ints, answers: Ints) -> list[str]:
     """Warnings, if the original network is often wrong. One that nearly guesses is refused."""
     recalls = np.bincount(targets, answers == targets) / np.bincount(targets)
     guessing = 1 / len(recalls)
@@ -153,7 +153,7 @@ def _loss(made: Calibrated) -> str:
     )
 
 
-def _refuse_lossy(source: Source, made: Calibrated, rows: int) -> None:
+def _refuse_lossy(source: NetworkSource, made: Calibrated, rows: int) -> None:
     """One row on the border proves nothing, and blends of a few rows are only an estimate."""
     allowed = 1 - AGREEMENT
     if 1 - made.on_rows > max(allowed, 1.5 / rows) or 1 - made.on_blends > 2 * allowed:

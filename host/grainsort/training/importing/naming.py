@@ -11,14 +11,14 @@ from grainsort.data.names import name_key, tidy
 from grainsort.data.table import listed
 from grainsort.errors import InputError
 from grainsort.training.dataset import Dataset
-from grainsort.training.importing.network import Source
+from grainsort.training.importing.network import NetworkSource
 
 # An order of classes that scores this well, with half the errors, is no accident.
 _CONVINCING = 0.8
 
 
 def name_outputs(
-    source: Source, data: Dataset, best: Ints, given: Sequence[str] | None
+    source: NetworkSource, data: Dataset, best: Ints, given: Sequence[str] | None
 ) -> tuple[tuple[str, ...], Ints, list[str]]:
     """Each output's class name, each row's true output, and warnings.
 
@@ -41,7 +41,7 @@ def name_outputs(
     return tuple(map(tidy, names)), outputs[data.rows.targets], warnings
 
 
-def _own_names(source: Source, data: Dataset) -> tuple[str, ...] | None:
+def _own_names(source: NetworkSource, data: Dataset) -> tuple[str, ...] | None:
     """0, 1, 2 are a label encoder's numbers, unless the data uses them too."""
     numbers = tuple(map(str, range(len(source.classes or ()))))
     if source.classes == numbers and not {*data.classes} <= {*numbers}:
@@ -49,7 +49,7 @@ def _own_names(source: Source, data: Dataset) -> tuple[str, ...] | None:
     return source.classes
 
 
-def _in_sorted_order(source: Source, data: Dataset, best: Ints) -> list[str]:
+def _in_sorted_order(source: NetworkSource, data: Dataset, best: Ints) -> list[str]:
     count = len(source.network.biases[-1])
     if count != len(data.classes):
         raise InputError(

@@ -18,7 +18,7 @@ class Unsupported(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class ImportedNetwork:
     """Its outputs are the last layer's sums. Every linear step folds into that layer."""
 
     weights: tuple[Floats, ...]
@@ -26,14 +26,14 @@ class Network:
     activations: tuple[Literal["logistic", "relu"], ...] = ()
 
     @classmethod
-    def of_inputs(cls, width: int) -> "Network":
+    def of_inputs(cls, width: int) -> "ImportedNetwork":
         return cls((np.eye(width),), (np.zeros(width),))
 
     @property
     def width(self) -> int:
         return len(self.biases[-1])
 
-    def _ending(self, weights: Floats, bias: Floats) -> "Network":
+    def _ending(self, weights: Floats, bias: Floats) -> "ImportedNetwork":
         if len(bias) > MAX_UNITS:
             raise Unsupported(
                 f"has a layer of {len(bias):,} units, over the limit of {MAX_UNITS:,}; "
@@ -43,22 +43,22 @@ class Network:
             self, weights=(*self.weights[:-1], weights), biases=(*self.biases[:-1], bias)
         )
 
-    def scaled(self, factor: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> "Network":
+    def scaled(self, factor: ArrayLike = 1.0, offset: ArrayLike = 0.0) -> "ImportedNetwork":
         """outputs * factor + offset"""
         factor, offset = np.asarray(factor, np.float64), np.asarray(offset, np.float64)
         return self._ending(self.weights[-1] * factor, self.biases[-1] * factor + offset)
 
-    def times(self, matrix: ArrayLike) -> "Network":
+    def times(self, matrix: ArrayLike) -> "ImportedNetwork":
         """outputs @ matrix"""
         matrix = np.asarray(matrix, np.float64)
         return self._ending(self.weights[-1] @ matrix, self.biases[-1] @ matrix)
 
-    def through(self, activation: Literal["logistic", "relu", "tanh"]) -> "Network":
+    def through(self, activation: Literal["logistic", "relu", "tanh"]) -> "ImportedNetwork":
         if activation == "tanh":  # exactly 2 logistic(2x) - 1
             return self.scaled(2).through("logistic").scaled(2, -1)
         if len(self.activations) > MAX_LAYERS:
             raise Unsupported(f"has more than {MAX_LAYERS} hidden layers; train a smaller network")
-        return Network(
+        return ImportedNetwork(
             (*self.weights, np.eye(self.width)),
             (*self.biases, np.zeros(self.width)),
             (*self.activations, activation),
@@ -83,7 +83,7 @@ class Network:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class NetworkSource:
     """A network as grainsort has read it, and a way to ask the original."""
 
     name: str

@@ -17,8 +17,8 @@ from onnx.reference.ops.op_batch_normalization import BatchNormalization_14
 from grainsort.arrays import Floats, Ints
 from grainsort.data.table import listed
 from grainsort.errors import InputError
-from grainsort.training.importing.network import Source, Unsupported
-from grainsort.training.importing.onnx_graph import Flow, follow, refuse_other_operators
+from grainsort.training.importing.network import NetworkSource, Unsupported
+from grainsort.training.importing.onnx_graph import TensorState, follow, refuse_other_operators
 
 MAX_FILE_BYTES = 64 << 20
 _MAX_BATCH, _USUAL_BATCH = 100_000, 256
@@ -56,7 +56,7 @@ class OnnxFile:
         self._batch_shape = [sizes[0] or _USUAL_BATCH] if len(sizes) > 1 else []
         self._batch = math.prod(self._batch_shape)
 
-    def source(self, names: tuple[str, ...]) -> Source:
+    def source(self, names: tuple[str, ...]) -> NetworkSource:
         """The network, if it takes the features `names`."""
         if (width := math.prod(self._row_shape)) not in (0, len(names)):
             raise InputError(
@@ -71,7 +71,7 @@ class OnnxFile:
             name, flow = max(outputs.items(), key=lambda output: output[1].is_label)
             network = flow.deciding.as_classifier()
             classes = flow.classes or next((f.classes for f in outputs.values() if f.classes), None)
-        return Source(str(self.path), network, classes, partial(self._answers, name, flow))
+        return NetworkSource(str(self.path), network, classes, partial(self._answers, name, flow))
 
     @contextmanager
     def _blamed(self, fault: str) -> Iterator[None]:
@@ -116,7 +116,7 @@ class OnnxFile:
         feed = {self._input.name: rows.astype(kind).reshape(shape)}
         return self._reference.run(None, feed, intermediate=True)
 
-    def _answers(self, output: str, flow: Flow, rows: Floats) -> Ints:
+    def _answers(self, output: str, flow: TensorState, rows: Floats) -> Ints:
         batches = -(-len(rows) // self._batch)
         padded = np.resize(rows, (batches, self._batch, rows.shape[1]))
         with self._blamed("cannot be run on the data"):
@@ -132,7 +132,7 @@ class OnnxFile:
         return np.where(tied, -1, values.argmax(axis=1))
 
 
-def _middle(flow: Flow) -> float:
+def _middle(flow: TensorState) -> float:
     """The value of a lone output at which the class changes: 0.5 after Sigmoid, else 0."""
     if flow.logits and flow.network:
         return float(flow.network.weights[-1].item() / 2 + flow.network.biases[-1].item())

@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 
 from grainsort.arrays import Floats
-from grainsort.training.importing.network import Network, Unsupported
+from grainsort.training.importing.network import ImportedNetwork, Unsupported
 
 _ACTIVATIONS: dict[str, Any] = {"Relu": "relu", "Sigmoid": "logistic", "Tanh": "tanh"}
 _UNCHANGING = {"Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
@@ -26,17 +26,17 @@ _DENSE_ONLY = "grainsort takes one chain of dense layers with Relu, Sigmoid or T
 
 
 @dataclass(frozen=True, eq=False)
-class Flow:
+class TensorState:
     """What is known of a tensor that depends on the input."""
 
-    network: Network | None  # gives its values; None once only their order is followed
-    logits: Network | None = None  # gives the same class with less work
+    network: ImportedNetwork | None  # gives its values; None once only their order is followed
+    logits: ImportedNetwork | None = None  # gives the same class with less work
     flipped: bool = False  # it is 1 - p, for a single p
     is_label: bool = False
     classes: tuple[str, ...] | None = None
 
     @property
-    def deciding(self) -> Network:
+    def deciding(self) -> ImportedNetwork:
         deciding = self.logits or self.network
         assert deciding
         return deciding.scaled(-1) if self.flipped else deciding
@@ -61,9 +61,9 @@ def refuse_other_operators(graph: onnx.GraphProto, source: str) -> None:
 
 def follow(
     graph: onnx.GraphProto, source: str, trial: Mapping[str, Any], batch: int
-) -> dict[str, Flow]:
+) -> dict[str, TensorState]:
     """Each output's Flow. `trial` has every tensor of a run on `batch` rows."""
-    flows = {source: Flow(Network.of_inputs(trial[source].size // batch))}
+    flows = {source: TensorState(ImportedNetwork.of_inputs(trial[source].size // batch))}
     for node in graph.node:
         if node.op_type != "Shape" and any(name in flows for name in node.input):
             made = _Step(node, flows, trial, batch).results()
@@ -82,7 +82,11 @@ class _Step:
     """One node, some of whose inputs depend on the graph's."""
 
     def __init__(
-        self, node: onnx.NodeProto, flows: Mapping[str, Flow], trial: Mapping[str, Any], batch: int
+        self,
+        node: onnx.NodeProto,
+        flows: Mapping[str, TensorState],
+        trial: Mapping[str, Any],
+        batch: int,
     ) -> None:
         self.node, self.kind, self.trial, self.batch = node, node.op_type, trial, batch
         self.settings = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
@@ -94,7 +98,7 @@ class _Step:
         where = self.node.name or self.node.output[0]
         return Unsupported(f"{self.kind} ({where!r}) {why}; {_DENSE_ONLY}")
 
-    def results(self) -> list[Flow]:
+    def results(self) -> list[TensorState]:
         flow = self.flow
         if self.kind == "Concat":
             return [self._both_classes()]
@@ -121,11 +125,11 @@ class _Step:
             return self._linear_classifier(flow.network)
         if self.kind in _ACTIVATIONS:
             activated = flow.network.through(_ACTIVATIONS[self.kind])
-            return [Flow(activated, None if self.kind == "Relu" else flow.network)]
+            return [TensorState(activated, None if self.kind == "Relu" else flow.network)]
         result = self._linear(flow.network)
         if self.kind == "Sub" and self.place and result.width == 1 and self._each(0) == 1:
-            return [Flow(result, flow.logits, flipped=flow.logits is not None)]
-        return [Flow(result)]
+            return [TensorState(result, flow.logits, flipped=flow.logits is not None)]
+        return [TensorState(result)]
 
     def _constant(self, place: int) -> np.ndarray:
         return np.asarray(self.trial[self.node.input[place]])
@@ -146,20 +150,20 @@ class _Step:
         elif self.kind == "Dropout" and any(self.trial[n] for n in self.node.input[2:] if n):
             raise Unsupported("has Dropout in training mode; call eval() before you export")
 
-    def _both_classes(self) -> Flow:
+    def _both_classes(self) -> TensorState:
         """scikit-learn's [1 - p, p]."""
         logits = self.flow.logits
         if [(f.logits, f.flipped) for f in self.flows] != [(logits, True), (logits, False)]:
             raise self.refusal("joins branches")
-        return Flow(None, logits)
+        return TensorState(None, logits)
 
-    def _linear_classifier(self, network: Network) -> list[Flow]:
+    def _linear_classifier(self, network: ImportedNetwork) -> list[TensorState]:
         matrix = np.reshape(self.settings["coefficients"], (-1, network.width)).T
         logits = network.times(matrix).scaled(offset=self.settings.get("intercepts", 0))
-        scores = Flow(None, logits, classes=self._classes())
+        scores = TensorState(None, logits, classes=self._classes())
         return [replace(scores, is_label=True), scores]
 
-    def _linear(self, network: Network) -> Network:
+    def _linear(self, network: ImportedNetwork) -> ImportedNetwork:
         setting, other = self.settings.get, 1 - self.place
         match self.kind, self.place:
             case "Add", _:
@@ -185,7 +189,7 @@ class _Step:
                 return network.times(matrix).scaled(setting("alpha", 1), setting("beta", 1) * bias)
         raise self.refusal("does not act on each row as a dense layer does")
 
-    def _normalised(self, network: Network) -> Network:
+    def _normalised(self, network: ImportedNetwork) -> ImportedNetwork:
         if self.settings.get("training_mode") or len(self.node.output) > 1:
             raise Unsupported(
                 "has BatchNormalization in training mode; call eval() before you export"

@@ -19,7 +19,7 @@ from grainsort.data.samples import Samples
 from grainsort.errors import InputError
 from grainsort.runtime import Model
 from grainsort.training.importing.importer import import_source
-from grainsort.training.importing.network import Network, Source, Unsupported
+from grainsort.training.importing.network import ImportedNetwork, NetworkSource, Unsupported
 
 _NAME = "the pipeline"
 _TAKEN = (
@@ -47,7 +47,7 @@ def from_sklearn(
     except Unsupported as error:
         raise InputError(f"{_NAME}: {error}") from error
     classes = tuple(map(_text, pipeline.classes_.tolist()))
-    source = Source(_NAME, network, classes, partial(_answers, pipeline))
+    source = NetworkSource(_NAME, network, classes, partial(_answers, pipeline))
     fitted_names = list(getattr(pipeline, "feature_names_in_", ()))
     if fitted_names and list(getattr(X, "columns", fitted_names)) != fitted_names:
         raise InputError(f"X needs the pipeline's columns, in its order: {', '.join(fitted_names)}")
@@ -92,7 +92,7 @@ def _steps(estimator: Any) -> Iterator[Any]:
         yield estimator
 
 
-def _network(pipeline: Any) -> Network:
+def _network(pipeline: Any) -> ImportedNetwork:
     *scalers, classifier = steps = list(_steps(pipeline))
     if not isinstance(classifier, MLPClassifier | LogisticRegression):
         raise Unsupported(f"{type(classifier).__name__} cannot be imported; {_TAKEN}")
@@ -100,7 +100,7 @@ def _network(pipeline: Any) -> Network:
         check_is_fitted(classifier)
     except NotFittedError as error:
         raise Unsupported("is not fitted; call its fit first") from error
-    network = Network.of_inputs(getattr(steps[0], "n_features_in_", 1))
+    network = ImportedNetwork.of_inputs(getattr(steps[0], "n_features_in_", 1))
     for scaler in scalers:
         network = _scaled(network, scaler)
     if isinstance(classifier, LogisticRegression):
@@ -115,7 +115,7 @@ def _network(pipeline: Any) -> Network:
     return network
 
 
-def _scaled(network: Network, scaler: Any) -> Network:
+def _scaled(network: ImportedNetwork, scaler: Any) -> ImportedNetwork:
     match scaler:
         case MinMaxScaler(clip=False):
             return network.scaled(scaler.scale_, scaler.min_)

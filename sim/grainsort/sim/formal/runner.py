@@ -43,7 +43,7 @@ _PASSED, _FAILED = 0, 2
 
 
 @dataclass(frozen=True)
-class Finding:
+class ProofResult:
     """`summary` names the file and line of each statement that failed or was not reached."""
 
     holds: bool
@@ -51,12 +51,12 @@ class Finding:
     traces: list[Path]  # waveforms: the counterexample, or a way to each cover
 
 
-def prove(design: wiring.Component, folder: Path, *, seconds: int = 900) -> Finding:
+def prove(design: wiring.Component, folder: Path, *, seconds: int = 900) -> ProofResult:
     """Do the assertions hold for ever? ABC's PDR finds the invariants, so none need be given."""
     return _run(design, folder, "prove", "mode prove\naigsmt z3", "abc scorr; pdr", seconds)
 
 
-def cover(design: wiring.Component, folder: Path, *, depth: int, seconds: int = 900) -> Finding:
+def cover(design: wiring.Component, folder: Path, *, depth: int, seconds: int = 900) -> ProofResult:
     """Can every cover be reached in `depth` cycles? If not, the assumptions may forbid too much."""
     return _run(
         design, folder, "cover", f"mode cover\ndepth {depth}", "smtbmc --unroll z3", seconds
@@ -65,7 +65,7 @@ def cover(design: wiring.Component, folder: Path, *, depth: int, seconds: int = 
 
 def _run(
     design: wiring.Component, folder: Path, name: str, options: str, engine: str, seconds: int
-) -> Finding:
+) -> ProofResult:
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     for program, cure in _CURES.items():
         if shutil.which(program, path=path) is None:
@@ -91,4 +91,4 @@ def _run(
         raise ToolError(f"SymbiYosys reached no verdict in {folder}:\n{ending}")
     summary = "\n".join(re.findall(r"summary: (.*)", done.stdout))
     traces = sorted((folder / name).glob("engine_*/*.vcd"))
-    return Finding(done.returncode == _PASSED, summary, traces)
+    return ProofResult(done.returncode == _PASSED, summary, traces)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes, Floats
-from grainsort.backends.c.forms import best_form
+from grainsort.backends.c.instruction_sets import best_form
 from grainsort.errors import ToolError
 from grainsort.spec.line.features import BINS
 from grainsort.tools import cache_folder, find_compiler, run_tool

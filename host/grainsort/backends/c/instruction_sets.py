@@ -9,7 +9,7 @@ _CPU_INFO = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True)
-class Form:
+class InstructionSet:
     name: str
     needs: frozenset[str]  # as Linux names them
     flags: tuple[str, ...]
@@ -21,7 +21,7 @@ class Form:
 
 _AVX2_FILES = ("features_avx2.c", "dense_avx2.c", "lookup_avx2.c")
 _NEON_FILES = ("features.c", "dense_neon.c")
-AVX512 = Form(
+AVX512 = InstructionSet(
     "AVX-512",
     frozenset({"avx2", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vnni"}),
     ("-mavx512bw", "-mavx512vl", "-mavx512vbmi", "-mavx512vnni", "-mprefer-vector-width=512"),
@@ -30,12 +30,12 @@ AVX512 = Form(
     has_shuffles=True,
     has_permutes=True,
 )
-AVX2 = Form(
+AVX2 = InstructionSet(
     "AVX2", frozenset({"avx2"}), ("-mavx2",), _AVX2_FILES, has_dense=True, has_shuffles=True
 )
-NEON = Form("NEON", frozenset({"neon"}), ("-mfpu=neon",), _NEON_FILES, has_dense=True)
-NEON_64 = Form("NEON", frozenset({"asimd"}), (), _NEON_FILES, has_dense=True)
-PORTABLE = Form("portable", frozenset(), (), ("features.c",))
+NEON = InstructionSet("NEON", frozenset({"neon"}), ("-mfpu=neon",), _NEON_FILES, has_dense=True)
+NEON_64 = InstructionSet("NEON", frozenset({"asimd"}), (), _NEON_FILES, has_dense=True)
+PORTABLE = InstructionSet("portable", frozenset(), (), ("features.c",))
 
 
 @cache
@@ -48,6 +48,6 @@ def cpu_features() -> frozenset[str]:
     return frozenset(found[1].split() if found else ())
 
 
-def best_form() -> Form:
+def best_form() -> InstructionSet:
     forms = (AVX512, AVX2, NEON, NEON_64, PORTABLE)
     return next(form for form in forms if form.needs <= cpu_features())
