@@ -8,14 +8,17 @@ import sys
 from pathlib import Path
 
 import click
+import numpy as np
 import pytest
 
 from grainsort.cli.main import main
+from grainsort.runtime.line import sources
 from grainsort.runtime.registers import Register
 from grainsort.spec.registers import register_table
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "bitstreams/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+EXTENDING = ROOT / "docs/design/extending.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
@@ -104,3 +107,26 @@ def test_the_commands_page_names_every_option():
     )
     names = re.compile(r"^## .*|^  (?:-\w, )?--[\w-]+", re.M)
     assert names.findall(page) == names.findall(fresh)
+
+
+def test_the_readme_lists_every_page():
+    index = (ROOT / "README.md").read_text().partition("## Manual")[2]
+    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if f"({page})" not in index] == []
+
+
+def test_the_extending_page_names_files_that_exist():
+    paths = re.findall(r"\b\w+/[\w/]+\.py", EXTENDING.read_text())
+    folders = [ROOT, *ROOT.glob("*/grainsort")]
+    assert paths and [p for p in paths if not any((f / p).is_file() for f in folders)] == []
+
+
+def test_the_extending_page_adds_a_source(monkeypatch, tmp_path):
+    example = re.search(r"def _array_frames.*?(?=```)", EXTENDING.read_text(), re.S)[0]
+    names = dict(vars(sources))
+    exec(example, names)
+    monkeypatch.setattr(sources, "SOURCE_KINDS", (names["kind"], *sources.SOURCE_KINDS))
+    strip = np.random.default_rng(0).integers(0, 256, (24, 16, 3), np.uint8)
+    np.save(tmp_path / "frames.npy", [strip[:16], strip[8:]])
+    source = sources.open_source(str(tmp_path / "frames.npy"), advance=-8)
+    assert np.array_equal(np.concatenate([chunk.rgb for chunk in source.chunks]), strip)
