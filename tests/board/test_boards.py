@@ -55,7 +55,9 @@ def test_a_shipped_board_agrees_with_itself(name):
 def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
     line_model().save(tmp_path / "model.json")
     output = tmp_path / "line"
-    cli("build", tmp_path / "model.json", "-o", output, "--line", "--board", "Made-Up")
+    options = "--line", "--board", "Made-Up", "--valve-pin", "a3", "--valve-pin", "A2"
+    result = cli("build", tmp_path / "model.json", "-o", output, *options)
+    assert "pulls A3 high after every boot" in result.stderr and "A2" not in result.stderr
     project = "".join(
         (output / name).read_text() for name in ("build.tcl", "settings.tcl", "constraints.xdc")
     )
@@ -74,6 +76,7 @@ def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
     ("options", "message"),
     [
         (["--toolchain", "open"], "do not know the xc7z010clg225-2"),
+        (["--dsps", "81"], "has 80 DSPs"),
         (["--line", "--valve-pin", "W14"], "no header of the Made-up board"),
     ],
 )

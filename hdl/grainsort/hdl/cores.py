@@ -26,7 +26,7 @@ def choose_core(
         )
     if core == "unrolled":
         return Core.UNROLLED
-    if core is None and (luts <= _MODEST_LUTS or (luts <= chip and not fits(datapath))):
+    if core is None and luts <= chip and (luts <= _MODEST_LUTS or not fits(datapath)):
         return Core.UNROLLED
     image_of(datapath)  # refuses a model that does not fit
     return Core.ENGINE

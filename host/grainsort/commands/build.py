@@ -11,6 +11,7 @@ from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
+from grainsort.spec.boards import DEFAULT_BOARD, load_board
 
 if TYPE_CHECKING:
     from grainsort.runtime import Model
@@ -23,7 +24,7 @@ class BuildOptions(CommandOptions):
     model_file: common.ModelArgument
     output: common.FolderOutput
     core: common.CoreOption = None
-    board: Annotated[str, Option("The board.", "NAME")] = "pynq-z2"
+    board: Annotated[str, Option("The board.", "NAME")] = DEFAULT_BOARD
     toolchain: Annotated[
         Literal["vivado", "open"] | None,
         Option("Also make a bitstream, which takes minutes.", default="only write the files"),
@@ -32,7 +33,7 @@ class BuildOptions(CommandOptions):
         int, Option("Unrolled core: the clock that it is pipelined for.", "MHZ", limits=(1, 500))
     ] = 100
     dsps: Annotated[
-        int, Option("Unrolled core: how many weights may use a DSP.", "N", limits=(0, 220))
+        int, Option("Unrolled core: how many weights may use a DSP.", "N", limits=(0, 10**9))
     ] = 0
     line: Annotated[bool, Option("Build the whole sorting line around the core.")] = False
     valve_pins: Annotated[
@@ -41,7 +42,7 @@ class BuildOptions(CommandOptions):
             "With --line: a package pin. Once for each valve.",
             "PIN",
             flags="--valve-pin",
-            default="four pins of Pmod B",
+            default="the board's usual pins",
         ),
     ] = ()
     allow_disagreement: Annotated[
@@ -59,7 +60,6 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     from grainsort.hdl.unrolled import Target
     from grainsort.runtime import Model
     from grainsort.runtime.bitstream import BITSTREAM, MANIFEST
-    from grainsort.spec.boards import load_board
     from grainsort.spec.line.build import LineBuild
 
     model, target = Model.load(options.model_file), Target(options.clock, options.dsps)
@@ -67,11 +67,19 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     warnings = _check_agreement(model, options)
     if options.valve_pins and not options.line:
         raise InputError("--valve-pin needs --line")
-    valves = len(options.valve_pins or load_board(options.board).pins.valves)
+    board = load_board(options.board)
+    if options.dsps > board.capacity.dsps:
+        raise InputError(f"the {board.title} has {board.capacity.dsps} DSPs; give fewer --dsps")
+    valves = len(options.valve_pins or board.pins.valves)
     line = LineBuild(valves, options.valve_pins) if options.line else None
     shared = {name: getattr(options, name) for name in ("core", "board", "toolchain")}
     manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
+    warnings = [
+        f"the {board.title} pulls {pin} high after every boot, which opens a valve; use another pin"
+        for pin in map(str.upper, options.valve_pins)
+        if pin in board.pins.pulled_up_at_boot
+    ]
     if manifest["made"]:
         return Result(manifest, text, manifest, warnings)
     old = options.output / BITSTREAM

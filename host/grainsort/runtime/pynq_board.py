@@ -17,10 +17,14 @@ _DEVICE_TREE = Path("/proc/device-tree/compatible")
 _SPAN = 1 << ADDRESS_BITS
 
 
-def on_board() -> bool:
-    """Whether this computer has the processor of a known board."""
+def matching_boards() -> list[BoardSpec]:
+    """The known boards that have this computer's processor."""
     names = _DEVICE_TREE.read_text().split("\0") if _DEVICE_TREE.is_file() else []
-    return any(load_board(name).processor.device_tree in names for name in board_names())
+    return [b for b in map(load_board, board_names()) if b.processor.device_tree in names]
+
+
+def on_board() -> bool:
+    return bool(matching_boards())
 
 
 def image_cure(board: BoardSpec) -> str:

@@ -24,12 +24,12 @@ from grainsort.runtime.line.known_answers import known_settings, known_strip
 from grainsort.runtime.model import Model
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.simulation import simulation
+from grainsort.spec.boards import load_board
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.registers import LINE_IDENTITY, LineRegister
 
 # Present when grainsort runs from its source folder.
 EXAMPLE = Path(__file__).parents[3] / "bitstreams" / "example"
-_IMAGES = ("3.0.", "3.1.")
 _KERNELS = 1000
 _REPORT = "power the board off and on; if that does not help, report a bug with this text"
 
@@ -96,7 +96,7 @@ class SelfTest:
     def board(self) -> str:
         if not pynq_board.on_board():
             raise DeviceError(
-                "no board: this computer is no Zynq; run this on the PYNQ-Z2, or use --device sim"
+                "no board: this computer is no Zynq; run this on the board, or use --device sim"
             )
         return os.environ.get("BOARD", "a Zynq")
 
@@ -112,10 +112,10 @@ class SelfTest:
 
     def image(self) -> str:
         version = pynq_board.import_pynq().__version__
-        if not version.startswith(_IMAGES):
-            raise DeviceError(
-                f"this is pynq {version}; write the PYNQ-Z2 image 3.0.1 or 3.1.1 to the SD card"
-            )
+        boards = pynq_board.matching_boards() or [load_board()]
+        images = [image for board in boards for image in board.processor.pynq_images]
+        if all(version.split(".")[:2] != image.split(".")[:2] for image in images):
+            raise DeviceError(f"this is pynq {version}; {pynq_board.image_cure(boards[0])}")
         return f"pynq {version}"
 
     def bitstream(self) -> str:
