@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import numpy as np
@@ -63,6 +64,11 @@ def test_pictures_without_a_class_are_left_out_by_name(tmp_path):
     found, (warning,) = named(tmp_path, ["train/a", "train/b", "test", "to_predict"])
     assert set(found) == {"train/a", "train/b"}
     assert "test/1.jpg" in warning and "to_predict/1.jpg" in warning
+
+
+def test_a_class_folder_in_another_code_page_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not UTF-8; rename"):
+        named(tmp_path, ["a", os.fsdecode("Кама".encode("cp1251"))])
 
 
 @pytest.fixture(scope="module")

@@ -486,3 +486,15 @@ def test_every_command_that_reads_a_table_takes_its_format(cli, saved, tmp_path)
     assert json.loads(cli("classify", model, table, *form).stdout)["counts"]["Роза"] == 15
     for command in "compare", "import", "verify":
         assert "--encoding" in cli(command, "--help").stdout
+
+
+def test_a_grade_named_like_a_summary_is_no_footer(saved):
+    samples = load_labelled(saved(of_classes(["AA"] * 20 + ["STD"] * 10)))
+    assert samples.labels.tolist().count("STD") == 10
+
+
+def test_a_sheet_named_test_is_not_trained_on(saved):
+    book = openpyxl.load_workbook(saved(workbook([HEADER, *ROWS], [HEADER, *ROWS[:9]]), "a.xlsx"))
+    book.worksheets[1].title, book.worksheets[2].title = "Test", "Train"
+    book.save(path := saved("", "b.xlsx"))
+    assert len(load_labelled(path)) == 9

@@ -58,6 +58,13 @@ def test_a_tag_on_some_pictures_changes_nothing(tmp_path):
     assert np.array_equal(samples.features[:12], samples.features[12:])
 
 
+def test_scans_at_two_scales_are_refused_if_one_has_lost_its_tag(tmp_path):
+    for name, dpi in ("a/1", 300), ("a/2", 300), ("b/1", 600), ("b/2", 72):
+        save(TRAY, tmp_path / f"{name}.png", dpi=(dpi, dpi))
+    with pytest.raises(InputError, match=r"2\.png: has no scale.*300 to 600 dpi"):
+        read_labelled_folder(tmp_path, Imaging())
+
+
 def test_leaves_are_recognised_with_no_options(data, tmp_path):
     for path in find_pictures(data / "tomato-leaves")[::60]:
         (tmp_path / path.parent.name).mkdir(exist_ok=True)

@@ -34,7 +34,7 @@ class Cells:
     def _split(self, first: int, text: str, *, is_last: bool = False) -> Block:
         sheet, layout = self.sheet, self.layout
         rows = list(sheet.split(first, text))
-        while is_last and rows and layout.is_footer(rows[-1][1]):
+        while is_last and rows and layout.ends_in_footer(rows):
             self.footer.insert(0, rows.pop()[0])
         header = layout.header and layout.header[: layout.width]
         lines, kept = [], []

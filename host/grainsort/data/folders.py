@@ -127,12 +127,20 @@ def _with_scale(imaging: Imaging, paths: list[Path], dpi: float | None) -> Imagi
     """Tags count only if every picture has one: a few among many were stamped by some program."""
     if imaging.dpi or dpi:
         return replace(imaging, dpi=imaging.dpi or dpi)
-    tags = []
+    tags, untagged = set(), []
     for path in paths:
-        if (tag := read_header(path).dpi) is None:
-            return imaging
-        tags.append(tag)
-    return replace(imaging, dpi=min(tags))
+        if tag := read_header(path).dpi:
+            tags.add(tag)
+        else:
+            untagged.append(path)
+            if 4 * len(untagged) > len(paths):
+                return imaging
+    if untagged and max(tags) > 1.01 * min(tags):
+        raise InputError(
+            f"{untagged[0]}: has no scale, and the other pictures are at {min(tags):g} to "
+            f"{max(tags):g} dpi; save it with its resolution, or give one --dpi for all"
+        )
+    return imaging if untagged else replace(imaging, dpi=min(tags))
 
 
 def _with_subject(imaging: Imaging, paths: list[Path]) -> Imaging:

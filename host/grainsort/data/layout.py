@@ -38,12 +38,13 @@ class Layout:
             )
         return _filled(cells)
 
-    def is_footer(self, cells: list[str]) -> bool:
-        """Whether a row at the end holds totals or a note."""
-        filled = _filled(cells)
+    def ends_in_footer(self, rows: list[Row]) -> bool:
+        """Whether the last row holds totals or a note. "STD" in several rows is a grade."""
+        filled = _filled(cells := rows[-1][1])
         texts = [cell.strip() for cell in filled if not is_number(cell)]
         if len(texts) == 1 and _SUMMARY.fullmatch(texts[0]):
-            return texts[0].lower() != "average" or len(filled) < self.width  # also a grade
+            is_grade = texts[0].lower() == "average" and len(filled) == self.width
+            return not is_grade and all(texts[0] not in map(str.strip, c) for _, c in rows[:-1])
         return self.width > 2 and len(texts) == len(filled) == 1 and filled[0] == cells[0]
 
 
@@ -54,9 +55,7 @@ def find_layout(sheet: Sheet) -> Layout:
     refuse_over(sheet.path, max(map(_extent, rows)), MAX_COLUMNS, "columns")
     if sheet.header:
         return Layout(sheet.header, len(sheet.header), sheet.head)
-    counts = [
-        count_numbers(cells) + ("." in "".join(cells) and _names_pictures(cells)) for cells in rows
-    ]
+    counts = [count_numbers(cells) + _names_pictures(cells) for cells in rows]
     most = max(counts)
     typical = [i for i, count in enumerate(counts) if 2 * count > most or not most]
     sizes = ((len(_filled(rows[i])), _extent(rows[i]), counts[i]) for i in typical)

@@ -1,6 +1,7 @@
 """Which class and split each picture has: from its folders, or from a table of files and labels."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -64,6 +65,8 @@ def class_folders(folder: Path) -> PictureSet:
             "put each class's pictures in a subfolder named after it, or give a table of files "
             "and labels"
         )
+    if garbled := [p for p, label in found.labels.items() if re.search("[\ud800-\udfff]", label)]:
+        raise InputError(f"{str(garbled[0].parent)!r}: its name is not UTF-8; rename the folder")
     if loose := [picture for picture in pictures if picture not in found.labels]:
         found.warnings.append(f"left out, being in no class's subfolder: {some(loose)}")
     used = {parts[0] for parts in folders.values() if parts}

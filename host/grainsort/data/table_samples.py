@@ -112,15 +112,12 @@ def _by_position(table: Table, names: Sequence[str], label: str | int | None) ->
 def _unused(table: Table, used: Sequence[Column | None]) -> tuple[str, ...]:
     """All are reported with the model; all but a plain `id` get a warning too."""
     unused = [column for column in table.columns if column not in used]
-    if not roles.status_column(table):
-        doubtful = [column for column in unused if column.name.casefold() != "id"]
-        if texts := [column for column in doubtful if not column.is_numeric]:
-            table.warn(f"left out {listed(texts)}: not numbers")
-        if ids := [column for column in doubtful if column.is_numeric]:
-            table.warn(
-                f"left out {listed(ids)}: taken for ids or codes. Give a plate or lot to --groups; "
-                "to keep a measurement, end its name with 'count'"
-            )
+    doubtful = [column for column in unused if column.name.casefold() != "id"]
+    if doubtful and not roles.status_column(table):
+        table.warn(
+            f"left out {listed(doubtful)}, as text or ids. Give a column of plates or lots to "
+            "--groups; to keep whole numbers as a feature, end the column's name with 'count'"
+        )
     return tuple(map(str, unused))
 
 

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from grainsort.data.limits import MAX_CELLS, MAX_ROWS, MAX_UNPACKED_MEGABYTES, refuse_over
 from grainsort.data.numbers import is_number
+from grainsort.data.splits import TEST, VAL, split_named
 from grainsort.errors import GrainsortError, InputError
 
 MAX_PACKING_RATIO = 100  # real sheets shrink about tenfold
@@ -36,7 +37,7 @@ def workbook_as_csv(path: Path, content: bytes) -> tuple[bytes, list[str]]:
                 for sheet in book.worksheets
                 if sheet.sheet_state == "visible"
             }
-            chosen = max(sizes, key=lambda title: min(sizes[title], 200))
+            chosen = max(sizes, key=lambda title: _merit(title, sizes[title]))
             csv.writer(text, lineterminator="\n").writerows(_rows(path, book[chosen]))
             text.seek(0)
             content = text.buffer.read()
@@ -48,6 +49,10 @@ def workbook_as_csv(path: Path, content: bytes) -> tuple[bytes, list[str]]:
         ) from error
     others = ", ".join(repr(title) for title, size in sizes.items() if size > 2 and title != chosen)
     return content, [f"{path}: only sheet {chosen!r} was read, not {others}"] if others else []
+
+
+def _merit(title: str, rows: int) -> tuple[bool, int]:
+    return rows > 2 and split_named(title) not in (VAL, TEST), min(rows, 200)
 
 
 def _refuse_bomb(path: Path, content: bytes) -> None:
