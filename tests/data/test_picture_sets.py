@@ -192,3 +192,15 @@ def test_annotated_pictures_are_not_counted_again(cli, published, tmp_path):
         assert len(samples) == 48 and "drawn by --annotate" in samples.warnings[0]
     with pytest.raises(InputError, match=r"renamed\.png: was drawn by --annotate"):
         find_pictures(tmp_path / "small/renamed.png")
+
+
+@pytest.mark.long
+def test_coffee_is_learnt_as_published_and_sim_equals_cpu(cli, data, tmp_path):
+    coffee, model = data / "coffee-usk", tmp_path / "coffee.json"
+    found = json.loads(cli("train", coffee, "-o", model, "--json").stdout)
+    assert found["classes"] == ["defect", "longberry", "peaberry", "premium"]
+    val = found["held_out"]["val"]
+    assert 4750 < found["samples"] <= 4820 and val["samples"] > 1500
+    assert val["accuracy"] > 0.6 and min(val["recall"].values()) > 0.4
+    on_sim, on_cpu = (cli("classify", model, coffee / "val", "--device", d) for d in ("sim", "cpu"))
+    assert on_sim.stdout == on_cpu.stdout and on_cpu.stdout.count("\n") > 1590

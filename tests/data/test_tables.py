@@ -87,6 +87,7 @@ SAME_TABLE = {
     "utf-16": text([HEADER, *ROWS], "\t").encode("utf-16"),
     "mark and old line ends": CLEAN.replace("\n", "\r").encode("utf-8-sig"),
     "titles": "sep=,\nHarvest 2024\nOperator,Ann\n,,,\n" + CLEAN + "\n,,,\nEnd of export\n",
+    "details": "Operator,Ann\nScale,300\n" + CLEAN,
     "units": text([HEADER, ["px", "mm", "-", ""], *ROWS]),
     "totals": CLEAN + "150000,160.2,14.1,Total\n",
     "joined files": text([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),

@@ -67,6 +67,8 @@ def find_layout(sheet: Sheet) -> Layout:
             continue  # a title
         if (not counts[start] and most) or not (headers or _is_data(cells, values)):
             headers.append(start)
+        elif _extent(cells) < width and counts[start + 1 : start + 2] == [0]:
+            continue  # such as "Scale, 300" above the header
         elif 2 * counts[start] >= values or len(_filled(cells)) >= filled:
             break
     if not headers:
@@ -74,6 +76,8 @@ def find_layout(sheet: Sheet) -> Layout:
         start = next((i for i in range(start) if counts[i] == len(_filled(rows[i]))), start)
         if any(counts[:start]):
             sheet.warnings.append(f"{sheet.path}: left out all above row {sheet.head[start][0]}")
+        if len({len(rows[i]) for i in typical}) == 1:  # a last column may be mostly empty
+            width = max(_extent(rows[i]) for i in typical)
         return Layout(None, width, sheet.head[start:])
 
     at = max(headers, key=lambda i: (abs(_extent(rows[i]) - width) <= 1, len(_names(rows[i])), i))
