@@ -151,3 +151,24 @@ def test_a_network_without_its_scaler_is_refused():
     pipeline = make_pipeline(StandardScaler(), LogisticRegression()).fit(rows, labels)
     with pytest.raises(InputError, match=r"only 50\.0 %.*its scaler"):
         from_sklearn(pipeline[-1], rows, labels)
+
+
+def test_a_weak_network_s_classes_in_another_order_are_refused(cli, tmp_path):
+    """It is right 70 % of the time, and two of its five outputs are not in sorted order."""
+    rng, targets = np.random.default_rng(0), np.arange(1500) % 5
+    rows = rng.normal(size=(1500, 7)) + 1.8 * np.eye(5, 7)[targets]
+    graph = export(LogisticRegression().fit(rows, targets), rows, tmp_path / "weak.onnx")
+    table = write_table(tmp_path / "rows.csv", rows, np.array([*"bacde"])[targets])
+    result = cli("import", graph, table, "-o", tmp_path / "model.json", fails=True)
+    assert "--classes b,a,c,d,e" in result.stderr
+
+
+def test_a_network_is_scored_on_the_split_that_it_has_not_learnt(cli, tmp_path):
+    rng, targets = np.random.default_rng(0), np.arange(300) % 2
+    rows = rng.normal(size=(300, 7)) + targets[:, None]
+    graph = export(LogisticRegression().fit(rows[:200], targets[:200]), rows, tmp_path / "net.onnx")
+    header, *lines = write_table(tmp_path / "rows.csv", rows, targets).read_text().splitlines()
+    lines = [f"{line},{'train' if row < 200 else 'val'}" for row, line in enumerate(lines)]
+    (tmp_path / "rows.csv").write_text("\n".join([f"{header},split", *lines]))
+    result = cli("import", graph, tmp_path / "rows.csv", "-o", tmp_path / "model.json", "--json")
+    assert json.loads(result.stdout)["samples"] == 100

@@ -73,6 +73,12 @@ def test_swapped_columns_are_named_and_give_no_shares(cli, data, tmp_path):
     assert "exchanged" in cli("evaluate", model, tmp_path / "lot.txt", fails=True).stderr
 
 
+def test_a_crowded_tray_s_loose_kernels_do_not_speak_for_its_clumps(model):
+    loose, crowded = (Tally(np.array([100, 0]), clump=5, in_clumps=n) for n in (20, 300))
+    assert assess(model, loose).shares["starchy"].high < 0.04
+    assert assess(model, crowded).shares["starchy"].high > 2 / 3
+
+
 def test_a_heap_gets_no_thousand_kernel_weight(model):
     terms = terms_for(model, mass=4)
     loose, heap = (Tally(np.array([100 - n, 0]), clump=2, in_clumps=n) for n in (8, 40))

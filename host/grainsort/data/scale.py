@@ -35,7 +35,7 @@ def check_scale(source: Path | str, dpi: float | None, model_dpi: float | None) 
         raise InputError(
             f"{source}: is at {dpi:g} dpi, and the model's training pictures had no scale, so "
             "sizes cannot be compared; give their scale with --model-dpi "
-            f"(--model-dpi {dpi:g} if they were taken in the same way)"
+            f"(--model-dpi {dpi:g} if they were taken in the same way), or train again with --dpi"
         )
 
 

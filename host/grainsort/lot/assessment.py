@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -125,11 +126,14 @@ def assess(
         return Lot(model, tally, terms, {}, warnings=warnings)
 
     record, by_area = model.training, None
-    by_count = Mixture(tally.counts, record.confusion, record.unknown, excess=excess)
+    # Large kernels touch more often, so the loose ones of a crowded tray are no fair sample.
+    crowded = max(0, tally.in_clumps / tally.weighed - _MOST_IN_CLUMPS) / (1 - _MOST_IN_CLUMPS)
+    mixture = partial(Mixture, tally.counts, record.confusion, record.unknown)
+    by_count = mixture(excess=excess + crowded * (1 - excess))
     if (areas := tally.areas) is not None:
         if excess:  # the same part of the unknown kernels, by their area
             excess *= float(areas[0, -1] / areas[0].sum()) / (tally.unknown / tally.kernels)
-        by_area = Mixture(tally.counts, record.confusion, record.unknown, areas[:, :-1], excess)
+        by_area = mixture(areas[:, :-1], excess + crowded * (1 - excess))
     grades = []
     for standard in terms.standards:
         members = standard.members(model.classes)

@@ -41,7 +41,7 @@ class Mixture:
     and each draw is solved for the shares. The draws are seeded: a lot always gets one answer.
 
     With `areas`, the sums of `tally.area_sums`, the shares are by area. The share `excess` of the
-    lot is unknown beyond the usual. It could be of any class, so it widens every interval.
+    lot, such as unusual unknown kernels, could be of any class, so it widens every interval.
     """
 
     def __init__(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grainsort.data.names import name_key
 from grainsort.data.samples import Samples
+from grainsort.data.splits import TEST, VAL
 from grainsort.data.table import listed
 from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError
@@ -35,9 +36,10 @@ def load_inputs(
         dpi=dpi,
         table_format=table_format,
     )
-    if samples.held_out:
-        warning = f"{path}: only its train split was used; score the others with grainsort evaluate"
-        samples = replace(samples, held_out={}, warnings=(*samples.warnings, warning))
+    if samples.held_out:  # its errors on the train split would correct a lot's shares too little
+        split = VAL if VAL in samples.held_out else TEST
+        warning = f"{path}: only its {split} split was used, which the network should not have seen"
+        samples = replace(samples.held_out[split], warnings=(*samples.warnings, warning))
     if columns is not None:
         places = _places(samples, columns, path)
     elif features:

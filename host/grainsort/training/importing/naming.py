@@ -15,6 +15,7 @@ from grainsort.training.importing.network import NetworkSource
 
 # An order of classes that scores this well, with half the errors, is no accident.
 _CONVINCING = 0.8
+_CLEAR_GAIN = 0.05  # nor is a gain this large, if it is also far beyond chance
 
 
 def name_outputs(
@@ -65,7 +66,9 @@ def _in_sorted_order(source: NetworkSource, data: Dataset, best: Ints) -> list[s
     np.add.at(recalls, (best, targets), 1 / np.bincount(targets)[targets] / count)
     pairs = linear_sum_assignment(recalls, maximize=True)
     as_sorted, at_best = recalls.trace(), recalls[pairs].sum()
-    if at_best >= _CONVINCING and 1 - as_sorted > 2 * (1 - at_best) + 1e-9:
+    deviation = np.sqrt(np.sum(0.25 / np.bincount(targets))) / count  # of a mean recall, at most
+    halves_errors = at_best >= _CONVINCING and 1 - as_sorted > 2 * (1 - at_best) + 1e-9
+    if halves_errors or at_best - as_sorted > max(_CLEAR_GAIN, 6 * deviation):
         order = shlex.quote(",".join(names[k] for k in pairs[1]))
         raise InputError(
             f"{source.name}: does not name its classes, and as the sorted labels its outputs get "
