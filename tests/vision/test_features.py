@@ -121,7 +121,7 @@ def test_a_block_of_pixels_measures_exactly():
 
 def test_a_size_depends_neither_on_its_neighbours_nor_on_a_known_outline():
     rgb = render_tray(150, touching=0.2).rgb
-    blobs = [blob for blob, _ in segment(rgb, "kernels")]
+    blobs = [blob for blob, _ in segment(rgb, "kernels").objects]
     together = measure_cutouts([Cutout(rgb[b.window], b.mask, b.outline) for b in blobs], ["size"])
     alone = [measure_cutouts([Cutout(rgb[b.window], b.mask)], ["size"])[0] for b in blobs]
     assert len(alone) > 128

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class ClassifyOptions(common.TableOptions, common.DeviceOptions):
     inputs: Annotated[tuple[Path, ...], argument("INPUT...")]
     dpi: common.DpiOption = None
+    ruler: common.RulerOption = None
     model_dpi: common.ModelDpiOption = None
     output: Annotated[Path | None, Option("Write the rows here.", "CSV", flags="-o --output")] = (
         None
@@ -65,7 +66,7 @@ def classify(
         simulator=options.simulator,
     ) as device:
         classified = classification.classify(
-            device, options.inputs, options.dpi, watch, options.table_format
+            device, options.inputs, options.dpi, watch, options.table_format, options.ruler
         )
     lot = classified.lot(terms)
     common.check_outputs(outputs, [picture.source for picture in classified.pictures])

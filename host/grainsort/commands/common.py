@@ -40,6 +40,9 @@ BitstreamOption = Annotated[
 DpiOption = Annotated[
     float | None, Option("The scale of the pictures.", default="the scanner's resolution tag")
 ]
+RulerOption = Annotated[
+    float | None, Option("The length of a bar in each picture, which gives the scale.", "MM")
+]
 ModelDpiOption = Annotated[
     float | None, Option("The scale of the training pictures, for a model that has none.", "DPI")
 ]

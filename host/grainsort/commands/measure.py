@@ -26,6 +26,7 @@ class MeasureOptions(CommandOptions):
         Path | None, Option("Measure as this model does, in place of --features.", "MODEL")
     ] = None
     dpi: common.DpiOption = None
+    ruler: common.RulerOption = None
     model_dpi: common.ModelDpiOption = None
     annotate: Annotated[
         Path | None, Option("Save each picture here, with its objects outlined.", "DIR")
@@ -53,7 +54,7 @@ def measure(options: MeasureOptions) -> Result["Measurements"]:
     common.check_outputs([options.output], [options.model, *paths])
     names = annotated_names(paths, folder) if folder else []
     table = Measurements(imaging, skipped)
-    pictures = measure_files(paths, imaging, options.dpi)
+    pictures = measure_files(paths, imaging, options.dpi, options.ruler)
     if options.model:
         pictures = with_checked_scales(pictures, len(paths), imaging)
     with staged_folder(folder) if folder else nullcontext() as scratch:
@@ -61,10 +62,11 @@ def measure(options: MeasureOptions) -> Result["Measurements"]:
             table.add(measured)
             if scratch:
                 save_annotated(measured, scratch / names[index], imaging if options.steps else None)
+        warnings = table.warnings()
         if options.output:
             write_whole(options.output, b"".join(table.csv()))
     csv = None if options.output else table.csv
-    return Result(table, warnings=table.warnings(), notes=[table.summary()], csv=csv)
+    return Result(table, warnings=warnings, notes=[table.summary()], csv=csv)
 
 
 def _imaging(options: MeasureOptions) -> "Imaging":

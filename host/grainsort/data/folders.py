@@ -19,6 +19,7 @@ from grainsort.vision.measure import Measured
 from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import read_header, read_picture
 from grainsort.vision.portrait import shows_a_leaf
+from grainsort.vision.problems import report_problems
 from grainsort.vision.stream.learning import with_detection
 
 
@@ -47,11 +48,14 @@ def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Sam
     names = feature_names(imaging.feature_sets)
     features, sources, statuses = [np.empty((0, len(names)))], [], []
     items: list[int] = []
+    problems = {}
     for picture in [measured] if isinstance(measured, Measured) else measured:
         features.append(picture.features)
         sources += [picture.source] * len(picture)
         items += range(1, len(picture) + 1)
         statuses += picture.statuses.tolist()
+        if picture.problem:
+            problems[picture.source] = picture.problem
     return Samples(
         features=np.concatenate(features),
         names=names,
@@ -59,6 +63,7 @@ def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Sam
         items=np.array(items, dtype=np.int64),
         statuses=np.array(statuses, dtype=object),
         imaging=imaging,
+        warnings=tuple(report_problems(problems, found_any="kernel" in statuses)),
     )
 
 
@@ -157,12 +162,13 @@ def _with_subject(imaging: Imaging, paths: list[Path]) -> Imaging:
 
 def _left_out(every: Samples, paths: list[Path]) -> list[str]:
     counts = Counter(every.statuses.tolist())
-    warnings = []
+    warnings = list(every.warnings)
     if counts["border"]:
         warnings.append(f"objects left out as cut by a picture's border: {counts['border']}")
     if counts["clump"]:
         warnings.append(f"clumps left out because they could not be split: {counts['clump']}")
-    used = set(every.sources[every.statuses == "kernel"].tolist())
-    if empty := [path for path in paths if str(path) not in used]:
-        warnings.append(f"no whole kernel was found in {some(empty)}")
+    only_parts = set(every.sources[every.statuses != "other"].tolist())
+    only_parts -= set(every.sources[every.statuses == "kernel"].tolist())
+    if empty := [path for path in paths if str(path) in only_parts]:
+        warnings.append(f"no whole kernel was found in {some(empty)}, only clumps or cut ones")
     return warnings

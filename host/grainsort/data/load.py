@@ -85,6 +85,7 @@ def load_for_model(
     watch: Callable[[Measured], None] | None = None,
     table_format: TableFormat | None = None,
     check_scales: bool = True,
+    ruler: float | None = None,
 ) -> Samples:
     """The features `names` of everything in `paths`, in order.
 
@@ -96,7 +97,7 @@ def load_for_model(
     def watched(files: list[Path], settings: Imaging) -> Iterator[Measured]:
         from grainsort.vision.measure_files import measure_files
 
-        every = measure_files(files, settings, dpi)
+        every = measure_files(files, settings, dpi, ruler)
         for measured in with_checked_scales(every, len(files), settings) if check_scales else every:
             if watch:
                 watch(measured)

@@ -12,6 +12,7 @@ from grainsort.data.measuring_method import METHOD_COLUMN, method_of
 from grainsort.vision.features import feature_names, subject_of
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured
+from grainsort.vision.problems import report_problems
 
 MM_PER_INCH = 25.4
 _GEOMETRY = ("x", "y", "area", "length", "width")
@@ -69,13 +70,16 @@ class Measurements:
         scale = ", ".join(f"{dpi:g} dpi" for dpi in scales)
         if unscaled := sum(not picture.dpi for picture in self._pictures):
             scale += f"; unknown in {unscaled} of them" if scales else "unknown"
-            scale += " (give --dpi for millimetres)"
+            scale += " (give --dpi or --ruler for millimetres)"
         return (
             f"Pictures: {len(self._pictures)}. Kernels: {counts['kernel']}. "
-            f"Cut by the border: {counts['border']}. Clumps: {counts['clump']}. Scale: {scale}."
+            f"Cut by the border: {counts['border']}. Clumps: {counts['clump']}. "
+            + (f"Rulers and cards: {counts['other']}. " if counts["other"] else "")
+            + f"Scale: {scale}."
         )
 
     def warnings(self) -> list[str]:
-        bare = [picture.source for picture in self._pictures if not len(picture)]
-        more = f" and {len(bare) - 1} more" if len(bare) > 1 else ""
-        return [*self._skipped, *([f"nothing was found in {bare[0]}{more}"] if bare else [])]
+        """Raises if the only pictures with kernels are those that could not be counted."""
+        problems = {each.source: each.problem for each in self._pictures if each.problem}
+        found_any = len(problems) < len({each.source for each in self._pictures})
+        return [*self._skipped, *report_problems(problems, found_any=found_any)]

@@ -17,7 +17,7 @@ class Samples:
     names: tuple[str, ...]
     sources: Texts  # the file that each row came from
     items: Ints  # its number within that file, from 1
-    statuses: Texts  # "kernel", "border" or "clump"
+    statuses: Texts  # "kernel", "border", "clump" or "other"
     labels: Texts | None = None
     groups: Texts | None = None  # rows of one scan, plate or lot, which share a fold
     imaging: Imaging | None = None  # None for tables

@@ -46,7 +46,7 @@ def with_checked_scales(
     scaled, matters = 0, needs_scale(imaging)
     for picture in pictures:
         scaled += bool(picture.dpi)
-        if matters and (imaging.dpi or scaled >= STRAY_TAGS * count):
+        if matters and not picture.problem and (imaging.dpi or scaled >= STRAY_TAGS * count):
             check_scale(picture.source, picture.dpi, imaging.dpi)
         yield picture
 

@@ -18,7 +18,7 @@ from grainsort.data.splits import split_named
 from grainsort.data.table import Column, Table, listed
 from grainsort.errors import InputError
 
-STATUSES = ("kernel", "border", "clump")
+STATUSES = ("kernel", "border", "clump", "other")
 # A table without a header gets these names. They count its measurements, not its ids or label.
 _POSITIONAL = re.compile(r"feature_([1-9]\d*)(?:_of_([1-9]\d*))?")
 

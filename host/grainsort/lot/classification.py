@@ -48,7 +48,7 @@ class Classified:
 
     @cached_property
     def outcomes(self) -> Texts:
-        """For each object: its class, "unknown", "clump" or "border"."""
+        """For each object: its class, "unknown", "clump", "border" or "other"."""
         names = np.array([*self.model.classes, "unknown"], dtype=object)
         outcomes = self.samples.statuses.copy()
         outcomes[self.whole] = names[np.where(self.results.unknown, -1, self.results.best)]
@@ -125,7 +125,7 @@ class Classified:
         return f"{', '.join(parts)}; {used}" if trained or scales else parts[0]
 
     def csv(self) -> str:
-        """A row for each kernel and clump. Those cut by the border are left out."""
+        """A row for each kernel and clump. Rulers and what the border cuts are left out."""
         scores = (f"score_{name}" for name in self.model.classes)
         return csv_text(["source", "item", "class", "best", "margin", *scores], self._rows())
 
@@ -134,7 +134,7 @@ class Classified:
         blank = [""] * (2 + len(self.model.classes))
         columns = samples.sources, samples.items.tolist(), self.outcomes, samples.statuses
         for source, item, outcome, status in zip(*columns, strict=True):
-            if status != "border":
+            if status in ("kernel", "clump"):
                 yield [source, item, outcome, *(next(records) if status == "kernel" else blank)]
 
     def _records(self) -> Iterator[list[object]]:
@@ -146,7 +146,7 @@ class Classified:
                 yield [self.model.classes[best], margin, *scores]
 
     def _picture_warnings(self) -> list[str]:
-        bare = [picture.source for picture in self.pictures if "kernel" not in picture.statuses]
+        bare = [p.source for p in self.pictures if "kernel" not in p.statuses and not p.problem]
         more = f" and {len(bare) - 1:,} more" if len(bare) > 1 else ""
         return (
             [f"no whole kernel was found in {bare[0]}{more}"] if bare and self.whole.any() else []
@@ -159,6 +159,7 @@ def classify(
     dpi: float | None = None,
     watch: Callable[[Measured], None] | None = None,
     table_format: TableFormat | None = None,
+    ruler: float | None = None,
 ) -> Classified:
     """Classify tables, pictures and folders of pictures with the device's model.
 
@@ -178,7 +179,13 @@ def classify(
         pictures.append(replace(picture, outlines=outlines, features=np.empty((0, 0))))
 
     samples = load_for_model(
-        paths, model.features, model.imaging, dpi=dpi, watch=keep, table_format=table_format
+        paths,
+        model.features,
+        model.imaging,
+        dpi=dpi,
+        watch=keep,
+        table_format=table_format,
+        ruler=ruler,
     )
     check_methods(listed(paths, most=3), samples.methods, model.training.table_methods)
     results = device.run(samples.take(samples.statuses == "kernel").features)

@@ -60,7 +60,7 @@ def _chosen(classified: Classified) -> dict[int, list[int]]:
     in_scans: dict[str, list[tuple[int, int]]] = defaultdict(list)
     anywhere: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for index, (picture, outcomes) in enumerate(classified.outcomes_by_picture()):
-        for row in np.flatnonzero(picture.statuses != "border").tolist():
+        for row in np.flatnonzero(np.isin(picture.statuses, ("kernel", "clump"))).tolist():
             (in_scans if picture.outlines else anywhere)[outcomes[row]].append((index, row))
     chosen = defaultdict(list)
     for places in {**anywhere, **in_scans}.values():

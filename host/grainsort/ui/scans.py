@@ -35,7 +35,8 @@ def scan_of(measured: Measured) -> Json:
                 "outline": cv2.approxPolyDP(outline, error, True).ravel().tolist(),
             }
         )
-    return {"name": measured.source, "dpi": measured.dpi, "objects": objects}
+    problem = measured.problem and measured.problem.reason
+    return {"name": measured.source, "dpi": measured.dpi, "objects": objects, "problem": problem}
 
 
 def read_scan(item: Item, index: int) -> Json:

@@ -24,7 +24,12 @@ _CLASS_COLOURS = (
     *((86, 180, 233), (230, 159, 0), (0, 158, 115), (240, 228, 66), (0, 114, 178)),
     *((170, 68, 153), (153, 153, 51), (136, 34, 85), (68, 170, 153), (51, 34, 136)),
 )
-_FIXED_COLOURS = {"border": (187, 187, 187), "clump": (213, 94, 0), "unknown": (204, 121, 167)}
+_FIXED_COLOURS = {
+    "other": (119, 136, 221),
+    "border": (187, 187, 187),
+    "clump": (213, 94, 0),
+    "unknown": (204, 121, 167),
+}
 _LONGEST_SAVED_SIDE = 6000
 _LEGEND_GREY = 32
 _MARK = b"tEXtSoftware\0grainsort annotation"  # a PNG chunk, placed straight after the header

@@ -7,6 +7,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 
+CROP_SIDE = 300  # a smaller picture is a crop, with no tray or table in view
 _GRID = 64
 _SURVEY = 256
 _SAME_COLOUR = 24.0
@@ -88,7 +89,7 @@ def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray
     area = cv2.contourArea(sheet)
     if area < 0.1 * alike.size or area < 0.85 * cv2.contourArea(cv2.convexHull(sheet)):
         return frame
-    if _dents(sheet) >= 20:  # a packed layer of kernels
+    if count_dents(sheet) >= 20:  # a packed layer of kernels
         return frame
     if is_central and area > max(0.2 * alike.size, 0.92 * np.prod(cv2.minAreaRect(sheet)[1])):
         return middle
@@ -98,14 +99,14 @@ def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray
     count = np.count_nonzero(cv2.connectedComponentsWithStats(things)[2][1:, cv2.CC_STAT_AREA] >= 4)
     grey = cv2.blur(survey.mean(axis=2), (2, 2))
     relief = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    roughness = np.median(relief[(alike & inside) > 0]) / (middle.mean() + 40)
+    roughness = _median(relief[alike * inside > 0]) / (middle.mean() + 40)
     tinted = np.ptp(middle) > 40 and middle.argmin() == 2 and middle[0] > 0.6 * middle[1]
     is_plate = count >= 5 and not tinted and roughness < (0.03 if count < 30 else 0.1)
     is_lit = count >= 1 and roughness < 0.015 and middle.mean() > frame.mean() + 80
     return middle if is_plate or is_lit else frame
 
 
-def _dents(outline: np.ndarray) -> int:
+def count_dents(outline: np.ndarray) -> int:
     """How many separate stretches of the outline lie well inside its convex hull."""
     hull = cv2.convexHull(outline)
     depths = [cv2.pointPolygonTest(hull, point, True) for point in outline[:, 0].tolist()]

@@ -1,5 +1,6 @@
 """Connected regions of a mask, each kept as a small crop."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -21,6 +22,8 @@ class Blob:
     mask: Bytes
     area: int
     solidity: float  # its share of its convex hull
+    unevenness: float  # 0 for any ellipse, about 0.1 for half of one or for a rectangle
+    centre: tuple[float, float]
     is_clump: bool = False
 
     @property
@@ -34,15 +37,14 @@ class Blob:
         return slice(top, top + self.mask.shape[0]), slice(left, left + self.mask.shape[1])
 
     @property
-    def centre(self) -> tuple[float, float]:
-        moments = cv2.moments(self.outline)
-        return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+    def is_smooth(self) -> bool:
+        """Whether it has the shape of a kernel. Thin ones have coarser outlines."""
+        coarseness = max(self.mask.shape) / self.area
+        return self.solidity > 0.93 - 0.6 * coarseness and self.unevenness < 0.06 + 0.3 * coarseness
 
-    @property
-    def unevenness(self) -> float:
-        """0 for an ellipse of any shape, about 0.1 for half of one or a rectangle."""
-        moments = cv2.moments(self.outline)
-        return 16 * np.pi**2 * (moments["nu20"] * moments["nu02"] - moments["nu11"] ** 2) - 1
+    def holds(self, point: tuple[float, float]) -> bool:
+        """Whether the point lies within its convex hull."""
+        return cv2.pointPolygonTest(cv2.convexHull(self.outline), point, False) >= 0
 
     def touches_frame(self, shape: tuple[int, ...]) -> bool:
         rows, columns = self.mask.shape
@@ -65,8 +67,12 @@ def blob_of(outline: np.ndarray) -> Blob:
     left, top, columns, rows = cv2.boundingRect(outline)
     mask = np.zeros((rows, columns), np.uint8)
     cv2.fillPoly(mask, [outline], (1,), offset=(-left, -top))
-    solidity = (cv2.contourArea(outline) + 1) / (cv2.contourArea(cv2.convexHull(outline)) + 1)
-    return Blob(outline, left, top, mask, cv2.countNonZero(mask), solidity)
+    moments = cv2.moments(outline)
+    area = moments["m00"]
+    solidity = (area + 1) / (cv2.contourArea(cv2.convexHull(outline)) + 1)
+    unevenness = 16 * math.pi**2 * (moments["nu20"] * moments["nu02"] - moments["nu11"] ** 2) - 1
+    centre = (moments["m10"] / area, moments["m01"] / area) if area else (left, top)
+    return Blob(outline, left, top, mask, cv2.countNonZero(mask), solidity, unevenness, centre)
 
 
 def outlines_of(mask: np.ndarray, origin: Point = (0, 0)) -> list[np.ndarray]:
@@ -101,9 +107,14 @@ def closed(mask: Bytes, radius: float, origin: Point = (0, 0)) -> Blob | None:
     return max(find_blobs(inner, 1, origin), key=lambda blob: blob.area, default=None)
 
 
+def inland(mask: np.ndarray) -> np.ndarray:
+    """Each pixel's distance from the nearest one outside the mask."""
+    return cv2.distanceTransform(padded(mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
+
+
 def opened(mask: Bytes, radius: float) -> Bytes:
     """Without what is narrower than twice `radius`. The time does not grow with the radius."""
-    core = cv2.distanceTransform(padded(mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1] > radius
+    core = inland(mask) > radius
     near = cv2.distanceTransform((~core).astype(np.uint8), cv2.DIST_L2, 5) <= radius + 1
     return np.asarray(mask & near, np.uint8)
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.vision.blobs import Blob, middle, outlines_of
+from grainsort.vision.blobs import Blob, disc, middle, outlines_of
 
 EDGE_SHARE = 0.4  # of the highest contrast nearby
 _LOWEST_FLOOR = 12
@@ -16,13 +16,37 @@ _BAND_PIXELS = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class Foreground:
-    """`floor` is the contrast that noise stays under; `radius` is about half a kernel's width."""
+    """`floor` is the contrast that noise stays under; `radius` is about half a kernel's width.
+
+    `sheet` is 1 on the part of the picture that holds the sample, or None if all of it does.
+    """
 
     contrast: Bytes
     mask: Bytes
     floor: int
     radius: float
     outlines: list[np.ndarray]
+    sheet: Bytes | None
+
+    def cuts(self, blob: Blob) -> bool:
+        """Whether the blob reaches the edge of the picture or of the sheet."""
+        return blob.touches_frame(self.mask.shape) or (
+            self.sheet is not None and self.contact_of(blob) > 0
+        )
+
+    def contact_of(self, blob: Blob) -> int:
+        """How many of its pixels lie on the edge of the picture or of the sheet."""
+        contact = blob.frame_contact(self.mask.shape)
+        if self.sheet is None:
+            return contact
+        top, left = max(0, blob.top - 1), max(0, blob.left - 1)
+        rows, columns = blob.window
+        inner = cv2.erode(self.sheet[top : rows.stop + 1, left : columns.stop + 1], disc(1))
+        inner = inner[blob.top - top :, blob.left - left :]
+        return contact + int((blob.mask > inner[: len(blob.mask), : blob.mask.shape[1]]).sum())
+
+    def without(self, blobs: list[Blob]) -> "Foreground":
+        return find_foreground(cleared(self.contrast.copy(), blobs), self.sheet, self.floor)
 
     def edge_of(self, blob: Blob) -> tuple[float, float]:
         """The median contrast just inside the blob's outline and just outside it."""
@@ -50,9 +74,20 @@ def _median(values: np.ndarray, default: float) -> float:
     return float(np.sort(values)[len(values) // 2]) if len(values) else default
 
 
-def find_foreground(contrast: Bytes) -> Foreground:
-    """Broad shadows and glare are taken out of `contrast`, in place."""
-    floor = _noise_floor(contrast)
+def cleared(contrast: Bytes, blobs: list[Blob]) -> Bytes:
+    """Set the blobs and their blurred edges to 0, in place."""
+    for blob in blobs:
+        blur = 4 + round(0.1 * min(cv2.minAreaRect(blob.outline)[1]) ** 0.8)
+        cv2.fillPoly(contrast, [blob.outline], (0,))
+        cv2.polylines(contrast, [blob.outline], True, (0,), 2 * blur)
+    return contrast
+
+
+def find_foreground(contrast: Bytes, sheet: Bytes | None, floor: int | None = None) -> Foreground:
+    """Broad shadows, glare and what is beyond the sheet are taken out of `contrast`, in place."""
+    floor = floor or _noise_floor(contrast)
+    if sheet is not None:
+        contrast *= sheet
     step = max(1, round((contrast.size / _ROUGH_PIXELS) ** 0.5))
     small = np.ascontiguousarray(contrast[::step, ::step])
     radius, level = _rough_radius(small, step, floor)
@@ -66,7 +101,7 @@ def find_foreground(contrast: Bytes) -> Foreground:
         peaks = cv2.dilate(contrast[start : top + rows + reach], window)[top - start :][:rows]
         edge = cv2.max(cv2.convertScaleAbs(peaks, alpha=EDGE_SHARE), floor)
         cv2.compare(contrast[top : top + rows], edge, cv2.CMP_GT, dst=mask[top : top + rows])
-    return Foreground(contrast, mask, floor, radius, outlines_of(mask))
+    return Foreground(contrast, mask, floor, radius, outlines_of(mask), sheet)
 
 
 def _noise_floor(contrast: Bytes) -> int:

@@ -10,7 +10,8 @@ from grainsort.vision.foreground import Foreground
 _DUST_SHARE = 0.25  # of a kernel's area
 _SPECK_SHARE = 1e-4  # of the picture's area
 _SPECK_AREA = 40
-_FAINT = 45
+_SMALLEST_SEED = 24
+FAINT = 45
 _SMOOTH = 0.94
 
 
@@ -21,11 +22,11 @@ def without_litter(
     if not blobs:
         return []
     levels = [foreground.level_of(blob) for blob in blobs]
-    inner = [not blob.touches_frame(rgb.shape) for blob in blobs]
+    inner = [not foreground.cuts(blob) for blob in blobs]
     weights = [
         b.area * level * (i + 1e-6) for b, level, i in zip(blobs, levels, inner, strict=True)
     ]
-    faint = max(_FAINT, 0.45 * middle(levels, weights))
+    faint = max(FAINT, 0.45 * middle(levels, weights))
     whole: list[Blob] = []
     cut: list[Blob] = []
     for blob, level, is_inner in zip(blobs, levels, inner, strict=True):
@@ -38,10 +39,10 @@ def without_litter(
         whole = [blob for blob in whole if not foreground.fades_out(blob)]
     if not whole or usual is None:
         cut = [blob for blob in cut if not foreground.fades_out(blob)]
-        return [blob for blob in cut if _is_lone_cut_kernel(blob, rgb.shape)]
+        return [blob for blob in cut if _is_lone_cut_kernel(blob, foreground)]
     if cut:
         colours = np.array([_colour(blob, rgb) for blob in whole[:: len(whole) // 200 + 1]])
-        cut = [blob for blob in cut if _is_cut_kernel(blob, rgb, usual, colours)]
+        cut = [b for b in cut if _is_cut_kernel(b, foreground.contact_of(b), rgb, usual, colours)]
     return whole + cut
 
 
@@ -56,7 +57,7 @@ def _is_distinct(blob: Blob, level: float, foreground: Foreground) -> bool:
 def _without_dust(blobs: list[Blob], usual: float, pixels: int) -> list[Blob]:
     """Small things stay only as a crowd of smooth seeds, such as millet among beans."""
     speck = max(_SPECK_SHARE * pixels, _SPECK_AREA)
-    if usual < 3 * speck and blobs:
+    if usual < 3 * speck and blobs and not _are_small_seeds(blobs, usual):
         is_ragged = np.median([blob.solidity for blob in blobs]) < 0.92
         if is_ragged or usual < _SPECK_AREA or (usual < speck and len(blobs) < 25):
             return [b for b in blobs if b.area > 3 * speck or (b.area > 300 and b.solidity > 0.96)]
@@ -67,6 +68,13 @@ def _without_dust(blobs: list[Blob], usual: float, pixels: int) -> list[Blob]:
         if max(0.03 * usual, 100) <= blob.area < _DUST_SHARE * usual and blob.solidity > _SMOOTH
     ]
     return large + seeds if len(seeds) >= max(5, 0.15 * len(large)) else large
+
+
+def _are_small_seeds(blobs: list[Blob], usual: float) -> bool:
+    """Seeds are smooth and of one size. Dust is of all sizes and shapes."""
+    alike = [b.area for b in blobs if b.is_smooth and 0.6 * usual < b.area < 1.6 * usual]
+    is_most = sum(alike) > 0.6 * sum(blob.area for blob in blobs if blob.area < 3 * usual)
+    return usual >= _SMALLEST_SEED and len(alike) >= (5 if usual > _SPECK_AREA else 12) and is_most
 
 
 def _colour(blob: Blob, rgb: Bytes) -> np.ndarray:
@@ -88,9 +96,8 @@ def _is_rim(blob: Blob, shape: tuple[int, ...], radius: float) -> bool:
     return False
 
 
-def _is_cut_kernel(blob: Blob, rgb: Bytes, usual: float, colours: np.ndarray) -> bool:
+def _is_cut_kernel(blob: Blob, contact: int, rgb: Bytes, usual: float, colours: np.ndarray) -> bool:
     """Like the whole kernels in size and colour, and no strip along the edge."""
-    contact = blob.frame_contact(rgb.shape)
     unlikeness = np.linalg.norm(colours - _colour(blob, rgb), axis=1).min()
     if blob.area < 0.12 * usual or contact**2 > 6 * blob.area:
         return False
@@ -101,7 +108,7 @@ def _is_cut_kernel(blob: Blob, rgb: Bytes, usual: float, colours: np.ndarray) ->
     return bool(unlikeness < 1 and (blob.solidity > 0.88 or blob.area > usual))
 
 
-def _is_lone_cut_kernel(blob: Blob, shape: tuple[int, ...]) -> bool:
+def _is_lone_cut_kernel(blob: Blob, foreground: Foreground) -> bool:
     """With no whole kernel to compare it with, it must be rounded and mostly in view."""
-    is_large = blob.area > max(5 * _SPECK_SHARE * shape[0] * shape[1], _SPECK_AREA)
-    return is_large and blob.solidity > 0.9 and blob.frame_contact(shape) ** 2 < 3 * blob.area
+    is_large = blob.area > max(5 * _SPECK_SHARE * foreground.mask.size, _SPECK_AREA)
+    return is_large and blob.solidity > 0.9 and foreground.contact_of(blob) ** 2 < 3 * blob.area

@@ -1,7 +1,7 @@
 """Pictures to the position, size and features of every object in them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,8 @@ from grainsort.vision.features import feature_names, measure_cutouts
 from grainsort.vision.foreground import Foreground
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import Picture
+from grainsort.vision.problems import UNDER_THRESHOLD, Problem
+from grainsort.vision.rulers import dpi_by_ruler
 from grainsort.vision.segment import StepSink, segment
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
@@ -25,7 +27,7 @@ class Measured:
 
     source: str
     dpi: float | None  # the picture's scale, where it is known
-    statuses: Texts  # "kernel", "border" or "clump"
+    statuses: Texts  # "kernel", "border", "clump" or "other"
     x: Floats
     y: Floats
     area: Floats
@@ -34,6 +36,7 @@ class Measured:
     boxes: Ints  # left, top, columns, rows
     outlines: tuple[np.ndarray, ...]  # each an int32 polygon of (x, y) rows
     features: Floats  # at the scale of `Imaging.dpi`
+    problem: Problem | None = None  # why it has no kernels
 
     def __len__(self) -> int:
         return len(self.statuses)
@@ -44,11 +47,26 @@ def measure_picture(
     imaging: Imaging,
     show: StepSink | None = None,
     foreground: Foreground | None = None,
+    ruler: float | None = None,
 ) -> Measured:
-    """Find and measure the objects. `show` is given the picture of each step."""
-    if "stream" in imaging.feature_sets:
+    """Find and measure the objects. `show` is given the picture of each step.
+
+    `ruler` is the length in millimetres of a bar in the picture, which then gives the scale.
+    """
+    is_stream = "stream" in imaging.feature_sets
+    if is_stream and not ruler:
         return _as_on_the_line(picture, imaging)
-    found = segment(picture.rgb, imaging.subject, show, foreground)
+    segmentation = segment(picture.rgb, imaging.subject, show, foreground)
+    found, problem = segmentation.objects, segmentation.problem
+    if ruler and not (problem and problem.is_refusal):
+        others = [blob for blob, status in found if status == "other"]
+        picture = replace(picture, dpi=dpi_by_ruler(picture, others, ruler))
+        if is_stream:
+            measured = _as_on_the_line(picture, imaging)
+            for row, centre in enumerate(zip(measured.x, measured.y, strict=True)):
+                if any(other.holds(centre) for other in others):
+                    measured.statuses[row] = "other"
+            return measured
     zoom = imaging.dpi / picture.dpi if imaging.dpi and picture.dpi else 1.0
     cutouts = (_zoomed(_cutout(picture.rgb, blob, imaging), zoom) for blob, _ in found)
     features = measure_cutouts(cutouts, imaging.feature_sets)
@@ -73,6 +91,7 @@ def measure_picture(
         boxes=np.array(boxes, np.int64).reshape(-1, 4),
         outlines=tuple(blob.outline.reshape(-1, 2) for blob in blobs),
         features=features[order],
+        problem=problem,
     )
 
 
@@ -99,6 +118,7 @@ def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
         boxes=np.rint(boxes / zoom).astype(np.int64),
         outlines=tuple(np.rint(f.outline / zoom).astype(np.int32) for f in found),
         features=measure_cutouts((f.cutout for f in found), imaging.feature_sets),
+        problem=None if found else UNDER_THRESHOLD,
     )
 
 

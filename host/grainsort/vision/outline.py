@@ -20,7 +20,8 @@ def best_outline(first: Blob, extent: Blob, rgb: Bytes, foreground: Foreground) 
     if _flaws(first) < 1.5 * _CLEARLY_BETTER:
         return first
     origin, size = (extent.left, extent.top), extent.area**0.5
-    hull = cv2.fillPoly(np.zeros_like(extent.mask), [cv2.convexHull(extent.outline) - origin], (1,))
+    hull = np.zeros_like(extent.mask)
+    cv2.fillPoly(hull, [cv2.convexHull(extent.outline) - origin], (1,))
     contrast = foreground.contrast[extent.window]
     pale, usual = np.percentile(contrast[extent.mask > 0], (20, 50))
     masks = [hull & (contrast > max(foreground.floor, EDGE_SHARE * x)) for x in (pale, usual)]
@@ -59,4 +60,6 @@ def _coloured(extent: Blob, rgb: Bytes, foreground: Foreground) -> Bytes | None:
     if usual < 12:
         return None
     blob = closed((hue > 0.55 * usual).astype(np.uint8), 0.03 * extent.area**0.5)
-    return blob and cv2.fillPoly(np.zeros_like(extent.mask), [blob.outline], (1,))
+    mask = np.zeros_like(extent.mask)
+    cv2.fillPoly(mask, [blob.outline] if blob else [], (1,))
+    return mask

@@ -1,20 +1,21 @@
-"""Which blobs hold several kernels, and which of those are heaps that cannot be parted."""
+"""Which blobs hold several kernels, and the kernels in each."""
 
 from itertools import chain
 
 import cv2
 import numpy as np
 
-from grainsort.vision.blobs import Blob, closed, disc, find_blobs, middle
+from grainsort.arrays import Bytes
+from grainsort.vision.bands import join_across_bands
+from grainsort.vision.blobs import Blob, closed, find_blobs, middle
 from grainsort.vision.foreground import Foreground
-from grainsort.vision.split import find_notches, split
-
-_SOLID = 0.93  # a lone kernel fills this much of its convex hull
-_CLEAN = 0.92  # and one that was cut from its neighbours, this much
+from grainsort.vision.heaps import CLEAN, DOUBLE, SOLID, fine_notches, is_double, with_heaps
+from grainsort.vision.seams import split_at_seams
+from grainsort.vision.split import split
 
 
 def part_all(
-    blobs: list[Blob], foreground: Foreground, *, has_stems: bool
+    blobs: list[Blob], rgb: Bytes, foreground: Foreground, *, has_stems: bool
 ) -> tuple[list[Blob], float | None]:
     """The pieces of all blobs, heaps marked, and one kernel's area if there are enough to tell."""
     usual = _usual_area(blobs, foreground)
@@ -23,19 +24,40 @@ def part_all(
         parts = [_parts(blob, foreground, usual, has_stems) for blob in blobs]
     pieces = []
     for blob, own in zip(blobs, parts, strict=True):
+        if usual and blob.area > DOUBLE * usual and not has_stems:
+            own = _with_seams(blob, own, rgb, foreground, usual)
         # With no kernel to go by, only a clean split can be trusted.
         is_trusted = usual is not None or _are_smooth(own, foreground.radius)
-        pieces += _with_heaps(blob, own if is_trusted else [blob], foreground.radius, usual)
-    return (_rejoined(pieces, usual) if usual else pieces), usual
+        pieces += with_heaps(blob, own if is_trusted else [blob], foreground, usual)
+    if usual is None:
+        return pieces, None
+    whole = join_across_bands(_rejoined(pieces, usual), foreground)
+    return whole, (usual if len(whole) > 0.95 * len(pieces) else _usual_area(whole, foreground))
+
+
+def _with_seams(
+    blob: Blob, parts: list[Blob], rgb: Bytes, foreground: Foreground, usual: float
+) -> list[Blob]:
+    """Part again what the notches left too large. Where that is much, their cuts are not kept."""
+
+    def misfit(pieces: list[Blob]) -> int:
+        return sum(p.area for p in pieces if is_double(p, usual) or p.solidity < 0.85)
+
+    def best(whole: Blob, pieces: list[Blob]) -> list[Blob]:
+        seen = foreground.mask[whole.window]
+        again = split_at_seams(whole, rgb, seen, foreground.radius, usual)
+        smooth = sum(piece.area for piece in again if piece.is_smooth)
+        is_clear = len(again) > 1 and smooth > 0.5 * cv2.countNonZero(seen & whole.mask)
+        return again if is_clear and misfit(again) < 0.6 * misfit(pieces) else pieces
+
+    doubles = [part for part in parts if is_double(part, usual)]
+    if sum(part.area for part in doubles) > 0.08 * blob.area:
+        return best(blob, parts)
+    return [new for part in parts for new in (best(part, [part]) if part in doubles else [part])]
 
 
 def _are_smooth(parts: list[Blob], radius: float) -> bool:
-    return all(p.solidity > 0.88 and _fine_notches(p, radius) <= 2 for p in parts)
-
-
-def _fine_notches(blob: Blob, radius: float) -> int:
-    """Where no kernel lies alone, `radius` may be that of a heap, so look at a finer scale."""
-    return int(np.count_nonzero(find_notches(blob.mask, 0.25 * radius).turn > 0.9))
+    return all(p.solidity > 0.88 and fine_notches(p, radius) <= 2 for p in parts)
 
 
 def _rejoined(pieces: list[Blob], usual: float) -> list[Blob]:
@@ -90,11 +112,11 @@ def _parts(blob: Blob, foreground: Foreground, usual: float | None, has_stems: b
     is_layer = blob.area > 25 * foreground.radius**2  # notched mostly within, by its gaps
     if has_stems and not is_large:  # a fruit's stem and neck make notches too
         return [blob]
-    if blob.solidity >= (0.97 if is_large else _SOLID) and not is_layer:
+    if blob.solidity >= (0.97 if is_large else SOLID) and not is_layer:
         return [blob]
     parts = []
     for piece in split(blob, foreground.mask[blob.window], foreground.radius, usual):
-        parts += _trimmed(piece, foreground, usual) if piece.solidity < _CLEAN else [piece]
+        parts += _trimmed(piece, foreground, usual) if piece.solidity < CLEAN else [piece]
     return parts
 
 
@@ -111,41 +133,7 @@ def _trimmed(blob: Blob, foreground: Foreground, usual: float | None) -> list[Bl
     cores = []
     for core in find_blobs(seen, least, (blob.left, blob.top)):
         within = seen[core.window_in(blob)]
-        cores += split(core, within, radius, usual) if core.solidity < _SOLID else [core]
+        cores += split(core, within, radius, usual) if core.solidity < SOLID else [core]
     cores = [core for core in cores if core.area >= least]
     solid = sum(core.area for core in cores if core.solidity > max(0.9, blob.solidity + 0.03))
     return cores if solid > 0.6 * cv2.countNonZero(seen) else [blob]
-
-
-def _with_heaps(blob: Blob, parts: list[Blob], radius: float, usual: float | None) -> list[Blob]:
-    """Mark the clumps. Where most of a blob is heap, only clean kernels are taken from it."""
-    for part in parts:
-        is_remnant = len(parts) > 1 and part.solidity < 0.95 and part.area > 2.6 * (usual or np.inf)
-        part.is_clump = is_remnant or _is_clump(part, radius, usual)
-    if usual is None or len(parts) == 1:
-        return parts
-    thick = [
-        p for p in parts if p.is_clump and 2 * p.area > radius * cv2.arcLength(p.outline, True)
-    ]
-    if sum(part.area for part in thick) < 0.6 * blob.area:
-        return parts
-    clean = [p for p in parts if p.solidity > _CLEAN and 0.7 * usual < p.area < 1.7 * usual]
-    rest: np.ndarray = blob.mask.copy()
-    for part in clean:
-        rest[part.window_in(blob)] &= 1 - part.mask
-    rest = cv2.morphologyEx(rest, cv2.MORPH_OPEN, disc(min(0.2 * radius, 12)))
-    heaps = find_blobs(rest, usual, (blob.left, blob.top))
-    for heap in heaps:
-        heap.is_clump = True
-    return clean + heaps
-
-
-def _is_clump(blob: Blob, radius: float, usual: float | None) -> bool:
-    """Too large for one kernel and lumpy. A large smooth thing, such as a bean, is one object."""
-    if blob.solidity > 0.975 or (usual is not None and blob.area < 1.7 * usual):
-        return False
-    if usual is None:
-        return _fine_notches(blob, radius) >= (4 if blob.solidity < _SOLID else 7)
-    turns = find_notches(blob.mask, radius).turn
-    deep = np.count_nonzero(turns > 0.8)
-    return bool(deep >= 2 or (deep == 1 and blob.solidity < 0.9) or len(turns) >= 4)

@@ -71,7 +71,7 @@ def read_picture(path: Path | str, dpi: float | None = None) -> Picture:
         rgb = _plain_jpeg(Path(path)) if (image.format, image.mode) == ("JPEG", "RGB") else None
         if rgb is None:
             image.load()  # which turns a TIFF upright by itself
-            rgb = _rgb(image)
+            rgb = _deep_colour(Path(path), image, _rgb(image))
     return Picture(_upright(rgb, orientation), dpi, str(path))
 
 
@@ -182,9 +182,21 @@ def _rgb(image: Image.Image) -> Bytes:
     return rgb
 
 
+def _deep_colour(path: Path, image: Image.Image, rgb: Bytes) -> Bytes:
+    """Pillow keeps the top 8 of 16 bits, which leaves little of a 10- or 12-bit colour picture."""
+    if image.format not in ("PNG", "TIFF") or image.mode not in ("RGB", "RGBA") or rgb.max() > 15:
+        return rgb
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    deep = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+    if deep is None or deep.dtype != np.uint16 or deep.shape != rgb.shape:
+        return rgb
+    levels = cv2.convertScaleAbs(deep, alpha=255 / _white_level(deep.max()))
+    return np.asarray(cv2.cvtColor(levels, cv2.COLOR_BGR2RGB))
+
+
 def _white_level(brightest: float) -> int:
-    """Cameras put 8 or 12 bits into 16-bit files, and floating-point pictures end at 1."""
-    return next((white for white in (1, 255, 4095) if brightest <= white), 65535)
+    """Cameras put 8, 10 or 12 bits into 16-bit files, and floating-point pictures end at 1."""
+    return next((white for white in (1, 255, 1023, 4095) if brightest <= white), 65535)
 
 
 def _backing(image: Image.Image) -> str:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.vision.background import sample
+from grainsort.vision.background import CROP_SIDE, sample
 from grainsort.vision.blobs import Blob, blob_of, closed, find_blobs, healed
 from grainsort.vision.foreground import EDGE_SHARE, Foreground
 from grainsort.vision.leaf import leaf_mask
@@ -12,7 +12,6 @@ from grainsort.vision.outline import best_outline
 from grainsort.vision.split import find_notches
 
 _HEAP_NOTCHES = 12
-_CROP_SIDE = 300  # a smaller picture is a crop, with no tray or table in view
 
 
 def find_leaf(rgb: Bytes) -> list[Blob]:
@@ -35,7 +34,7 @@ def shows_a_leaf(rgb: Bytes) -> bool:
     sizes = cv2.connectedComponentsWithStats(leafy)[2][1:, cv2.CC_STAT_AREA]
     if sizes.max() < max(0.6 * sizes.sum(), 0.08 * leafy.size):
         return False
-    return min(rgb.shape[:2]) <= _CROP_SIDE or not _is_mat_or_layer(_leafy(sample(rgb, 384)))
+    return min(rgb.shape[:2]) <= CROP_SIDE or not _is_mat_or_layer(_leafy(sample(rgb, 384)))
 
 
 def _leafy(rgb: np.ndarray) -> np.ndarray:
@@ -86,6 +85,8 @@ def find_lone_kernel(
         return None
     if not (extent := _main_object(foreground, blobs)):
         return None
+    if any(not extent.holds(piece.centre) and not foreground.cuts(piece) for piece in pieces):
+        return None
     smooth = [p.area for p in pieces if not p.is_clump and p.unevenness < 0.06]
     if len(smooth) > 1 and sum(smooth) > 0.8 * extent.area and max(smooth) < 0.8 * extent.area:
         return None
@@ -96,7 +97,7 @@ def find_lone_kernel(
     if not is_found and foreground.fades_out(blob):
         return None
     blob.is_clump = _is_lobed(blob, foreground)
-    return blob
+    return blob if is_found or not blob.is_clump else None
 
 
 def _main_object(foreground: Foreground, blobs: list[Blob]) -> Blob | None:
@@ -129,12 +130,12 @@ def _is_scenery(blob: Blob, foreground: Foreground) -> bool:
     x, y = blob.left + blob.mask.shape[1] / 2, blob.top + blob.mask.shape[0] / 2
     is_aside = max(abs(x / width - 0.5), abs(y / height - 0.5)) > 0.22
     if is_aside or (
-        np.count_nonzero(foreground.mask[ys, xs]) >= 2 and min(height, width) > _CROP_SIDE
+        np.count_nonzero(foreground.mask[ys, xs]) >= 2 and min(height, width) > CROP_SIDE
     ):
         return True
     if min(height, width) < 200:
         return False
-    if min(height, width) > _CROP_SIDE and foreground.fades_out(blob):
+    if min(height, width) > CROP_SIDE and foreground.fades_out(blob):
         return True
     edges, _ = cv2.findContours(seen, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     gaps = sum(cv2.contourArea(edge, oriented=True) > 8 for edge in edges)

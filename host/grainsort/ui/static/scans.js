@@ -49,6 +49,7 @@ export class Scans {
       const bitmap = await createImageBitmap(await picture.blob());
       if (index !== this.list.selectedIndex) return; // another was chosen meanwhile
       this.index = index;
+      this.problem = scan.problem;
       this.viewer.show(bitmap, Number(picture.headers.get("X-Full-Width")), scan.objects);
       this.showLegend();
       this.onPick(null);
@@ -72,7 +73,8 @@ export class Scans {
     fill(
       this.legend,
       entries,
-      !viewer.objects.length && h("span.muted", "Nothing was found in this picture."),
+      (this.problem || !viewer.objects.length) &&
+        h("span.muted", `No kernels: ${this.problem ?? "nothing was found"}.`),
     );
   }
 

@@ -4,7 +4,7 @@ import { button, h, sharpContext } from "./dom.js";
 
 const SKETCH_SIDE = 2048;
 const SETTLE_MS = 150;
-const DASHED = new Set(["unknown", "clump", "border"]); // so that they differ by more than colour
+const DASHED = new Set(["unknown", "clump", "border", "other"]); // to differ by more than colour
 
 export const classOf = (object) => object.corrected ?? object.outcome;
 

@@ -31,7 +31,7 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
     os.chdir(lot.files)
     options = form.options(
         ClassifyOptions,
-        "dpi model_dpi mass prices separator decimal encoding",
+        "dpi ruler model_dpi mass prices separator decimal encoding",
         model_file=chosen.model_file,
         inputs=tuple(sorted(Path().iterdir())),
         within=lot.files,

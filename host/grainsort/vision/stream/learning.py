@@ -34,7 +34,7 @@ def with_detection(imaging: Imaging, labels: Mapping[Path, str], dpi: float | No
             picture = read_picture(path, dpi)
             rgb = at_scale(picture.rgb, picture.dpi, imaging.dpi)
             grey, mask = grey_of(rgb), np.zeros(rgb.shape[:2], bool)
-            for blob, status in segment(rgb, imaging.subject):
+            for blob, status in segment(rgb, imaging.subject).objects:
                 mask[blob.window] |= blob.mask > 0
                 if status == "kernel":
                     sizes.append((blob.area, 2 * cv2.minEnclosingCircle(blob.outline)[1]))

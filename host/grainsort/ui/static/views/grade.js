@@ -104,6 +104,7 @@ function settings(page, ...more) {
         h(
           ".fields",
           field("Scale, in dpi", "dpi", { value: typed.dpi, placeholder: "The scanner's tag" }),
+          field("Bar in the pictures, in mm", "ruler", { value: typed.ruler, hint: "For the scale." }),
           field("Model's scale, in dpi", "model_dpi", {
             value: typed.model_dpi,
             hint: "Only if its training pictures had none.",

@@ -1,0 +1,76 @@
+"""Rulers, scale bars and colour cards. They have straight sides and right angles; no seed has."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from grainsort.errors import InputError
+from grainsort.vision.blobs import Blob
+from grainsort.vision.foreground import Foreground
+from grainsort.vision.litter import FAINT
+from grainsort.vision.pictures import DPI_RANGE, Picture
+
+_BAR = 4  # a bar is at least this many times as long as it is wide
+_MM_PER_INCH = 25.4
+
+
+def find_man_made(blobs: list[Blob], foreground: Foreground) -> list[Blob]:
+    """A card counts once, whatever is printed on it."""
+    found = [
+        blob
+        for blob in blobs
+        if _is_square_cut(blob, foreground.mask.shape) and foreground.level_of(blob) > FAINT
+    ]
+    return [b for b in found if not any(o.area > b.area and o.holds(b.centre) for o in found)]
+
+
+def _is_square_cut(blob: Blob, shape: tuple[int, ...]) -> bool:
+    if blob.unevenness < 0.06 or blob.area > 0.5 * shape[0] * shape[1]:
+        return False
+    _, sides, degrees = cv2.minAreaRect(blob.outline)
+    width, length = sorted(side + 1 for side in sides)
+    if (width < 12 and length < max(40, 12 * width, 0.04 * max(shape))) or blob.frame_contact(
+        shape
+    ) > 0.8 * length:
+        return False  # too small to tell, or the tray's rim
+    hull = cv2.convexHull(blob.outline)
+    fill = (cv2.contourArea(hull) + length + width) / (length * width)
+    if length > _BAR * width and fill > 0.975:  # its marks may make one side ragged
+        return True
+    corners = cv2.approxPolyDP(blob.outline, 1.2 + 0.01 * width, True)[:, 0] @ (1, 1j)
+    edges = (np.roll(corners, -1) - corners) * np.exp(-1j * np.radians(degrees))
+    square = np.abs(edges[np.abs(np.angle(edges**4)) < 4 * np.radians(9)]).sum()
+    return bool(square > 0.86 * np.abs(edges).sum() and (fill > 0.9 or length < 2 * width))
+
+
+def check_ruler(millimetres: float | None, dpi: float | None) -> None:
+    if millimetres is not None and dpi is not None:
+        raise InputError("--ruler and --dpi both give the scale; leave out one of them")
+    if millimetres is not None and not 0 < millimetres < np.inf:
+        raise InputError(f"--ruler {millimetres:g} is no length; give the bar's, in millimetres")
+
+
+def dpi_by_ruler(picture: Picture, others: Sequence[Blob], millimetres: float) -> float:
+    """The scale at which the bars among `others` are that long."""
+    whole = [other for other in others if not other.touches_frame(picture.rgb.shape)]
+    sides = [sorted(cv2.minAreaRect(other.outline)[1]) for other in whole]
+    lengths = [length + 1 for width, length in sides if length > _BAR * width]
+    if not lengths:
+        raise InputError(
+            f"{picture.source}: shows no whole bar for --ruler; lay a straight bar, at least "
+            f"{_BAR} times as long as wide, clear of the kernels and the picture's edge, "
+            "or give --dpi"
+        )
+    if min(lengths) < 0.95 * max(lengths):
+        raise InputError(
+            f"{picture.source}: its bars are {min(lengths):.0f} to {max(lengths):.0f} pixels long, "
+            "so the scale is unclear; show one bar and hold the camera level, or give --dpi"
+        )
+    dpi = round(float(np.mean(lengths)) / millimetres * _MM_PER_INCH, 1)
+    if not DPI_RANGE[0] <= dpi <= DPI_RANGE[1]:
+        raise InputError(
+            f"{picture.source}: --ruler {millimetres:g} gives {dpi:g} dpi, which is not a usable "
+            "scale; give the bar's length in millimetres"
+        )
+    return dpi
