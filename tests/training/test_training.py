@@ -7,7 +7,7 @@ import pytest
 from grainsort.data.samples import Samples
 from grainsort.errors import InputError
 from grainsort.runtime import Model, open_device
-from grainsort.training import Options, fitting, train
+from grainsort.training import Options, fitting, load, train
 from grainsort.training.cautions import against_chance
 from grainsort.training.dataset import prepare
 from grainsort.training.validation import Validation, accuracy_interval
@@ -154,6 +154,7 @@ def verdict_on(right, targets, groups):
         (400, 2, 8, 0.77, "uncertain: it gets 77.0 %"),
         (13, 2, 13, 0.76, "13 kernels are too few"),
         (1200, 4, 40, 0.50, ""),
+        (1200, 4, 48, 0.417, "uncertain"),
         (1200, 4, 40, 0.30, "no better than guessing"),
         (40_000, 2, 40_000, 0.51, "no better than guessing"),
     ],
@@ -163,3 +164,13 @@ def test_only_a_score_near_chance_is_called_guessing(count, n_classes, n_groups,
     found = verdict_on(np.arange(count) < share * count, groups % n_classes, groups)
     assert verdict in found and bool(found) == bool(verdict)
     assert ("guessing" in found) == ("guessing" in verdict)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("features", "guesses"), [("texture", True), ("size", False)])
+def test_wheat_quality_by_photo_is_guessing_with_texture_alone(data, features, guesses):
+    options = Options(features=(features,), hidden=(4,))
+    samples = load(data / "wheat-quality", options, groups=data / "wheat-quality/groups.tsv")
+    outcome = train(samples, options)
+    assert (outcome.validation.accuracy < 0.33) == guesses
+    assert any("no better than guessing" in warning for warning in outcome.warnings) == guesses

@@ -13,6 +13,7 @@ _MANY_UNKNOWN = 0.05
 # Shares of the way from chance to a perfect score.
 _NO_SKILL = 0.05  # guessing, however many kernels show it
 _SOME_SKILL = 1 / 3  # not guessing, though few kernels may leave it unproven
+_LIKELY_LEAD, _SURE_LEAD = 2.0, 2.5  # in standard errors
 
 
 def _percent(share: float) -> str:
@@ -22,13 +23,15 @@ def _percent(share: float) -> str:
 def against_chance(found: Validation) -> str | None:
     """A score near chance is guessing. A high one from few kernels or groups is only unproven."""
     skill = (found.mean_recall - found.chance) / max(1 - found.chance, 0.5)
-    if found.beats_guessing and skill >= _NO_SKILL:
+    lead = found.errors_above_chance
+    is_guessing = skill < _NO_SKILL or (lead < _LIKELY_LEAD and skill < _SOME_SKILL)
+    if lead > _SURE_LEAD and not is_guessing:
         return None
     scores = (
         f"it gets {_percent(found.mean_recall)} of the average class right, "
         f"and chance gets {_percent(found.chance)}"
     )
-    if skill < _SOME_SKILL:
+    if is_guessing:
         return (
             f"the model is no better than guessing, as far as these kernels can show: {scores}; "
             "try other features or more examples"

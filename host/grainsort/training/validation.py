@@ -82,8 +82,8 @@ class Validation:
         return float(self.recall.sum() * self.chance)
 
     @property
-    def beats_guessing(self) -> bool:
-        """Whether luck is unlikely to have put the mean recall so far above chance."""
+    def errors_above_chance(self) -> float:
+        """How many standard errors the mean recall lies above chance."""
         counts = self.confusion.sum(axis=1)
         counts, recall = counts[counts > 0], self.recall[counts > 0]
         smoothed = (recall * counts + 1) / (counts + 2)
@@ -91,7 +91,7 @@ class Validation:
         variance *= _design_effect(
             (self.best == self.targets) - self.recall[self.targets], self.groups
         )
-        return bool(self.mean_recall - 2.5 * np.sqrt(variance) > self.chance)
+        return float((self.mean_recall - self.chance) / np.sqrt(variance))
 
 
 def _design_effect(residuals: Floats, groups: Ints) -> float:
