@@ -5,11 +5,12 @@ from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
+from benches.addresses import SHELL_BASE
+from benches.handshakes import holds_until_taken, within
 from benches.stream_proof import AnyShell, free_core
 from grainsort.hdl.axi3 import Axi3Shell
 from grainsort.hdl.shell import Shell
-from grainsort.sim.formal.rules import holds_until_taken, within
-from grainsort.spec.registers import ADDRESS_BITS, SHELL_BASE
+from grainsort.spec.registers import ADDRESS_BITS
 
 # Cycles in which the port may keep a willing master waiting, whatever else the master asks.
 LITE_CYCLES = 16
@@ -65,7 +66,7 @@ class Axi3Proof(wiring.Component):
     """
 
     def __init__(self, shell: Shell) -> None:
-        self._core, self._design = shell.processor, Axi3Shell(shell)
+        self._core, self._design = shell.processor, Axi3Shell(shell, SHELL_BASE)
         super().__init__({**self._design.signature.members, "free": In(33)})
 
     def elaborate(self, platform: object) -> Module:

@@ -1,4 +1,4 @@
-"""What the guard promises of the valve and `healthy` pins, for `sim.formal.runner`."""
+"""What the guard promises of the valve and `healthy` pins, for `sim.formal`."""
 
 from amaranth import Module, ResetSignal, Signal
 from amaranth.hdl import Assert, Cover

@@ -5,10 +5,10 @@ from amaranth.hdl import Assert, Assume, Cover
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from benches.handshakes import holds_until_taken, within
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.streams import PROCESSOR
 from grainsort.runtime.registers import Register
-from grainsort.sim.formal.rules import holds_until_taken, within
 
 _WORDS = 3  # in a kernel
 _HELD = 4  # words in the shell's two slices

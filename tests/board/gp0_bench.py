@@ -13,10 +13,10 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 from cocotbext.axi import AxiBurstType, AxiBus, AxiMaster, AxiResp
 
+from benches.addresses import DMA_BASE, SHELL_BASE
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records
 from grainsort.sim.benches.regression import Regression
-from grainsort.spec.registers import DMA_BASE, SHELL_BASE
 
 JOB = Regression.load()
 SCRATCH = SHELL_BASE + Register.SCRATCH

@@ -7,6 +7,7 @@ from importlib import resources
 
 import pytest
 
+from benches.addresses import SHELL_BASE
 from board.zynq import open_library, ps7_model, register_shell
 from grainsort.errors import ToolError
 from grainsort.hdl.flow.bitstream import (
@@ -62,7 +63,9 @@ def run_bench(folder, model, count, *verilog):
 
 
 def test_the_whole_design_from_the_ps7(model, tmp_path):
-    run_bench(tmp_path, model, 30, BUFG, ps7_design(register_shell(model.datapath)).verilog())
+    run_bench(
+        tmp_path, model, 30, BUFG, ps7_design(register_shell(model.datapath), SHELL_BASE).verilog()
+    )
 
 
 def test_the_driver_through_the_axi3_port(model):
@@ -76,7 +79,9 @@ def test_the_driver_through_the_axi3_port(model):
 @pytest.mark.long
 def test_the_synthesised_netlist_of_the_example_equals_numpy(tmp_path):
     model = Model.load(EXAMPLE / MODEL)
-    (tmp_path / "top.v").write_text(ps7_design(register_shell(model.datapath)).verilog())
+    (tmp_path / "top.v").write_text(
+        ps7_design(register_shell(model.datapath), SHELL_BASE).verilog()
+    )
     synthesise(tmp_path, ["top.v"], TOP_MODULE, LOGIC_ONLY)
     run_yosys(
         f"read_json {NETLIST}; splitnets; opt_clean -purge; write_verilog -noattr netlist.v",

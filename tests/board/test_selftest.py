@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from benches.addresses import SHELL_BASE
 from board.zynq import open_library
 from grainsort.errors import DeviceError
 from grainsort.runtime import pynq_board
@@ -14,7 +15,6 @@ from grainsort.runtime.bitstream import find_bitstream, identify
 from grainsort.runtime.registers import Register
 from grainsort.runtime.selftest import EXAMPLE
 from grainsort.sim import board, devices
-from grainsort.spec.registers import SHELL_BASE
 
 
 @pytest.fixture(scope="module")

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from benches.addresses import DMA_BASE, SHELL_BASE
 from grainsort.errors import ToolError
 from grainsort.hdl.axi import AxiLite, AxiStream
 from grainsort.hdl.building import build
 from grainsort.hdl.vivado import Pins, run_vivado, write_project
 from grainsort.spec.boards import load_board
-from grainsort.spec.registers import CLOCK_MHZ, DMA_BASE, SHELL_BASE
+from grainsort.spec.registers import CLOCK_MHZ
 from programs import model_of, random_mlp, with_gate
 
 pytestmark = pytest.mark.needs("tclsh")

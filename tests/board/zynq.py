@@ -4,6 +4,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
+from benches.addresses import SHELL_BASE
 from grainsort.hdl.axi import AxiLite
 from grainsort.hdl.axi3 import INCREMENTING, Axi3, Axi3Shell
 from grainsort.hdl.design import Design
@@ -12,7 +13,7 @@ from grainsort.hdl.ps7 import ps7_ports
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import UnrolledProcessor
 from grainsort.sim.compiled import compile_netlist
-from grainsort.spec.registers import SHELL_BASE, Transport
+from grainsort.spec.registers import Transport
 
 SLAVE_ERROR = 2
 AXI4_WIDTHS = {"awlen": 8, "arlen": 8, "awsize": 3, "arsize": 3}  # as cocotbext-axi wants them
@@ -29,7 +30,7 @@ class CpuOnGp0(wiring.Component):
     """
 
     def __init__(self, datapath):
-        self._design = Axi3Shell(register_shell(datapath))
+        self._design = Axi3Shell(register_shell(datapath), SHELL_BASE)
         super().__init__({"s_axi": In(AxiLite)})
 
     def elaborate(self, platform):

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benches.addresses import SHELL_BASE
 from grainsort.backends.engine.image import image_of
 from grainsort.errors import DeviceError, InputError
 from grainsort.hdl.design import Design
@@ -20,7 +21,6 @@ from grainsort.runtime.registers import Register
 from grainsort.runtime.words import pack_kernels, unpack_records
 from grainsort.sim.devices import virtual_board
 from grainsort.spec.engine.registers import EngineRegister, EngineStatus
-from grainsort.spec.registers import SHELL_BASE
 from programs import ints, model_of, programs, random_mlp, with_gate
 
 SMALL = with_gate(random_mlp(3, 2, 3))

@@ -106,14 +106,14 @@ def assert_recovered(device, cause):
 @pytest.mark.parametrize("receiving", [False, True])
 @pytest.mark.parametrize("fault", DMA_FAULTS)
 def test_a_dma_fault_is_recovered_from(device, fault, receiving):
-    device.board.after(90, device.board.upset_dma, fault, receiving)
+    device.board.after(90, device.board.inject_dma_fault, fault, receiving)
     assert_right(device, kernels=100)
     assert_recovered(device, "bus error" if fault == DmaFault.BUS_ERROR else "")
 
 
 def test_a_dma_that_keeps_stalling_is_a_named_error(device):
     board, flush = device.board, device._link._outgoing.flush
-    device._link._outgoing.flush = lambda: board.upset_dma(DmaFault.STALL, receiving=False)
+    device._link._outgoing.flush = lambda: board.inject_dma_fault(DmaFault.STALL, receiving=False)
     with pytest.raises(DeviceError, match=r"waited 21 ms for the results.*No result was kept"):
         assert_right(device)
     device._link._outgoing.flush = flush
@@ -209,7 +209,9 @@ def soak(device, batches, seed):
     faults += [(board.load_bitstream, wrong), (board.load_bitstream, right)]
     faults += [(setattr, board, "countdown", moment) for moment in (0, 1)]
     if device.transport == Transport.DMA:
-        faults += [(board.upset_dma, f, receiving) for f in DMA_FAULTS for receiving in (0, 1)]
+        faults += [
+            (board.inject_dma_fault, f, receiving) for f in DMA_FAULTS for receiving in (0, 1)
+        ]
     for batch in range(batches):
         kernels = rng.randint(1, 12)
         chosen = rng.choices(faults, k=rng.choice([1, 1, 1, 2, 3]))
@@ -220,12 +222,12 @@ def soak(device, batches, seed):
             outcomes["recovered" if device.recoveries else "unharmed"] += 1
         except (DeviceError, KeyboardInterrupt) as error:
             outcomes[type(error).__name__] += 1
-            board.calm()
+            board.cancel_faults()
             board.countdown = -1
             if (board.load_bitstream, wrong) in chosen:
                 board.load_bitstream(right)
             assert_right(device, kernels, seed=batch)
-        board.calm()
+        board.cancel_faults()
         board.countdown = -1
         device.recoveries.clear()
     print(dict(outcomes))

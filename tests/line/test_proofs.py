@@ -8,7 +8,7 @@ from benches.guard_proof import GuardProof
 from benches.labeller import check_labeller
 from benches.patterns import hard_masks, stacked
 from grainsort.hdl.line.guard import ValveGuard
-from grainsort.sim.formal.runner import cover, prove
+from grainsort.sim.formal import cover, prove
 
 
 @pytest.mark.needs("iverilog")

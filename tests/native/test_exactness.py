@@ -1,4 +1,4 @@
-"""Every form of the C against numpy, with many programs in each executable."""
+"""The C for every instruction set against numpy, with many programs in each executable."""
 
 import re
 import shutil
@@ -81,9 +81,9 @@ def hard_rows(model, seed):
     return rows
 
 
-def one_file(models, form):
+def one_file(models, isa):
     """Each model's source with its own suffix on every name that it defines."""
-    sources = [library_source(model.datapath, model.scaling, form) for model in models]
+    sources = [library_source(model.datapath, model.scaling, isa) for model in models]
     text = "".join(sorted(set(re.findall(r"#include <.*>\n", sources[0]))))
     for number, source in enumerate(sources):
         names = re.findall(r"^(?:[a-z][\w ]* )?(\w+)(?:\[|\(| \{)", source, re.M)
@@ -98,10 +98,10 @@ def one_file(models, form):
     return f"{text}#define ROWS {ROWS}\n{MAIN}int main(void) {{ return {' || '.join(calls)}; }}\n"
 
 
-def assert_equals_numpy(chosen, form, folder, compiler=("gcc",), runner=()):
+def assert_equals_numpy(chosen, isa, folder, compiler=("gcc",), runner=()):
     models = [scaled_model(program, seed) for seed, program in enumerate(chosen)]
-    (folder / "all.c").write_text(one_file(models, form))
-    command = [compiler[0], *FLAGS, *compiler[1:], *form.flags, "all.c", "-o", "all"]
+    (folder / "all.c").write_text(one_file(models, isa))
+    command = [compiler[0], *FLAGS, *compiler[1:], *isa.flags, "all.c", "-o", "all"]
     subprocess.run(command, cwd=folder, check=True)
     given_bytes, expected = b"", []
     for seed, model in enumerate(models):
@@ -128,28 +128,28 @@ def many_programs(examples, size):
     return decorate
 
 
-@pytest.fixture(scope="module", params=[AVX512, AVX2, PORTABLE], ids=lambda form: form.name)
-def form(request):
+@pytest.fixture(scope="module", params=[AVX512, AVX2, PORTABLE], ids=lambda isa: isa.name)
+def isa(request):
     if not request.param.needs <= cpu_features():
         pytest.skip(f"this CPU lacks {request.param.name}")
     return request.param
 
 
-def test_edge_programs_equal_numpy(form, tmp_path):
-    assert_equals_numpy(edge_programs(), form, tmp_path)
+def test_edge_programs_equal_numpy(isa, tmp_path):
+    assert_equals_numpy(edge_programs(), isa, tmp_path)
 
 
 @many_programs(examples=3, size=8)
-def test_random_programs_equal_numpy(form, tmp_path_factory, chosen):
-    assert_equals_numpy(chosen, form, tmp_path_factory.mktemp("c"))
+def test_random_programs_equal_numpy(isa, tmp_path_factory, chosen):
+    assert_equals_numpy(chosen, isa, tmp_path_factory.mktemp("c"))
 
 
 @pytest.mark.long
 @many_programs(examples=2, size=12)
-def test_no_stray_access_or_undefined_arithmetic(form, tmp_path_factory, chosen):
+def test_no_stray_access_or_undefined_arithmetic(isa, tmp_path_factory, chosen):
     checks = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize=alignment")
     compiler = ("gcc", *checks, "-fno-sanitize-recover=all")
-    assert_equals_numpy(edge_programs() + chosen, form, tmp_path_factory.mktemp("c"), compiler)
+    assert_equals_numpy(edge_programs() + chosen, isa, tmp_path_factory.mktemp("c"), compiler)
 
 
 @pytest.mark.long

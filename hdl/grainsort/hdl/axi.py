@@ -20,6 +20,11 @@ AxiLite = wiring.Signature(
 )
 
 
+def receive_axis(m: Module, axis: wiring.PureInterface, beats: stream.Interface) -> None:
+    m.d.comb += [beats.payload.data.eq(axis.tdata), beats.payload.last.eq(axis.tlast)]
+    m.d.comb += [beats.valid.eq(axis.tvalid), axis.tready.eq(beats.ready)]
+
+
 def drive_axis(m: Module, beats: stream.Interface, axis: wiring.PureInterface) -> None:
     m.d.comb += [axis.tdata.eq(beats.payload.data), axis.tlast.eq(beats.payload.last)]
     m.d.comb += [axis.tvalid.eq(beats.valid), beats.ready.eq(axis.tready)]

@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.axi import AxiLite
-from grainsort.spec.registers import ADDRESS_BITS, SHELL_BASE
+from grainsort.spec.registers import ADDRESS_BITS
 
 ID_BITS = 12
 FIXED, INCREMENTING, WRAPPING = range(3)
@@ -28,11 +28,12 @@ Axi3 = wiring.Signature(
 class Axi3Bridge(wiring.Component):
     """Serves one burst at a time, reads and writes in turn, as single accesses on `lite`.
 
-    Only the 64 KB at SHELL_BASE reach `lite`. Every other address reads zero and ignores writes,
+    Only the 64 KB at `base` reach `lite`. Every other address reads zero and ignores writes,
     and all get OKAY. No output follows an input within a cycle.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, base: int) -> None:
+        self._base = base
         super().__init__({"axi": In(Axi3), "lite": Out(AxiLite)})
 
     def elaborate(self, platform: object) -> Module:
@@ -61,7 +62,7 @@ class Axi3Bridge(wiring.Component):
                 with m.Elif(axi.arvalid):
                     accept("ar")
             with m.State("decode"):
-                m.d.sync += ours.eq(address[ADDRESS_BITS:] == SHELL_BASE >> ADDRESS_BITS)
+                m.d.sync += ours.eq(address[ADDRESS_BITS:] == self._base >> ADDRESS_BITS)
                 m.d.sync += axi.rlast.eq(beat == burst["len"])
                 m.next = "ask"
             with m.State("ask"):
@@ -103,15 +104,15 @@ def _following(m: Module, burst: dict[str, Signal]) -> Value:
 
 
 class Axi3Shell(wiring.Component):
-    """A shell with the register transport, behind an AXI3 port."""
+    """A shell with the register transport, at the address `base` of an AXI3 port."""
 
-    def __init__(self, shell: wiring.Component) -> None:
-        self._shell = shell
+    def __init__(self, shell: wiring.Component, base: int) -> None:
+        self._shell, self._base = shell, base
         super().__init__({"s_axi": In(Axi3)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.bridge = bridge = Axi3Bridge()
+        m.submodules.bridge = bridge = Axi3Bridge(self._base)
         m.submodules.shell = self._shell
         wiring.connect(m, wiring.flipped(self.s_axi), bridge.axi)
         wiring.connect(m, bridge.lite, self._shell.s_axi)

@@ -143,7 +143,9 @@ class Design:
         if module == LINE_MODULE and self.line:
             return export.axi_design(LineShell(self.processor(), self.line), LINE_MODULE)
         if module == TOP_MODULE:
-            return ps7_design(Shell(self.processor(), Transport.REGISTERS))
+            return ps7_design(
+                Shell(self.processor(), Transport.REGISTERS), self.board.addresses.shell
+            )
         return export.axi_design(Shell(self.processor(), self.transport))
 
     def verilog(self, module: str) -> str:

@@ -1,6 +1,5 @@
 """The hardware twin of `program.Gate`, with its boxes in logic."""
 
-import numpy as np
 from amaranth import Cat, Module, Signal, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
@@ -8,7 +7,8 @@ from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.streams import Beat, Beats, fires
 from grainsort.program import Gate
-from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN, RANGE_BITS
+from grainsort.program.scaling import CODE_BITS, RANGE_BITS
+from grainsort.spec.records import paired_limits
 
 _Pair = data.ArrayLayout(signed(CODE_BITS), 2)
 
@@ -25,10 +25,8 @@ class ConstantGate(wiring.Component):
         super().__init__({"i": In(Beats), "o": Out(stream.Signature(verdict))})
 
     def _limits(self) -> Memory:
-        """A row for each word of a kernel. The unused half of an odd kernel's last word passes."""
-        padding = ((0, 0), (0, self._gate.low.shape[1] % 2))
-        low = np.pad(self._gate.low, padding, constant_values=CODE_MIN)
-        high = np.pad(self._gate.high, padding, constant_values=CODE_MAX)
+        """A row for each word of a kernel."""
+        low, high = paired_limits(self._gate)
         rows = [
             {"low": low[:, k : k + 2].tolist(), "high": high[:, k : k + 2].tolist()}
             for k in range(0, low.shape[1], 2)

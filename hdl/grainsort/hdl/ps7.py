@@ -22,11 +22,11 @@ def ps7_ports(direction: str) -> dict[str, int]:
     return {name: int(top or 0) + 1 for top, name in ports}
 
 
-def ps7_design(shell: wiring.Component) -> Netlist:
+def ps7_design(shell: wiring.Component, base: int) -> Netlist:
     """`shell` has the register transport. It runs on FCLK0 and is reset by FCLK_RESET0_N."""
     m = Module()
     m.domains.sync = sync = ClockDomain()
-    m.submodules.port = port = Axi3Shell(shell)
+    m.submodules.port = port = Axi3Shell(shell, base)
     clocks, resets_n, running = Signal(4), Signal(4), Signal()
     m.submodules.buffer = Instance("BUFG", i_I=clocks[0], o_O=sync.clk)
     # It starts at zero, so that configuration alone resets the design.

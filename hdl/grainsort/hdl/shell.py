@@ -6,11 +6,11 @@ from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.axi import AxiLite, AxiLiteSlave, AxiStream
+from grainsort.hdl.axi import AxiLite, AxiLiteSlave, AxiStream, drive_axis, receive_axis
 from grainsort.hdl.framer import Framer
+from grainsort.hdl.register_transport import RegisterTransport
 from grainsort.hdl.registers import RegisterFile, has_flag, written
 from grainsort.hdl.streams import Beat, Slice, fires
-from grainsort.hdl.transports import RegisterTransport, StreamTransport
 from grainsort.program import Flag
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.spec.records import HEADER
@@ -67,21 +67,23 @@ class Shell(BaseShell):
     identity = IDENTITY
 
     def add_stages(self, m: Module, registers: RegisterFile) -> None:
-        by_dma = self.transport == Transport.DMA
-        m.submodules.transport = port = StreamTransport() if by_dma else RegisterTransport()
-        if by_dma:
-            wiring.connect(m, wiring.flipped(self.s_axis), port.s_axis)
-            wiring.connect(m, port.m_axis, wiring.flipped(self.m_axis))
-        registers.share(port.bus)
         m.submodules.framer = framer = Framer()
         m.submodules.inlet = inlet = Slice(Beat)
         m.submodules.outlet = outlet = Slice(Beat)
         m.d.comb += framer.kernel_words.eq(self.processor.kernel_words)
-        wiring.connect(m, port.received, framer.i)
         wiring.connect(m, framer.o, inlet.i)
         wiring.connect(m, inlet.o, self.processor.i)
         wiring.connect(m, self.processor.o, outlet.i)
-        wiring.connect(m, outlet.o, port.to_send)
+        lost = Signal()
+        if self.transport == Transport.DMA:
+            receive_axis(m, self.s_axis, framer.i)
+            drive_axis(m, outlet.o, self.m_axis)
+        else:
+            m.submodules.transport = port = RegisterTransport()
+            wiring.connect(m, port.received, framer.i)
+            wiring.connect(m, outlet.o, port.to_send)
+            registers.share(port.bus)
+            lost = port.lost
 
         finished, working = fires(outlet.o) & outlet.o.payload.end, Signal()
         flags = data.StructLayout(HEADER)(outlet.o.payload.data).flags
@@ -93,7 +95,7 @@ class Shell(BaseShell):
                 Register.KERNELS_OUT: finished,
                 Register.UNKNOWN: finished & has_flag(flags, Flag.UNKNOWN),
                 Register.SATURATED: finished & has_flag(flags, Flag.SATURATED),
-                Register.FRAMING_ERRORS: framer.cut_short | port.lost,
+                Register.FRAMING_ERRORS: framer.cut_short | lost,
                 Register.BUSY_CYCLES: working,
             }
         )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from grainsort.arrays import Floats
-from grainsort.backends.c.instruction_sets import best_form
+from grainsort.backends.c.instruction_sets import best_instruction_set
 from grainsort.bench.board import board_timings
 from grainsort.bench.cpu import cpu_timings
 from grainsort.bench.line import line_timings
@@ -78,7 +78,7 @@ def compare(
     timings.add(fpga)
     timings.add(line_timings(model, device, core, seconds, simulator))
     return SpeedComparison(
-        model, f"{platform.machine()}, {best_form().name}", timings, conclude(timings)
+        model, f"{platform.machine()}, {best_instruction_set().name}", timings, conclude(timings)
     )
 
 

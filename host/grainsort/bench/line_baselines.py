@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes, Floats
-from grainsort.backends.c.instruction_sets import best_form
+from grainsort.backends.c.instruction_sets import best_instruction_set
 from grainsort.errors import ToolError
 from grainsort.spec.line.features import BINS
 from grainsort.tools import cache_folder, find_compiler, run_tool
@@ -42,7 +42,7 @@ def in_opencv(rgb: Bytes, detection: Detection) -> Floats:
 def in_c() -> Measure:
     """Compiles line.c."""
     source = Path(__file__).with_name("line.c")
-    flags = "-std=c99", "-O3", *best_form().flags, "-shared", "-fPIC"
+    flags = "-std=c99", "-O3", *best_instruction_set().flags, "-shared", "-fPIC"
     with tempfile.TemporaryDirectory(dir=cache_folder("native")) as folder:
         compiler = find_compiler("CC", "gcc", "clang", "cc")
         run_tool([*compiler, *flags, str(source), "-o", "line.so", "-lm"], Path(folder))

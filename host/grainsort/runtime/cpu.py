@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
-from grainsort.backends.c.instruction_sets import best_form
+from grainsort.backends.c.instruction_sets import best_instruction_set
 from grainsort.backends.c.library import Library, LibraryBuild, NotFiniteError
 from grainsort.errors import ToolError
 from grainsort.program import Dense, Program, Results
@@ -30,7 +30,7 @@ class CpuDevice(NumpyDevice):
     def __init__(self, model: Model) -> None:
         super().__init__(model)
         self.library: Library | None = None
-        self._form = best_form()
+        self._isa = best_instruction_set()
         self._work, self._work_a_row = 0, _work_a_row(model.datapath.program)
         self._build: LibraryBuild | None = None
         self._compiler: threading.Thread | None = None
@@ -70,12 +70,12 @@ class CpuDevice(NumpyDevice):
         return super()._run(rows)
 
     def _run_in_c(self, library: Library, rows: Floats) -> Results:
-        self.description = f"cpu: the integer program in C ({self._form.name})"
+        self.description = f"cpu: the integer program in C ({self._isa.name})"
         return library.run(rows)
 
     def _look_in_cache(self) -> LibraryBuild:
         if self._build is None:
-            self._build = LibraryBuild(self.model.datapath, self.model.scaling, self._form)
+            self._build = LibraryBuild(self.model.datapath, self.model.scaling, self._isa)
             self.library = self._build.cached()
         return self._build
 

@@ -1,7 +1,6 @@
 """Devices: the places where a model can run, behind one interface."""
 
 from abc import ABC, abstractmethod
-from types import TracebackType
 from typing import TypeVar
 
 import numpy as np
@@ -43,12 +42,7 @@ class Device(ABC):
     def __enter__(self: _Opened) -> _Opened:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         self.close()
 
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from grainsort.spec.fields import WORD_BITS, BitFields
 
-SHELL_BASE = 0x43C0_0000
-DMA_BASE = 0x4040_0000
 ADDRESS_BITS = 16
 CLOCK_MHZ = 100
 

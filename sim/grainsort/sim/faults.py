@@ -41,13 +41,13 @@ class FaultyBoard(VirtualBoard):
         self._planned.append((self.cycles + cycles, partial(fault, *arguments)))
         self._planned.sort(key=lambda plan: plan[0])
 
-    def calm(self) -> bool:
+    def cancel_faults(self) -> bool:
         """Call off the faults that have not struck yet, and say whether there were any."""
         pending = [self.call("inject", receiving, DmaFault.NONE.value) for receiving in (0, 1)]
         planned, self._planned = self._planned, []
         return bool(planned) or any(pending)
 
-    def upset_dma(self, fault: DmaFault, receiving: bool) -> None:
+    def inject_dma_fault(self, fault: DmaFault, receiving: bool) -> None:
         """Strikes once, at the next word of that channel to which `fault` can apply."""
         self.call("inject", receiving, fault.value)
 
@@ -86,11 +86,11 @@ class FaultyBoard(VirtualBoard):
         return self._buffers[-1]
 
     def read(self, address: int) -> int:
-        self._strike()
+        self._inject_due()
         return super().read(address)
 
     def write(self, address: int, value: int) -> None:
-        self._strike()
+        self._inject_due()
         super().write(address, value)
         offset = address - self.addresses.shell
         if EngineRegister.WINDOW <= offset < 1 << ADDRESS_BITS:
@@ -101,11 +101,11 @@ class FaultyBoard(VirtualBoard):
             self._model = {}
 
     def pause(self, cycles: int = PAUSE_CYCLES) -> None:
-        self._strike()
+        self._inject_due()
         if self._planned:
             cycles = min(cycles, max(1, self._planned[0][0] - self.cycles))
         super().pause(cycles)
 
-    def _strike(self) -> None:
+    def _inject_due(self) -> None:
         while self._planned and self._planned[0][0] <= self.cycles:
             self._planned.pop(0)[1]()

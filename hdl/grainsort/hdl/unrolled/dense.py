@@ -19,7 +19,7 @@ _DIGITS_WORTH_A_DSP = 3
 
 
 @dataclass(frozen=True)
-class _Sum:
+class _PartialSum:
     """A partial sum, with the weight of each input in it, which gives its exact range."""
 
     word: Word
@@ -30,15 +30,15 @@ class _Layer:
     def __init__(self, pipe: Pipeline, inputs: list[Word]) -> None:
         self.pipe = pipe
         self.inputs = inputs
-        self.nodes = [_Sum(word, {index: 1}) for index, word in enumerate(inputs)]
+        self.nodes = [_PartialSum(word, {index: 1}) for index, word in enumerate(inputs)]
 
-    def term(self, term: Term) -> _Sum:
+    def term(self, term: Term) -> _PartialSum:
         node, factor = self.nodes[term.node], term.sign << term.shift
         word = node.word << term.shift
         weights = {index: weight * factor for index, weight in node.weights.items()}
-        return _Sum(word if term.sign > 0 else -word, weights)
+        return _PartialSum(word if term.sign > 0 else -word, weights)
 
-    def add(self, *parts: _Sum) -> _Sum:
+    def add(self, *parts: _PartialSum) -> _PartialSum:
         weights: Counter[int] = Counter()
         for part in parts:
             weights.update(part.weights)
@@ -46,20 +46,20 @@ class _Layer:
         low, high = sum(map(min, ends)), sum(map(max, ends))
         words = [part.word for part in parts]
         if len(words) == 3:
-            return _Sum(add_three(self.pipe, words, low, high), weights)
-        return _Sum(add(self.pipe, words[0], words[1], low, high), weights)
+            return _PartialSum(add_three(self.pipe, words, low, high), weights)
+        return _PartialSum(add(self.pipe, words[0], words[1], low, high), weights)
 
-    def product(self, index: int, weight: int) -> _Sum:
-        return _Sum(scale_in_dsp(self.pipe, self.inputs[index], weight), {index: weight})
+    def product(self, index: int, weight: int) -> _PartialSum:
+        return _PartialSum(scale_in_dsp(self.pipe, self.inputs[index], weight), {index: weight})
 
-    def total(self, parts: list[_Sum]) -> Word:
+    def total(self, parts: list[_PartialSum]) -> Word:
         """Add the two earliest sums until one is left; among equals, the two smallest.
 
         A third joins them if it is as early and lines up with them.
         """
         order = count()
 
-        def ranked(part: _Sum) -> tuple[int, int, int, int, _Sum]:
+        def ranked(part: _PartialSum) -> tuple[int, int, int, int, _PartialSum]:
             word = part.word
             return word.stage, round(word.ready / 2), word.high - word.low, next(order), part
 

@@ -10,7 +10,7 @@ from grainsort.hdl.unrolled.pipeline import LUT_NS, Pipeline, carry_ns
 from grainsort.hdl.unrolled.word import Word
 
 # Up to four compare all with all and pass the winner on through one LUT a bit.
-_HEAT = 4
+_GROUP = 4
 
 
 def _beats(earlier: Word, later: Word) -> Value:
@@ -18,10 +18,14 @@ def _beats(earlier: Word, later: Word) -> Value:
 
 
 def _winner(size: int, *outcomes: Word) -> Value:
-    upset = dict(zip(combinations(range(size), 2), (word.bits for word in outcomes), strict=True))
+    later_wins = dict(
+        zip(combinations(range(size), 2), (word.bits for word in outcomes), strict=True)
+    )
     position = Const(0)
     for k in range(1, size):
-        wins = [upset[j, k] for j in range(k)] + [~upset[k, j] for j in range(k + 1, size)]
+        wins = [later_wins[j, k] for j in range(k)] + [
+            ~later_wins[k, j] for j in range(k + 1, size)
+        ]
         position |= Cat(wins).all().replicate(2) & k
     return position
 
@@ -32,10 +36,10 @@ def _picked(position: Word, *words: Word) -> Value:
     return Value.cast(Array(values + padding)[position.bits])
 
 
-def _heat(pipe: Pipeline, entrants: list[tuple[Word, Word]]) -> tuple[Word, Word]:
-    if len(entrants) == 1:
-        return entrants[0]
-    values, indices = zip(*entrants, strict=True)
+def _largest_of_group(pipe: Pipeline, candidates: list[tuple[Word, Word]]) -> tuple[Word, Word]:
+    if len(candidates) == 1:
+        return candidates[0]
+    values, indices = zip(*candidates, strict=True)
     delay = carry_ns(max(len(word.bits) for word in values)) + LUT_NS / 2
     outcomes = [compute(pipe, list(pair), delay, _beats, 1) for pair in combinations(values, 2)]
     size = len(values)
@@ -50,7 +54,12 @@ def _heat(pipe: Pipeline, entrants: list[tuple[Word, Word]]) -> tuple[Word, Word
 
 def largest(pipe: Pipeline, words: list[Word]) -> tuple[Word, Word]:
     """The largest value and its index, both in the form of `plain`."""
-    entrants = [(plain(pipe, word), plain(pipe, Word.constant(k))) for k, word in enumerate(words)]
-    while len(entrants) > 1:
-        entrants = [_heat(pipe, entrants[k : k + _HEAT]) for k in range(0, len(entrants), _HEAT)]
-    return entrants[0]
+    candidates = [
+        (plain(pipe, word), plain(pipe, Word.constant(k))) for k, word in enumerate(words)
+    ]
+    while len(candidates) > 1:
+        candidates = [
+            _largest_of_group(pipe, candidates[k : k + _GROUP])
+            for k in range(0, len(candidates), _GROUP)
+        ]
+    return candidates[0]

@@ -48,6 +48,6 @@ def cpu_features() -> frozenset[str]:
     return frozenset(found[1].split() if found else ())
 
 
-def best_form() -> InstructionSet:
-    forms = (AVX512, AVX2, NEON, NEON_64, PORTABLE)
-    return next(form for form in forms if form.needs <= cpu_features())
+def best_instruction_set() -> InstructionSet:
+    choices = (AVX512, AVX2, NEON, NEON_64, PORTABLE)
+    return next(isa for isa in choices if isa.needs <= cpu_features())

@@ -67,9 +67,9 @@ class Library:
 class LibraryBuild:
     """Its recipe names every feature of the CPU, since machines may share a cache."""
 
-    def __init__(self, datapath: Datapath, scaling: Scaling, form: InstructionSet) -> None:
-        self._model, self._source = (datapath, scaling), library_source(datapath, scaling, form)
-        self._flags = (*FLAGS, *form.flags, "-shared", "-fPIC")
+    def __init__(self, datapath: Datapath, scaling: Scaling, isa: InstructionSet) -> None:
+        self._model, self._source = (datapath, scaling), library_source(datapath, scaling, isa)
+        self._flags = (*FLAGS, *isa.flags, "-shared", "-fPIC")
         machine = platform.machine(), sysconfig.get_config_var("SOABI"), sorted(cpu_features())
         self._entry = CacheEntry("native", self._source, self._flags, machine)
 

@@ -17,9 +17,9 @@ FIRMWARE_NAME = "grainsort_model"
 _LANES = 32  # GCC unrolls shorter loops before it can vectorise them
 
 
-def library_source(datapath: Datapath, scaling: Scaling, form: InstructionSet) -> str:
+def library_source(datapath: Datapath, scaling: Scaling, isa: InstructionSet) -> str:
     """One file that defines `grainsort_batch`."""
-    code, _ = _datapath(datapath, scaling, form, _LANES)
+    code, _ = _datapath(datapath, scaling, isa, _LANES)
     return "\n".join([code, _fixed("batches.c")])
 
 
@@ -52,20 +52,20 @@ def _fixed(name: str) -> str:
 
 
 def _datapath(
-    datapath: Datapath, scaling: Scaling, form: InstructionSet, lanes: int
+    datapath: Datapath, scaling: Scaling, isa: InstructionSet, lanes: int
 ) -> tuple[str, list[LaneRows]]:
-    program, rows = _program(datapath.program, form)
+    program, rows = _program(datapath.program, isa)
     parts = [
         _fixed("prologue.c"),
-        _constants(datapath, scaling, form, lanes),
-        *map(_fixed, form.files),
+        _constants(datapath, scaling, isa, lanes),
+        *map(_fixed, isa.files),
         program,
         _fixed("verdict.c"),
     ]
     return "\n".join(parts), rows
 
 
-def _constants(datapath: Datapath, scaling: Scaling, form: InstructionSet, lanes: int) -> str:
+def _constants(datapath: Datapath, scaling: Scaling, isa: InstructionSet, lanes: int) -> str:
     gate, program = datapath.gate, datapath.program
     sizes = {
         "LANES": lanes,
@@ -81,7 +81,7 @@ def _constants(datapath: Datapath, scaling: Scaling, form: InstructionSet, lanes
         integers("dropped_bits", RANGE_BITS - program.input_bits),
     ]
     centre, reach, low, high = scaling.centre, scaling.reach, gate.low, gate.high
-    if form.has_shuffles:  # features_avx2.c says why
+    if isa.has_shuffles:  # features_avx2.c says why
         centre, reach = (np.pad(values, (0, 15), mode="wrap") for values in (centre, reach))
         low, high = _grouped(low), _grouped(high)
         parts.append(doubles("gain", _gains(reach)))
@@ -101,12 +101,12 @@ def _grouped(limits: Ints) -> Ints:
     return padded.reshape(-1, 8, limits.shape[1]).transpose(0, 2, 1)
 
 
-def _program(program: Program, form: InstructionSet) -> tuple[str, list[LaneRows]]:
+def _program(program: Program, isa: InstructionSet) -> tuple[str, list[LaneRows]]:
     """`struct block`, which holds every vector of values, and `run_program`, which fills it."""
     rows, functions, calls = [LaneRows.holding(program.bounds[0])], [], ""
     for k, operation in enumerate(program.operations, start=1):
         name = f"{type(operation).__name__.lower()}{k}"
-        function, result = step(name, operation, rows[-1], program.bounds[k], form)
+        function, result = step(name, operation, rows[-1], program.bounds[k], isa)
         rows.append(result)
         functions.append(function)
         calls += f"  {name}(block->values{k - 1}, block->values{k});\n"

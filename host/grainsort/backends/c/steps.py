@@ -31,19 +31,19 @@ class LaneRows:
 
 
 def step(
-    name: str, operation: Operation, x: LaneRows, bounds: Intervals, form: InstructionSet
+    name: str, operation: Operation, x: LaneRows, bounds: Intervals, isa: InstructionSet
 ) -> tuple[str, LaneRows]:
     """The function, and the rows that it fills."""
     y = LaneRows.holding(bounds, at_least=32 if isinstance(operation, Dense) else 16)
     match operation:
-        case Dense(weights) if form.has_dense and _suits_dense(weights, x, y):
+        case Dense(weights) if isa.has_dense and _suits_dense(weights, x, y):
             constants, loop = _vector_dense(operation, x, y)
         case Dense():
             constants, loop = _dense(operation, x, y)
         case Narrow():
             constants, loop = _narrow(operation, x, y)
-        case Lookup(tables) if form.has_shuffles and _suits_shuffles(tables, x, y):
-            constants, loop = _byte_lookup(operation, y, form)
+        case Lookup(tables) if isa.has_shuffles and _suits_shuffles(tables, x, y):
+            constants, loop = _byte_lookup(operation, y, isa)
         case Lookup():
             constants, loop = _lookup(operation, y)
         case Product():
@@ -115,11 +115,11 @@ def _lookup(lookup: Lookup, y: LaneRows) -> _Code:
     return constants, loop
 
 
-def _byte_lookup(lookup: Lookup, y: LaneRows, form: InstructionSet) -> _Code:
+def _byte_lookup(lookup: Lookup, y: LaneRows, isa: InstructionSet) -> _Code:
     least, parts = lookup.tables.min(axis=1), -(-lookup.tables.shape[1] // 16)
     padding = ((0, 0), (0, 256 - lookup.tables.shape[1]))
     tables, table = np.pad(lookup.tables - least[:, None], padding), "tables + 256 * choices[k]"
-    if not form.has_permutes:  # lookup_avx2.c says why
+    if not isa.has_permutes:  # lookup_avx2.c says why
         changes = tables.reshape(-1, 2, 8, 16)
         changes[:, :, 1:] ^= changes[:, :, :-1].copy()
         tables = changes.reshape(-1, 16, 16)[:, :parts]

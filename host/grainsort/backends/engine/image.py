@@ -10,10 +10,10 @@ from grainsort.backends.engine.schedule import Schedule
 from grainsort.errors import InputError
 from grainsort.program import Datapath, Gate
 from grainsort.program.program import MAX_SCORE_BITS
-from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN
+from grainsort.program.scaling import CODE_BITS
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import CAPACITY, EngineRegister, capacity_of
-from grainsort.spec.records import SUMMARY, kernel_words
+from grainsort.spec.records import SUMMARY, kernel_words, paired_limits
 
 Write = tuple[int, int]  # a register's offset and its value
 
@@ -107,26 +107,18 @@ def _contents(schedule: Schedule, gate: Gate) -> dict[layout.Bank, dict[int, int
         }
         for lane, bank in enumerate(layout.WEIGHTS)
     }
+    boxes = np.stack(paired_limits(gate), axis=2).reshape(-1, 4).tolist()
     return contents | {
         layout.BIASES: dict(enumerate(schedule.biases)),
         layout.LIMITS: {
             row: _packed(pair, MAX_SCORE_BITS) for pair, row in schedule.limits.items()
         },
         layout.TABLES: dict(enumerate(schedule.entries)),
-        layout.BOXES: dict(enumerate(_boxes(gate))),
+        layout.BOXES: {row: _packed(box, CODE_BITS) for row, box in enumerate(boxes)},
         layout.STEPS: {
             k: layout.STEP_WORD.pack(**schedule.steps[k]) for k in range(schedule.length)
         },
     }
-
-
-def _boxes(gate: Gate) -> list[int]:
-    """The unused half of an odd kernel's last word passes."""
-    padding = ((0, 0), (0, gate.low.shape[1] % 2))
-    low = np.pad(gate.low, padding, constant_values=CODE_MIN)
-    high = np.pad(gate.high, padding, constant_values=CODE_MAX)
-    rows = np.stack([low, high], axis=2).reshape(-1, 4).tolist()
-    return [_packed(row, CODE_BITS) for row in rows]
 
 
 def _packed(values: Iterable[int], bits: int) -> int:

@@ -10,7 +10,7 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from grainsort.arrays import Ints
 from grainsort.program import Program
 
-_PATIENCE = 300  # cycles without any transfer, after which nothing more is awaited
+_TIMEOUT_CYCLES = 300  # cycles without any transfer, after which nothing more is awaited
 
 
 @dataclass
@@ -58,7 +58,7 @@ class CoreBench:
         """
         dut, traffic, words = self.dut, Traffic(), [self._pack(row) for row in inputs.tolist()]
         offering, stalled, cycle, last_transfer = False, None, 0, 0
-        while cycle - last_transfer < _PATIENCE and len(traffic.outputs) <= len(words):
+        while cycle - last_transfer < _TIMEOUT_CYCLES and len(traffic.outputs) <= len(words):
             sent = len(traffic.taken_at)
             if sent == len(words) and not drain:
                 break

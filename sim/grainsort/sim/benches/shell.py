@@ -21,7 +21,7 @@ from grainsort.runtime.words import pack_kernels
 
 PERIOD_NS = 10
 _ACCESS_CYCLES = 500
-_PATIENCE = 5000  # cycles without a finished record, after which nothing more is awaited
+_TIMEOUT_CYCLES = 5000  # cycles without a finished record, after which nothing more is awaited
 _STEP = 25
 
 
@@ -86,7 +86,7 @@ class ShellBench:
 
     async def receive(self, record_words: int, records: int) -> list[list[int]]:
         """The records of the next packet; none if it does not end in the time for `records`."""
-        for _ in range(0, _PATIENCE * records, _STEP):
+        for _ in range(0, _TIMEOUT_CYCLES * records, _STEP):
             if not self.sink.empty():
                 words = list(self.sink.recv_nowait().tdata)
                 return [words[k : k + record_words] for k in range(0, len(words), record_words)]

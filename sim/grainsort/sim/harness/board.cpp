@@ -6,7 +6,7 @@
 namespace {
 
 constexpr uint32_t SPAN = 0x10000;
-constexpr int PATIENCE = 1000;  // cycles before an AXI access counts as unanswered
+constexpr int TIMEOUT_CYCLES = 1000;  // cycles before an AXI access counts as unanswered
 
 struct Board {
   cxxrtl_design::p_top top;
@@ -60,7 +60,7 @@ struct Board {
     top.p_s__axi__araddr.set(offset);
     top.p_s__axi__arvalid.set(true);
     top.p_s__axi__rready.set(true);
-    for (int waited = 0; waited < PATIENCE; waited++) {
+    for (int waited = 0; waited < TIMEOUT_CYCLES; waited++) {
       begin_cycle();
       bool addressed = top.p_s__axi__arready.get<bool>();
       bool answered = top.p_s__axi__rvalid.get<bool>(), okay = !top.p_s__axi__rresp.get<uint32_t>();
@@ -79,7 +79,7 @@ struct Board {
     top.p_s__axi__awvalid.set(true);
     top.p_s__axi__wvalid.set(true);
     top.p_s__axi__bready.set(true);
-    for (int waited = 0; waited < PATIENCE; waited++) {
+    for (int waited = 0; waited < TIMEOUT_CYCLES; waited++) {
       begin_cycle();
       bool addressed = top.p_s__axi__awready.get<bool>(), taken = top.p_s__axi__wready.get<bool>();
       bool answered = top.p_s__axi__bvalid.get<bool>(), okay = !top.p_s__axi__bresp.get<uint32_t>();

@@ -1,45 +1,25 @@
-"""The two ways in which words reach the shell: AXI4-Stream from a DMA, or registers."""
+"""Moves the shell's words through registers, for a design with no DMA."""
 
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.axi import AxiStream, drive_axis
 from grainsort.hdl.registers import RegisterBus, readable
 from grainsort.hdl.streams import Beats
 from grainsort.runtime.registers import Register
 
-# `received` leaves `end` clear; `lost` pulses when a word could not be taken or given.
-_TRANSPORT = {"received": Out(Beats), "to_send": In(Beats), "bus": In(RegisterBus), "lost": Out(1)}
-
-
-class StreamTransport(wiring.Component):
-    """Wires only."""
-
-    def __init__(self) -> None:
-        super().__init__({**_TRANSPORT, "s_axis": In(AxiStream), "m_axis": Out(AxiStream)})
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.d.comb += [
-            self.received.payload.data.eq(self.s_axis.tdata),
-            self.received.payload.last.eq(self.s_axis.tlast),
-            self.received.valid.eq(self.s_axis.tvalid),
-            self.s_axis.tready.eq(self.received.ready),
-        ]
-        drive_axis(m, self.to_send, self.m_axis)
-        return m
-
 
 class RegisterTransport(wiring.Component):
-    """One word each way at a time, for a design with no DMA.
+    """One word each way at a time. `lost` pulses when a word could not be taken or given.
 
     Words alternate between an even and an odd address, so an access that the CPU repeats (as
     `memcpy` may) moves no second word.
     """
 
     def __init__(self) -> None:
-        super().__init__(_TRANSPORT)
+        super().__init__(
+            {"received": Out(Beats), "to_send": In(Beats), "bus": In(RegisterBus), "lost": Out(1)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
