@@ -24,13 +24,14 @@ from pynq.pl_server import xrt_device
 from pynq.pl_server.embedded_device import EmbeddedDevice, bit2bin
 from pynqmetadata.frontends import Metadata
 
-from benches.addresses import DMA_BASE, SHELL_BASE
 from grainsort.cli.main import main
 from grainsort.errors import DeviceError
 from grainsort.runtime import Model, open_device, pynq_board
 from grainsort.runtime.words import pack_kernels, pack_records
 from grainsort.sim.board import VirtualBoard
+from grainsort.spec.boards import load_board
 
+SHELL_BASE, DMA_BASE = load_board().addresses.shell, load_board().addresses.dma
 JOB = json.loads(Path("job.json").read_text())
 EXAMPLE = Path(JOB["example"])
 MODEL = Model.load(EXAMPLE / "grainsort.model.json")
