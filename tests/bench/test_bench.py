@@ -16,6 +16,7 @@ from grainsort.bench.verdict import conclude
 from grainsort.program.floats import Anfis, Mlp, Som
 from grainsort.report.bench_text import bench_text
 from grainsort.runtime import open_device
+from grainsort.sim.board import library_for
 from grainsort.sim.devices import open_board
 from grainsort.spec.registers import Core
 from programs import ints, model_of, random_mlp, with_gate
@@ -69,7 +70,7 @@ def test_scikit_learn_runs_the_same_float_model(name):
 )
 def test_extended_cycles_equal_a_whole_simulation(core, batch):
     features = synthetic_kernels(MODEL, batch)
-    transfers = Transfers.observe(MODEL, features, core)
+    transfers = Transfers.observe(MODEL, features, library_for(MODEL.datapath, core.name.lower()))
     with open_device(MODEL, "sim", core.name.lower()) as device:
         assert transfers.cycles(batch) == busy_cycles(device, features[:batch])
 
