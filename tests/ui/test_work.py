@@ -106,3 +106,21 @@ def test_hardware_s_figures(bench, model_file):
     assert shown["verify"]["vectors"] >= 50 and shown["verify"]["failures"] == []
     bases = {(row["platform"], row["basis"] == "measured") for row in shown["bench"]["rows"]}
     assert bases == {("cpu", True), ("fpga", False)}
+
+
+def test_listed_pictures_are_split_and_kept_to_the_upload(bench, durum):
+    scans = [sorted(folder.glob("*.png"))[:2] for folder in sorted(durum.iterdir())]
+    files, rows = {}, ["file:class:set"]
+    for label, pair in zip(("стекло", "мука"), scans, strict=True):
+        for split, scan in zip(("train", "test"), pair, strict=True):
+            files[name := f"images/{len(files)}.png"] = scan.read_bytes()
+            rows.append(f"{name}:{label}:{split}")
+    form = {"separator": ":", "encoding": "cp1251", "features": "size"}
+    path = bench.upload("data", {**files, "labels.csv": "\n".join(rows).encode("cp1251")})
+    bench.work(path, "preview", **form)
+    preview = bench.get(path)["preview"]
+    assert set(dict(preview["counts"])) == {"стекло", "мука"} and preview["held_out"]["test"] > 0
+
+    outside = "\n".join(f"{pair[0]},{pair[0].parent.name}" for pair in scans)
+    path = bench.upload("data", {"labels.csv": outside.encode()})
+    assert "is no picture in" in str(bench.work(path, "preview", "failed"))
