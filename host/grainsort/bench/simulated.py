@@ -21,7 +21,7 @@ from grainsort.sim.compiled import compile_design
 from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import CLOCK_MHZ, Core
 
-# Python and numpy on the 650 MHz Cortex-A9, in microseconds. docs/guides/speed.md says why.
+# Python and numpy on the 650 MHz Cortex-A9, in microseconds. See docs/evidence/speed.md.
 ACCESS_US = 30  # a register, through pynq's MMIO
 TRANSFER_US = 100  # flushing one buffer and invalidating the other
 CALL_US = 400  # the numpy calls of one `run`
