@@ -29,7 +29,6 @@ from grainsort.sim.trace import LINE_START, VERDICT
 from grainsort.spec.line.build import LineBuild
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import read_picture
-from grainsort.vision.stream.learning import with_detection
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.synthetic import (
     BELT_DPI,
@@ -56,8 +55,7 @@ def run_both(settings, chunks, args):
 
 
 def trained(folder, options, dpi=None):
-    labels = {path: path.parent.name for path in sorted(folder.glob("*/*"))}
-    imaging = with_detection(Imaging(options.features, dpi=dpi), labels, dpi)
+    imaging = Imaging(options.features, dpi=dpi)
     model = training.train(read_labelled_folder(folder, imaging, dpi), options).model
     print(model.training.description, f"cross-validated {model.training.accuracy:.2%}", imaging)
     return model

@@ -1,4 +1,4 @@
-"""A cocotb test of the pixel port, threshold and labeller against `scipy.ndimage.label`."""
+"""A cocotb test of the pixel port and the labeller against `scipy.ndimage.label`."""
 
 import random
 from pathlib import Path
@@ -16,13 +16,13 @@ from benches.patterns import THRESHOLD, painted, scipy_objects
 from grainsort.arrays import Bools, Bytes
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import axi_design
+from grainsort.hdl.line.colours import grey_of as fabric_grey
 from grainsort.hdl.line.labeller import SUMS, Finished, LabellerStage
-from grainsort.hdl.line.port import PixelPort
-from grainsort.hdl.line.threshold import Threshold
+from grainsort.hdl.line.port import PixelPort, following
 from grainsort.sim.cocotb_run import failures, run_cocotb
 from grainsort.spec.line.features import BINS
 from grainsort.spec.line.registers import BLANKING
-from grainsort.vision.stream.pixels import grey_of
+from grainsort.vision.stream.colours import grey_of
 
 _TOP, _MASK = "pixels_to_objects", "mask.npy"
 _DRAIN_CYCLES = 40
@@ -35,12 +35,14 @@ class PixelsToObjects(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.port = port = PixelPort()
-        m.submodules.threshold = threshold = Threshold()
         m.submodules.labeller = labeller = LabellerStage()
         wiring.connect(m, wiring.flipped(self.video), port.video)
         wiring.connect(m, labeller.o, wiring.flipped(self.o))
-        m.d.comb += [port.width.eq(self.width), threshold.level.eq(THRESHOLD)]
-        m.d.comb += [threshold.i.eq(port.o), labeller.i.eq(threshold.o)]
+        grey, latency = fabric_grey(m, port.o.rgb)
+        column, pixel = following(m, port.o, latency), labeller.i
+        m.d.comb += [pixel[name].eq(column[name]) for name in ("valid", "ends", "void", "x", "rgb")]
+        m.d.comb += [pixel.grey.eq(grey), port.width.eq(self.width)]
+        m.d.comb += pixel.set.eq(column.valid & ~column.blank & (grey > THRESHOLD))
         return m
 
 

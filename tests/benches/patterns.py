@@ -4,9 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from grainsort.arrays import Bools, Bytes
-from grainsort.vision.stream.detection import Detection
-
-THRESHOLD = Detection().threshold
+from grainsort.vision.stream.detection import THRESHOLD
 
 
 def hard_masks(rows: int, columns: int, seed: int = 0) -> dict[str, Bools]:

@@ -7,11 +7,15 @@ import numpy as np
 
 from benches.patterns import scipy_objects
 from grainsort.program import Datapath, Dense, Gate, Program, Scaling
+from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import LineOptions, settings_for
+from grainsort.spec.line.registers import Fault
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.stream.features import NAMES
 from programs import ints, model_of
+
+TWIN_FAULTS = Fault.BLOCKED | Fault.REJECT_RATE | Fault.LIGHT
 
 
 @cache
@@ -49,3 +53,14 @@ def places_of(records):
 
 def scipy_places(mask):
     return [[y.max(), x.min(), x.max(), np.ptp(y) + 1, len(x)] for y, x in scipy_objects(mask)]
+
+
+def same_as_twin(line, rgb):
+    records, twin = run_strip(line, rgb), TwinLine(line.settings)
+    expected = run_strip(twin, rgb, 23)
+    assert len(records) == len(expected) > 0
+    assert not records.differs_from(expected).any()
+    for count in "lines", "specks", "judged", "ejected":
+        assert getattr(line.state(), count) == getattr(twin.state(), count)
+    assert line.state().faults & TWIN_FAULTS == twin.state().faults
+    return records

@@ -9,47 +9,22 @@ from benches.patterns import hard_masks, painted, stacked
 from grainsort.errors import DeviceError
 from grainsort.program import Flag
 from grainsort.runtime.line.commissioning import fire, firing_settings
-from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.driver import FabricLine
-from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.registers import Register
 from grainsort.sim.devices import open_board
 from grainsort.sim.trace import HEALTHY, LINE_START, VERDICT
 from grainsort.spec.line.registers import QUEUE_OBJECTS, Fault, LineRegister
+from grainsort.spec.line.seams import LINES_BEHIND
+from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.pixels import FlatField
 from grainsort.vision.synthetic import render_belt
-from line.lines import line_model, places_of, run_strip, scipy_places, settings_of
+from line.lines import line_model, places_of, run_strip, same_as_twin, scipy_places, settings_of
 from programs import with_gate
 
 EVERYTHING = Detection(smallest=1)
 ALL = ("class 0", "class 1", "class 2")
-
-
-@pytest.fixture
-def opened(simulator):
-    lines = []
-
-    def start(settings, core="unrolled", armed=True):
-        lines.append(line := open_line(settings, "sim", core, simulator=simulator))
-        line.board.watch(settings.width)
-        line.set_armed(armed)
-        return line
-
-    yield start
-    for line in lines:
-        line.close()
-
-
-def same_as_twin(line, rgb):
-    records, twin = run_strip(line, rgb), TwinLine(line.settings)
-    expected = run_strip(twin, rgb, 23)
-    assert len(records) == len(expected) > 0
-    assert not records.differs_from(expected).any()
-    for count in "lines", "specks", "judged", "ejected":
-        assert getattr(line.state(), count) == getattr(twin.state(), count)
-    return records
 
 
 def spots(shape, *boxes):
@@ -96,7 +71,7 @@ def test_belt_with_flat_field_limits_and_rules_equals_the_twin(opened, core):
     rng = np.random.default_rng(0)
     flat = FlatField(rng.integers(0, 30, (256, 3)), rng.integers(200, 400, (256, 3)))
     rgb = np.vstack([chunk.rgb for chunk in render_belt(40, width=256, coverage=0.3, lines=32)])
-    limits = Detection(40, smallest=20, largest=520, longest=40)
+    limits = Detection(ColourTable.of_threshold(40), smallest=20, largest=520, longest=40)
     options = {"reject": ("class 1",), "keep": ("border",), "confidence": 0.999, "delay": 0.3}
     records = same_as_twin(opened(settings_of(256, limits, flat, **options), core), rgb[20:-40])
     assert records.has(Flag.CLUMP).any() and records.has(Flag.BORDER).any()
@@ -110,7 +85,9 @@ def test_the_largest_objects_are_exact_and_larger_ones_are_clumps(opened):
     mask[40:300, 40:300] = True
     rgb = 255 - painted(mask) // np.where(mask, 255, 1).astype(np.uint8)[..., None]
     rgb[mask] = np.random.default_rng(0).choice([0, 200], (mask.sum(), 1))
-    settings = settings_of(516, Detection(205, dark_objects=True), keep=("clump", "unknown"))
+    settings = settings_of(
+        516, Detection(ColourTable.of_threshold(205, dark_objects=True)), keep=("clump", "unknown")
+    )
     records = same_as_twin(opened(settings), rgb)
     assert records.has(Flag.CLUMP).tolist() == [True, False]
     assert records.area.tolist() == [65535, 511**2 - 449**2]
@@ -130,13 +107,13 @@ def test_overload_is_counted_and_then_forgotten_without_stalling_the_camera(open
     assert set(np.diff(line.board.trace().rises(LINE_START))) == {1024 + 8}
 
 
-def test_eight_kernels_that_end_together_are_judged_within_a_line_and_5_us(opened):
+def test_eight_kernels_that_end_together_are_judged_within_seven_lines_and_5_us(opened):
     line = opened(settings_of(2048, EVERYTHING))
-    run_strip(line, spots((6, 2048), *((1, 2031 + 2 * k, 3, 1) for k in range(8))))
+    run_strip(line, spots((12, 2048), *((1, 2031 + 2 * k, 3, 1) for k in range(8))))
     trace = line.board.trace()
     end_of_last_line = trace.rises(LINE_START)[3] + 2048
     assert len(verdicts := trace.rises(VERDICT)) == 8
-    assert verdicts[-1] - end_of_last_line <= 2056 + 500
+    assert verdicts[-1] - end_of_last_line <= (1 + LINES_BEHIND) * 2056 + 500
 
 
 @pytest.mark.parametrize("delay", [0.1, pytest.param(25, marks=pytest.mark.long)])
@@ -187,7 +164,7 @@ def test_a_clump_gets_every_valve_that_it_reaches_three_times(opened):
 def test_valves_stay_shut(opened, mishap):
     settings = settings_of(64, EVERYTHING, reject=ALL, delay=0.1, pulse=0.01)
     line = opened(settings, armed=mishap != "never armed")
-    line.push(spots((8, 64), (2, 3, 2, 2)))
+    line.push(spots((8 + LINES_BEHIND, 64), (2, 3, 2, 2)))
     idle(line, 3000)
     assert line.state().ejected == 1
     match mishap:

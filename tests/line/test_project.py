@@ -46,7 +46,7 @@ def test_the_project_constrains_every_pin_of_the_verilog(cli, tmp_path):
 
 
 def test_the_rivals_do_the_same_work_as_the_line():
-    belt = np.vstack([chunk.rgb for chunk in render_belt(20, width=128, coverage=0.3)])
+    belt = np.vstack([chunk.rgb for chunk in render_belt(20, width=128, coverage=0.3, gap=2)])
     hard = painted(stacked(list(hard_masks(20, 128).values())))
     detection = Detection(smallest=1)
     for measure, rgb, tolerance in (in_c(), hard, 0.01), (in_opencv, belt, 0.02):

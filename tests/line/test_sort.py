@@ -19,7 +19,6 @@ from grainsort.runtime.line.scales import features_of
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
 from grainsort.vision.pictures import read_picture
-from grainsort.vision.stream.learning import with_detection
 from grainsort.vision.synthetic import render_belt, write_training_folder
 from line.lines import line_model
 from programs import model_of
@@ -48,7 +47,7 @@ def model(scans, cli):
 
 @pytest.fixture
 def strip(tmp_path):
-    rgb = np.vstack([chunk.rgb for chunk in render_belt(40, width=300, dpi=150, seed=5)])
+    rgb = np.vstack([chunk.rgb for chunk in render_belt(40, width=300, dpi=150, seed=5, gap=3)])
     Image.fromarray(rgb).save(tmp_path / "strip.png")
     return tmp_path / "strip.png"
 
@@ -74,7 +73,7 @@ def test_the_synthetic_belt_is_counted_and_cleaned(cli, model, tmp_path):
 
 def test_the_line_sees_the_features_that_training_and_classify_see(model, strip):
     loaded = Model.load(model)
-    run, _ = Job(source=str(strip)).prepare(loaded)
+    run, _ = Job(source=str(strip), dpi=150).prepare(loaded)
     run.start().wait()
     on_line = features_of(loaded, run.snapshot().recent.codes)
     measured = measure_picture(read_picture(strip), loaded.imaging).features
@@ -83,16 +82,6 @@ def test_the_line_sees_the_features_that_training_and_classify_see(model, strip)
         np.sort(loaded.scaling.units(f).clip(-1, 1), axis=0) for f in (on_line, measured)
     )
     assert np.abs(on_line - measured).max() < 2 / 4096
-
-
-def test_threshold_and_sizes_are_learnt_even_on_a_white_background(scans, tmp_path):
-    labels = {path: path.parent.name for path in sorted(scans.glob("*/*.png"))}
-    bright = with_detection(Imaging(("stream",)), labels, None).detection
-    assert not bright.dark_objects and 30 < bright.threshold < 110
-    assert bright.smallest < 150 and 800 < bright.largest < 1400
-    Image.fromarray(255 - read_picture(next(iter(labels))).rgb).save(tmp_path / "negative.png")
-    dark = with_detection(Imaging(("histogram",)), {tmp_path / "negative.png": "a"}, None).detection
-    assert dark.dark_objects and dark.threshold == pytest.approx(255 - bright.threshold, abs=15)
 
 
 def test_sim_writes_the_rows_that_cpu_writes(cli, strip, tmp_path):

@@ -7,6 +7,7 @@ from grainsort.errors import InputError
 from grainsort.runtime.line.frames import strip_of
 from grainsort.runtime.line.sources import open_source
 from grainsort.runtime.line.timing import flight_ms
+from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.synthetic import render_belt
@@ -14,7 +15,7 @@ from grainsort.vision.synthetic import render_belt
 
 @pytest.fixture(scope="module")
 def strip():
-    return np.vstack([chunk.rgb for chunk in render_belt(30, width=192, coverage=0.08)])
+    return np.vstack([chunk.rgb for chunk in render_belt(30, width=192, coverage=0.08, gap=2)])
 
 
 def frames_at(strip, tops, downwards=False):
@@ -48,7 +49,9 @@ def test_no_kernel_of_a_compressed_video_counts_twice(strip, tmp_path):
         writer.write(np.ascontiguousarray(frame[..., ::-1]))
     writer.release()
     rgb = np.vstack([chunk.rgb for chunk in open_source(str(tmp_path / "belt.avi")).chunks])
-    assert [found.status for found in find_objects(rgb, Detection(70))] == ["kernel"] * 30
+    assert [
+        found.status for found in find_objects(rgb, Detection(ColourTable.of_threshold(70)))
+    ] == ["kernel"] * 30
 
 
 def test_a_picture_is_turned_if_only_that_fits_and_refused_if_nothing_does(tmp_path):

@@ -5,6 +5,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
@@ -51,6 +52,13 @@ def strip_for(model):
 def test_a_model_loses_nothing_when_it_is_saved_again(model):
     Model.load(f"{model}.json").save("again.json")
     now, then = (json.loads(Path(name).read_text()) for name in ("again.json", f"{model}.json"))
+    assert (then.pop("version"), now["version"]) == (1, 2)
+    if detection := (then["imaging"] or {}).get("detection"):
+        # The colour table that replaces the threshold finds the same pixels.
+        rgb = np.random.default_rng(0).integers(0, 256, (200_000, 3), np.uint8)
+        brighter = (rgb @ [77, 150, 29] + 128) // 256 > detection.pop("threshold")
+        found = Model.load("again.json").imaging.detection.colours.levels(rgb) > 0
+        assert (found == (brighter != detection.pop("dark_objects"))).all()
     assert_holds(now, then)
 
 

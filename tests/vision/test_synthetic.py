@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from sklearn.model_selection import cross_val_score
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -105,9 +106,17 @@ def test_training_scans_carry_their_scale_and_say_synthetic(tmp_path):
 
 @pytest.mark.parametrize(("width", "coverage"), [(512, 0.12), (300, 1.0), (64, 0.3)])
 def test_the_belt_shows_each_kernel_once_and_apart(width, coverage):
-    rgb, kernels = joined(render_belt(150, width=width, coverage=coverage, pool=30))
+    rgb, kernels = joined(render_belt(150, width=width, coverage=coverage, pool=30, gap=2))
     assert len(kernels) == 150 and rgb.shape[1] == width
     assert_truth_is_seen(rgb, kernels)
+
+
+def test_kernels_on_a_full_belt_touch_and_never_overlap():
+    chunks = list(render_belt(300, coverage=0.3, pool=30))
+    owners = np.vstack([chunk.owners for chunk in chunks])
+    areas = {kernel.number: kernel.area for chunk in chunks for kernel in chunk.kernels}
+    assert np.bincount(owners.ravel())[1:].tolist() == [areas[n] for n in range(1, 301)]
+    assert ndimage.label(owners, np.ones((3, 3)))[1] < 200
 
 
 def test_the_strip_does_not_depend_on_the_chunk_size():

@@ -36,11 +36,11 @@ def line_timings(
         check_model(model)
     except InputError as error:
         return Timings(notes=[f"No {PIXELS} rows: {error}."])
-    belt = render_belt(_KERNELS, width=MAX_WIDTH, coverage=_COVERAGE, lines=16)
+    belt = render_belt(_KERNELS, width=MAX_WIDTH, coverage=_COVERAGE, lines=16, gap=2)
     rgb = np.vstack([chunk.rgb for chunk in belt])
     # The synthetic kernels are judged whatever their size, and none waits for its pulse.
     settings = replace(
-        settings_for(model, MAX_WIDTH, LineOptions(keep=OTHERS)), detection=Detection()
+        settings_for(model, MAX_WIDTH, LineOptions(keep=OTHERS)), detection=Detection(), light=None
     )
     expected = TwinLine(settings).run(rgb)
     found = _on_cpu(settings, rgb, len(expected), seconds)
@@ -48,8 +48,9 @@ def line_timings(
         found.add(_simulated(settings, rgb, expected, core, simulator))
     rates = (f"{row.name} {rgb[..., 0].size / row.latency_us:,.0f}" for row in found.rows)
     found.notes.append(
-        f"{PIXELS.capitalize()} is a synthetic strip of {MAX_WIDTH:,} by {len(rgb)} pixels. "
-        "The CPU gets it whole, corrects no flat field and times no valve. "
+        f"{PIXELS.capitalize()} is a synthetic strip of {MAX_WIDTH:,} by {len(rgb)} pixels, "
+        "whose kernels lie apart. The CPU gets it whole and uses a grey threshold. It corrects no "
+        "flat field, parts no kernels and times no valve. "
         f"Million pixels a second: {'; '.join(rates)}."
     )
     return found

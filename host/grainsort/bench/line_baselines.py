@@ -13,7 +13,7 @@ from grainsort.backends.c.instruction_sets import best_instruction_set
 from grainsort.errors import ToolError
 from grainsort.spec.line.features import BINS
 from grainsort.tools import cache_folder, find_compiler, run_tool
-from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.detection import THRESHOLD, Detection
 from grainsort.vision.stream.features import NAMES
 
 Measure = Callable[[Bytes, Detection], Floats]
@@ -22,7 +22,7 @@ _LABELS = 1 << 14
 
 def in_opencv(rgb: Bytes, detection: Detection) -> Floats:
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    mask = cv2.threshold(grey, detection.threshold, 1, cv2.THRESH_BINARY)[1]
+    mask = cv2.threshold(grey, THRESHOLD, 1, cv2.THRESH_BINARY)[1]
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask, connectivity=8)
     rows = []
     for label, (left, top, columns, lines, area) in enumerate(boxes.tolist()):
@@ -50,7 +50,7 @@ def in_c() -> Measure:
     features = np.empty((_LABELS, len(NAMES)))
 
     def measure(rgb: Bytes, detection: Detection) -> Floats:
-        rgb, limits = np.ascontiguousarray(rgb), (detection.threshold, detection.smallest)
+        rgb, limits = np.ascontiguousarray(rgb), (THRESHOLD, detection.smallest)
         if (found := function(rgb.ctypes, *rgb.shape[:2], *limits, features.ctypes, _LABELS)) < 0:
             raise ToolError("the strip has too many objects")
         return features[:found]

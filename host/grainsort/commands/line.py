@@ -123,6 +123,10 @@ class CaptureOptions(SourceOptions):
         int, Option("The grey level that separates kernels from background.", limits=(0, 255))
     ] = 48
     dark_objects: Annotated[bool, Option("Kernels are darker than the background.")] = False
+    backing: Annotated[
+        str | None,
+        Option("A view of the empty belt. Kernels are then found by colour.", "SOURCE"),
+    ] = None
     smallest: Annotated[
         int, Option("The area of the smallest kernel, in pixels.", limits=(1, 60_000))
     ] = 32
@@ -133,14 +137,24 @@ def capture(options: CaptureOptions) -> Result[set[Path]]:
 
     Feed one class at a time, and give each class its own folder.
     """
-    from grainsort.runtime.line.commissioning import kernel_pictures, load_references
+    from grainsort.runtime.line.commissioning import (
+        backing_colours,
+        kernel_pictures,
+        load_references,
+    )
     from grainsort.runtime.line.sources import SYNTHETIC, open_source
+    from grainsort.vision.imaging import Imaging
     from grainsort.vision.pictures import png_bytes
+    from grainsort.vision.stream.colours import ColourTable
     from grainsort.vision.stream.detection import Detection
 
     flat_field = load_references(options.references) if options.references else None
-    strip = open_source(options.source, advance=options.advance)
-    detection = Detection(options.threshold, options.dark_objects, options.smallest)
+    colours = ColourTable.of_threshold(options.threshold, options.dark_objects)
+    if options.backing:
+        colours = backing_colours(options.backing, flat_field)
+    detection = Detection(colours, smallest=options.smallest)
+    imaging = Imaging(detection=detection if options.backing and not flat_field else None)
+    strip = open_source(options.source, imaging, advance=options.advance)
     pictures = kernel_pictures(strip, detection, flat_field)
     kind, saved = SYNTHETIC if options.source.lower() == SYNTHETIC else "kernel", set()
     with suppress(KeyboardInterrupt):
@@ -151,6 +165,6 @@ def capture(options: CaptureOptions) -> Result[set[Path]]:
             saved.add(path)
     if not saved:
         raise InputError(
-            f"{options.source}: shows no whole kernel; check --threshold and --dark-objects"
+            f"{options.source}: shows no whole kernel; check --threshold, or give --backing"
         )
     return Result(saved, f"Saved {len(saved):,} kernels in {options.output}.")

@@ -22,7 +22,9 @@ _SYNTHETIC_KERNELS = 1000
 class SortOptions(common.DeviceOptions, SourceOptions):
     """Fields of `runtime.line.Job` are passed on by name."""
 
-    reject: Annotated[tuple[str, ...], Option("A class to eject. Once for each.", "CLASS")] = ()
+    reject: Annotated[
+        tuple[str, ...], Option("A class to eject, or speck. Once for each.", "CLASS")
+    ] = ()
     keep: Annotated[
         tuple[Literal["unknown", "clump", "border", "doubtful"], ...],
         Option("Do not eject these.", default="all four are ejected"),
@@ -30,6 +32,10 @@ class SortOptions(common.DeviceOptions, SourceOptions):
     confidence: Annotated[
         float, Option("From 0.5 to 1. A kernel whose class is less certain is doubtful.")
     ] = 0.5
+    reject_band: Annotated[
+        tuple[float, float],
+        Option("Ejecting a share outside this band is a fault.", "LEAST MOST", default="0 0.5"),
+    ] = (0.0, 0.5)
     kernels: Annotated[
         int | None,
         Option(
@@ -64,10 +70,17 @@ class SortOptions(common.DeviceOptions, SourceOptions):
     threshold: Annotated[
         int | None,
         Option(
-            "The grey level that separates kernels from background.",
-            default="from the model",
+            "Find kernels by this grey level, in place of the model's colour table.",
             limits=(0, 255),
         ),
+    ] = None
+    columns: Annotated[
+        tuple[int, int] | None,
+        Option("The lit columns, counted from 0.", "FIRST LAST", default="measured"),
+    ] = None
+    aspect: Annotated[
+        float | None,
+        Option("A pixel's length along the belt over its width.", default="as in training"),
     ] = None
     dpi: common.DpiOption = None
     model_dpi: common.ModelDpiOption = None

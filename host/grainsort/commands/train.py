@@ -43,6 +43,19 @@ class TrainingDataOptions(common.LabelledDataOptions):
     recipe: Annotated[
         RecipeName | None, Option("A preset of features and model. Other options override it.")
     ] = None
+    shrink: Annotated[
+        int | None,
+        Option(
+            "For the line: make pictures this many times smaller.",
+            "N",
+            default="chosen by --recipe line, else 1",
+            limits=(1, 64),
+        ),
+    ] = None
+    aspect: Annotated[
+        float | None,
+        Option("For the line: a pixel's length along the belt over its width.", default="1"),
+    ] = None
     seed: common.SeedOption = 0
 
     def training_options(self) -> "Options":

@@ -20,7 +20,7 @@ from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import read_header, read_picture
 from grainsort.vision.portrait import shows_a_leaf
 from grainsort.vision.problems import report_problems
-from grainsort.vision.stream.learning import with_detection
+from grainsort.vision.stream.learning.product import LearntProduct, is_for_the_line, learn_product
 
 
 def find_pictures(*paths: Path | str, warnings: list[str] | None = None) -> list[Path]:
@@ -84,8 +84,9 @@ def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | No
     if not (label_of := pictures.of_split(TRAIN)):
         raise InputError(f"{pictures.path}: has no train split, only val or test; add one")
     imaging = _with_subject(_with_scale(imaging, list(label_of), dpi), list(label_of))
-    imaging = with_detection(imaging, label_of, dpi)
-    samples = _whole_kernels(pictures, TRAIN, imaging, dpi)
+    product = learn_product(imaging, label_of, dpi) if is_for_the_line(imaging) else None
+    imaging = product.imaging if product else imaging
+    samples = _whole_kernels(pictures, TRAIN, imaging, dpi, product)
     if lacking := sorted(set(label_of.values()) - {label_of[Path(s)] for s in samples.sources}):
         first = next(path for path, label in label_of.items() if label == lacking[0])
         raise InputError(
@@ -110,13 +111,22 @@ def measure_for_scoring(pictures: PictureSet, imaging: Imaging, dpi: float | Non
 
 
 def _whole_kernels(
-    pictures: PictureSet, split: str, imaging: Imaging, dpi: float | None, for_model: bool = False
+    pictures: PictureSet,
+    split: str,
+    imaging: Imaging,
+    dpi: float | None,
+    product: LearntProduct | None = None,
+    for_model: bool = False,
 ) -> Samples:
     label_of = pictures.of_split(split)
     measured = measure_files(list(label_of), imaging, dpi)
     if for_model:
         measured = with_checked_scales(measured, len(label_of), imaging)
-    every = samples_of(measured, imaging)
+    if product and product.views:
+        found = list(measured)
+        every = replace(samples_of(found, imaging), views=product.views_of(found))
+    else:
+        every = samples_of(measured, imaging)
     whole = every.take(every.statuses == "kernel")
     paths = list(map(Path, whole.sources))
     return replace(

@@ -61,7 +61,7 @@ class Measurements:
         """At the scale of the features, since a model may read it as one of them."""
         if name in self._names:
             return picture.features[:, self._names.index(name)]
-        zoom = self._imaging.dpi / picture.dpi if self._imaging.dpi and picture.dpi else 1
+        zoom = self._imaging.zoom(picture.dpi)
         return getattr(picture, name) * zoom ** (2 if name == "area" else 1)
 
     def summary(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.vision.imaging import Imaging
 
-_FOR_EACH_ROW = ("features", "sources", "items", "statuses", "labels", "groups", "splits")
+_FOR_EACH_ROW = ("views", "features", "sources", "items", "statuses", "labels", "groups", "splits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Samples:
     held_out: Mapping[str, "Samples"] = field(default_factory=dict)
     unused: tuple[str, ...] = ()  # a table's columns that are neither features, class nor group
     methods: frozenset[str] = frozenset()  # how they were measured, for tables from `measure`
+    views: Floats | None = None  # (rows, views, features) on composed belts; NaN for none
 
     def __len__(self) -> int:
         return len(self.features)

@@ -9,7 +9,7 @@ from grainsort.program import Gate
 from grainsort.program.scaling import ONE
 
 # The share of known kernels that the gate aims to call unknown, and the most that it should.
-_AIM, _LIMIT = 0.013, 0.02
+AIM, _LIMIT = 0.013, 0.02
 _RISK = 0.1  # the chance of passing that limit
 _PRIOR_ROWS = 4
 _TIGHTENING = 0.12
@@ -19,7 +19,9 @@ _FARTHEST = 3 * ONE  # one whole range beyond the model's own
 _FEW_ROWS = 50  # these understate the range itself, so their boxes may reach twice as far
 
 
-def fit_gate(codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 0) -> Gate:
+def fit_gate(
+    codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 0, aim: float = AIM
+) -> Gate:
     """Boxes around the rows that the model gives to each class (`best`), grown by one factor.
 
     The factor is set on rows held out from the boxes, group by group, so it allows for few rows,
@@ -32,7 +34,7 @@ def fit_gate(codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 
         offsets = codes[test] - middle
         growth = np.maximum(-offsets / below, offsets / above).max(axis=1)
         needed.append(growth[np.abs(codes[test]).max(axis=1) <= farthest])
-    factor = _tolerance_limit(np.concatenate(needed))
+    factor = _tolerance_limit(np.concatenate(needed), aim)
     middle, below, above = _class_spreads(codes, best, n_classes)
     low = np.clip(np.floor(middle - factor * below), -farthest, farthest)
     high = np.clip(np.ceil(middle + factor * above), -farthest, farthest)
@@ -64,10 +66,10 @@ def _class_spreads(codes: Ints, best: Ints, n_classes: int) -> Floats:
     return np.stack([middle, *(spreads / separation**_TIGHTENING)])
 
 
-def _tolerance_limit(needed: Floats) -> float:
+def _tolerance_limit(needed: Floats, aim: float) -> float:
     """A tolerance limit from order statistics; where rows are too few, beyond the largest."""
     ranked, n = np.sort(needed)[::-1], len(needed)
-    rank = int(min(binom.ppf(_RISK, n, _LIMIT), np.ceil(_AIM * n)))
+    rank = int(min(binom.ppf(_RISK, n, _LIMIT), np.ceil(aim * n)))
     if rank:
         return float(ranked[rank - 1])
     enough = np.log(_RISK) / np.log1p(-_LIMIT)

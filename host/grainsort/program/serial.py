@@ -1,5 +1,6 @@
 """Dataclasses to and from plain JSON values. Nothing is coerced, and nothing is run."""
 
+import base64
 from collections.abc import Callable
 from typing import Any
 
@@ -44,4 +45,6 @@ converter.register_unstructure_hook_func(lambda t: t in (Ints, Floats), np.ndarr
 for _kind in (int, float, str, bool):
     converter.register_structure_hook(_kind, _scalar)
     converter.register_unstructure_hook(_kind, _kind)  # numpy scalars become plain ones
+converter.register_structure_hook(bytes, lambda text, _: base64.b64decode(text, validate=True))
+converter.register_unstructure_hook(bytes, lambda content: base64.b64encode(content).decode())
 tag_by_kind(Operation)

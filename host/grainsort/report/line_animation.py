@@ -36,7 +36,7 @@ class LineAnimation:
         """The belt runs from left to right, so the nozzles must be within a view of the camera."""
         machine, strip = self._machine, np.vstack(self._parts)
         backing = np.median(strip[::7], axis=(0, 1)).astype(np.uint8)
-        strip[strip.max(axis=2) <= machine.settings.detection.threshold] = backing  # packs well
+        strip[machine.settings.detection.colours.levels(strip) == 0] = backing  # packs well
         cleared = strip.copy()
         thrown = [k for k, out in zip(machine.kernels, machine.thrown(), strict=True) if out]
         first = min(self._window, len(strip))

@@ -15,11 +15,12 @@ from grainsort.files import write_whole
 from grainsort.program import Datapath, Scaling
 from grainsort.program.floats import FloatModel
 from grainsort.program.serial import converter
+from grainsort.runtime.migration import migrated
 from grainsort.runtime.record import TrainingRecord
 from grainsort.vision.imaging import Imaging
 
 FORMAT = "grainsort-model"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 64 << 20
 _RETRAIN = "restore it from a copy, or train it again"
 
@@ -78,9 +79,9 @@ class Model:
 
     @classmethod
     def load(cls, path: Path | str) -> "Model":
-        content = _read_current_version(Path(path))
+        content, version = _read(Path(path))
         try:
-            return converter.structure(content, cls)
+            return converter.structure(migrated(content, version), cls)
         except KeyError as error:
             raise InputError(f"{path}: the model lacks or misnames {error}; {_RETRAIN}") from error
         except (
@@ -94,7 +95,7 @@ class Model:
             raise InputError(f"{path}: the model is damaged ({error}); {_RETRAIN}") from error
 
 
-def _read_current_version(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> tuple[dict[str, Any], int]:
     not_a_model = f"{path}: is not a grainsort model; give the file that `grainsort train -o` wrote"
     try:
         with path.open("rb") as file:
@@ -119,4 +120,4 @@ def _read_current_version(path: Path) -> dict[str, Any]:
             f"{path}: has format version {version}, newer than the {VERSION} that this grainsort "
             "reads; upgrade grainsort"
         )
-    return content
+    return content, version

@@ -24,12 +24,24 @@ class Rows:
     features: Floats
     targets: Ints
     groups: Ints
+    views: Floats | None = None  # as in Samples
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, indices: Ints) -> "Rows":
-        return Rows(self.features[indices], self.targets[indices], self.groups[indices])
+        views = None if self.views is None else self.views[indices]
+        return Rows(self.features[indices], self.targets[indices], self.groups[indices], views)
+
+    def with_views(self, most: int | None = None) -> "Rows":
+        """Each view as a row of its own, in its kernel's group; about `most` rows in all."""
+        if self.views is None:
+            return self
+        views = self.views[:, : most and max(1, most // len(self) - 1)]
+        kernels, which = np.nonzero(~np.isnan(views[..., 0]))
+        rows = np.concatenate([np.arange(len(self)), kernels])
+        features = np.concatenate([self.features, views[kernels, which]])
+        return Rows(features, self.targets[rows], self.groups[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +79,9 @@ def prepare(samples: Samples) -> Dataset:
     as_bytes = features.view(np.dtype((np.void, features.strides[0]))).ravel()
     twins = np.unique(as_bytes, return_index=True, return_inverse=True)
     twin_of = twins[1].argsort().argsort()[twins[2]]  # numbered by first appearance
-    data = Dataset(samples, classes, Rows(samples.features, targets, twin_of), twin_of, ())
+    data = Dataset(
+        samples, classes, Rows(samples.features, targets, twin_of, samples.views), twin_of, ()
+    )
     _refuse_unusable(data)
     warnings = [*samples.warnings, *_conflicts(data), *_small_classes(data)]
     if samples.groups is None:

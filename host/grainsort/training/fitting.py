@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from grainsort.arrays import Ints
 from grainsort.models.area import Frontier
 from grainsort.models.folds import thinned
-from grainsort.models.gating import fit_gate
+from grainsort.models.gating import AIM, fit_gate
 from grainsort.models.quantisation import Quantised, quantise
 from grainsort.program import Datapath
 from grainsort.progress import track
@@ -20,6 +20,8 @@ from grainsort.training.search import choose
 from grainsort.workers import parallel
 
 MOST_ROWS = 30_000  # networks this small gain nothing from more
+_ROWS_TO_CHOOSE_BY = 2000  # with views, which add little to a choice
+_AIM_ON_THE_LINE = 0.004  # there, an unknown kernel is thrown out, and takes neighbours along
 _MOST_WORKERS = 4  # each holds its own copy of scikit-learn
 _WORTH_WORKERS = 10_000  # values in a training set
 
@@ -39,11 +41,14 @@ class Fitted:
 def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
     """Choose a candidate unless one is given, train it, quantise it and fit its gate."""
     seed, frontier = plan.options.seed, None
+    aim = AIM if rows.views is None else _AIM_ON_THE_LINE
     with threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
         if not candidate:
-            candidate = choose(plan, rows)
+            few = rows.with_views(_ROWS_TO_CHOOSE_BY)
+            candidate = choose(plan, few)
             if plan.options.optimise:
-                candidate = linear_if_as_good(plan, rows, candidate)
+                candidate = linear_if_as_good(plan, few, candidate)
+        rows = rows.with_views()
         learnt = plan.learn(candidate, plan.selected(candidate, rows), rows)
         units, codes = learnt.units(rows.features), learnt.codes(rows.features)
         quantised = quantise(learnt.estimator.model_, units, plan.options.bits, seed)
@@ -51,7 +56,7 @@ def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
             quantised, frontier = shrink(plan, rows, learnt, quantised)
         program = quantised.program
         best = program.scores(program.inputs_of(codes)).argmax(axis=1)
-        gate = fit_gate(codes, best, program.n_classes, rows.groups, seed)
+        gate = fit_gate(codes, best, program.n_classes, rows.groups, seed, aim)
     return Fitted(learnt, quantised, Datapath(program, gate), frontier)
 
 

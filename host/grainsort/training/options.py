@@ -27,6 +27,8 @@ class Options:
     bits: int | None = None
     optimise: str | None = None  # "area"
     margin: float | None = None  # points of accuracy that `optimise` may give up
+    shrink: int | None = None  # for the line: pictures are made this many times smaller
+    aspect: float | None = None  # for the line: a pixel's length over its width
     seed: int = 0
 
     @property
@@ -64,6 +66,9 @@ class Options:
             raise InputError("--memberships must be from 2 to 9")
         if self.bits is not None and not MIN_BITS <= self.bits <= MAX_BITS:
             raise InputError(f"--bits must be from {MIN_BITS} to {MAX_BITS}")
+        for name in ("shrink", "aspect"):
+            if getattr(self, name) is not None and "stream" not in (self.features or ()):
+                raise InputError(f"--{name} is for the line's features; add --recipe line")
         _check_choice("goal", self.optimise, ("area",))
         if self.optimise and self.bits is not None:
             raise InputError("--optimise area chooses every word length itself; leave out --bits")
@@ -86,7 +91,6 @@ _MODEL_OF_OPTION = {
 
 # The published structures; docs/guides/recipes.md says where their training differs.
 RECIPES = {
-    "line": Options(features=("stream", "histogram")),
     "vitreousness": Options(features=("histogram",), hidden=(10,)),
     "seeds": Options(features=("size",), hidden=(3,)),
     "wheat-type": Options(
@@ -97,4 +101,5 @@ RECIPES = {
     ),
     "pear-shape": Options(features=("chords",), hidden=(51,)),
     "leaf-disease": Options(features=("haralick-mean",), model="anfis"),
+    "line": Options(features=("stream", "histogram"), shrink=0),
 }

@@ -19,8 +19,10 @@ AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
 
 def imaging_for(options: Options) -> Imaging:
     """How to measure pictures for these options."""
-    sets = options.resolved().features or AUTOMATIC_SETS
-    return Imaging(sets, subject_of(sets))
+    options = options.resolved()
+    sets, shrink = options.features or AUTOMATIC_SETS, options.shrink
+    aspect = 1.0 if options.aspect is None else options.aspect
+    return Imaging(sets, subject_of(sets), shrink=1 if shrink is None else shrink, aspect=aspect)
 
 
 def columns_of(samples: Samples, sets: tuple[str, ...]) -> tuple[int, ...]:
@@ -41,6 +43,9 @@ def whole_sets(samples: Samples) -> list[str]:
 def plan_for(samples: Samples, asked: Options) -> Plan:
     """On a table, a recipe takes the table's own columns; constant ones are left out."""
     options, sets = asked.resolved(), whole_sets(samples)
+    if options.recipe == "line" and not asked.features and samples.imaging:
+        core, *extras = (columns_of(samples, (name,)) for name in options.features or ())
+        return Plan(options, core, tuple(extras))
     if options.features and (asked.features or samples.imaging or {*options.features} <= {*sets}):
         return Plan(options, columns_of(samples, options.features))
     if samples.imaging is None:
@@ -48,6 +53,6 @@ def plan_for(samples: Samples, asked: Options) -> Plan:
         return Plan(options, tuple(varying.tolist()))
     if not {*_CORE_SETS} <= {*sets}:
         return Plan(options, tuple(range(len(samples.names))))
-    extras = (columns_of(samples, (name,)) for name in sets if name not in _CORE_SETS)
-    core = (k for k in columns_of(samples, _CORE_SETS) if samples.names[k] not in _DIFFERENCES)
-    return Plan(options, tuple(core), tuple(extras))
+    extras = [columns_of(samples, (name,)) for name in sets if name not in _CORE_SETS]
+    core = tuple(k for k in columns_of(samples, _CORE_SETS) if samples.names[k] not in _DIFFERENCES)
+    return Plan(options, core, tuple(extras))

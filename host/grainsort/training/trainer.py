@@ -95,12 +95,16 @@ def assemble(
     learnt, imaging = fitted.learnt, data.samples.imaging
     names = selected_names(data.samples.names, learnt.columns.tolist())
     if imaging:
-        used = (name for name in imaging.feature_sets if {*feature_names([name])} & {*names})
+        used = (
+            name
+            for name in imaging.feature_sets
+            if name == "stream" or {*feature_names([name])} & {*names}  # it finds the outlines
+        )
         imaging = replace(imaging, feature_sets=tuple(used))
-    features = data.rows.features[:, learnt.columns]
+    rows = data.rows.with_views()
     record = TrainingRecord.of(
-        features,
-        data.rows.targets,
+        rows.features[:, learnt.columns],
+        rows.targets,
         description=fitted.describe(),
         seed=seed,
         confusion=validation.confusion,

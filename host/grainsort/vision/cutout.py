@@ -18,3 +18,4 @@ class Cutout:
     rgb: Bytes
     mask: Bytes
     corners: np.ndarray | None = None
+    aspect: float = 1.0  # of its pixels, which only the line's features allow for

@@ -3,20 +3,39 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from grainsort.vision.stream.detection import Detection
+from grainsort.errors import InputError
+from grainsort.vision.stream.detection import Detection, check_aspect
 
 Subject = Literal["kernels", "fruit", "leaf"]
+MAX_SHRINK = 64
 
 
 @dataclass(frozen=True)
 class Imaging:
-    """`subject` picks the segmentation; `dpi` is the scale that the features are taken at.
+    """`subject` picks the segmentation; pictures are brought to the scale `dpi`.
 
-    `detection` is the line's threshold and size limits. With the `stream` set, it takes the place
-    of the segmentation.
+    The rest is for the line. With the `stream` set, `detection` takes the place of the
+    segmentation. Pictures are then made `shrink` times smaller still; 0 lets training choose.
+    A pixel is `aspect` times as long, in the direction of travel, as it is wide.
     """
 
     feature_sets: tuple[str, ...] = ("histogram", "size", "colour")
     subject: Subject = "kernels"
     dpi: float | None = None
     detection: Detection | None = None
+    shrink: int = 1
+    aspect: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_aspect(self.aspect)
+        if not 0 <= self.shrink <= MAX_SHRINK:
+            raise InputError(f"--shrink {self.shrink}: give 1 to {MAX_SHRINK}")
+
+    @property
+    def working_dpi(self) -> float | None:
+        """The scale of the features."""
+        return self.dpi and self.dpi * self.zoom(self.dpi)
+
+    def zoom(self, dpi: float | None) -> float:
+        """From a picture of this scale to the one that the features are taken at."""
+        return (self.dpi / dpi if self.dpi and dpi else 1) / max(self.shrink, 1)

@@ -13,12 +13,12 @@ from grainsort.vision.features import feature_names, measure_cutouts
 from grainsort.vision.foreground import Foreground
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import Picture
-from grainsort.vision.problems import UNDER_THRESHOLD, Problem
+from grainsort.vision.problems import OTHER_BACKING, UNDER_THRESHOLD, Problem
 from grainsort.vision.rulers import dpi_by_ruler
 from grainsort.vision.segment import StepSink, segment
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
-from grainsort.vision.stream.pixels import at_scale
+from grainsort.vision.stream.pixels import zoomed
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def measure_picture(
                 if any(other.holds(centre) for other in others):
                     measured.statuses[row] = "other"
             return measured
-    zoom = imaging.dpi / picture.dpi if imaging.dpi and picture.dpi else 1.0
+    zoom = imaging.zoom(picture.dpi)
     cutouts = (_zoomed(_cutout(picture.rgb, blob, imaging), zoom) for blob, _ in found)
     features = measure_cutouts(cutouts, imaging.feature_sets)
     if zoom == 1 and "size" in imaging.feature_sets:  # measured already
@@ -97,8 +97,11 @@ def measure_picture(
 
 def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
     """The whole picture is brought to scale first, as `sort` does with it."""
-    rgb = at_scale(picture.rgb, picture.dpi, imaging.dpi)
-    found = find_objects(rgb, imaging.detection or Detection())
+    rgb = zoomed(picture.rgb, imaging.zoom(picture.dpi))
+    found = find_objects(rgb, imaging.detection or Detection(), imaging.aspect)
+    problem = None if found else UNDER_THRESHOLD
+    if any(f.status == "clump" and f.cutout.mask.sum() > rgb[..., 0].size / 2 for f in found):
+        found, problem = [], OTHER_BACKING
     zoom = rgb.shape[1] / picture.rgb.shape[1]
     centres = np.reshape([f.centre for f in found], (-1, 2))
     geometry = np.hstack((centres, _sizes(f.cutout for f in found)))
@@ -118,7 +121,7 @@ def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
         boxes=np.rint(boxes / zoom).astype(np.int64),
         outlines=tuple(np.rint(f.outline / zoom).astype(np.int32) for f in found),
         features=measure_cutouts((f.cutout for f in found), imaging.feature_sets),
-        problem=None if found else UNDER_THRESHOLD,
+        problem=problem,
     )
 
 

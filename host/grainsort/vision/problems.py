@@ -38,7 +38,11 @@ ONLY_OTHERS = Problem("it shows only a ruler, a card or the like; lay the kernel
 TINY_PICTURE = Problem("the picture is under 5 pixels wide or high; give a larger one")
 NO_LEAF = Problem("no leaf stands out from the backing; use a grey, black or white one")
 UNDER_THRESHOLD = Problem(
-    "no object passes the line's threshold and size limits; use the backing and light of training"
+    "no object passes the line's colours and size limits; use the backing and light of training"
+)
+OTHER_BACKING = Problem(
+    "the model takes its backing for an object; use the backing and light of training",
+    is_refusal=True,
 )
 
 

@@ -17,7 +17,7 @@ from grainsort.spec.line.registers import LineRegister as Line
 
 Place = data.StructLayout(
     {"last_line": 32, "left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
-    | {"area": 16, "clump": 1, "border": 1}
+    | {"area": 16, "clump": 1, "border": 1, "chip": 1}
 )
 _SETTLING = 3  # cycles from an object's details to its flags
 
@@ -40,7 +40,8 @@ class InputStage(wiring.Component):
                 "inputs": In(Line.INPUTS.bits),
                 "scales": In(entry_of(Line.INPUT)),
                 "offset": In(Line.INPUT_OFFSET.bits),
-                "width": In(Line.WIDTH.bits),
+                "columns": In(data.StructLayout(Line.COLUMNS.fields)),
+                "least": In(Line.LEAST_KERNEL.bits),
                 "largest": In(Line.LARGEST.bits),
                 "longest": In(Line.LONGEST.bits),
             }
@@ -107,7 +108,10 @@ class InputStage(wiring.Component):
         ]
         too_large = delayed(m, (place.area > self.largest) | (place.height > self.longest))
         clump = too_large | (delayed(m, (place.right - place.left)[:COLUMN_BITS]) >= self.longest)
-        at_side = delayed(m, (place.left == 0) | (place.right + 1 == self.width))
+        at_side = delayed(
+            m, (place.left == self.columns.first) | (place.right == self.columns.last)
+        )
+        m.d.sync += place.chip.eq(place.area < self.least)
         m.d.sync += [place.clump.eq(clump), place.border.eq(~clump & (at_side | details.cut))]
         return place
 

@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.linker import LATENCY, SLOTS, Linker
-from grainsort.hdl.line.threshold import Pixel
+from grainsort.hdl.line.parting import Pixel
 from grainsort.hdl.staging import block_ram, delayed
 from grainsort.spec.line.features import MEANS
 from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT

@@ -11,7 +11,7 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.line.threshold import Pixel
+from grainsort.hdl.line.parting import Pixel
 from grainsort.hdl.staging import block_ram, delayed
 from grainsort.spec.line.pixels import MAX_WIDTH
 

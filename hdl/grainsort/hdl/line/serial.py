@@ -58,6 +58,14 @@ class SerialStage:
         self.step(total, (total << 1) + term)
         return total
 
+    def scaled(self, value: Value, weight: Value) -> Value:
+        """Signed `value` times `weight`, rounded down. Of its `steps` bits, the top is worth 1."""
+        value, bits = self.held(value), self.held(weight)
+        total = self.held(Const(0, signed(len(value) + 1)))
+        self.step(total, (total >> 1) + Mux(bits[0], value, 0))
+        self.step(bits, bits >> 1)
+        return total[: len(value)].as_signed()
+
     def quotient(self, dividend: Value, divisor: Value) -> Signal:
         """Rounded down; it must fit `steps` bits. `divisor` is `held`."""
         top = Cat(dividend[self._steps :], Const(0, len(divisor) + 1))[: len(divisor) + 1]

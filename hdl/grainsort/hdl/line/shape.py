@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from grainsort.hdl.line.queue import Moments
 from grainsort.hdl.line.serial import SerialStage
 from grainsort.hdl.streams import fires
-from grainsort.spec.line.features import MOMENT_FRACTION
+from grainsort.spec.line.features import MOMENT_FRACTION, WEIGHT_FRACTION
 
 Shape = data.StructLayout({"length": 16, "width": 16, "variance": 16})
 
@@ -16,10 +16,11 @@ _MEAN_BITS = 17 + MOMENT_FRACTION
 
 
 class ShapeFeatures(wiring.Component):
-    """An object every 30 cycles."""
+    """An object every 30 cycles. `weights` are the twin's `moment_weights`."""
 
     def __init__(self) -> None:
-        super().__init__({"i": In(stream.Signature(Moments)), "o": Out(stream.Signature(Shape))})
+        streams = {"i": In(stream.Signature(Moments)), "o": Out(stream.Signature(Shape))}
+        super().__init__(streams | {"weights": In(data.ArrayLayout(WEIGHT_FRACTION + 1, 3))})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -41,8 +42,12 @@ class ShapeFeatures(wiring.Component):
         )
         divisor = stage.products(33, (by_area, area), 1, (Const(0), Const(0)))[:32]
 
+        stage = stage.then(WEIGHT_FRACTION + 1)
+        tone, divisor = stage.held(tone[:46]), stage.held(divisor)
+        across, along, mixed = map(stage.scaled, (across, along, mixed), self.weights)
+
         stage = stage.then(1)
-        spread, tone, divisor = map(stage.held, (across + along, tone[:46], divisor))
+        spread, tone, divisor = map(stage.held, (across + along, tone, divisor))
         lean, skew = stage.held(across - along), stage.held(mixed.shift_left(1))
         for moment in lean, skew:
             stage.step(moment, Mux(moment[-1], -moment, moment))
@@ -63,7 +68,8 @@ class ShapeFeatures(wiring.Component):
         spread, variance, stretch = stage.held(spread), stage.held(variance), stage.root(squares)
 
         stage = stage.then(16)
-        axes = (stage.root(twice.shift_left(7)) for twice in (spread + stretch, spread - stretch))
+        minor = Mux(spread < stretch, 0, spread - stretch)  # rounded weights can make it negative
+        axes = (stage.root(twice.shift_left(7)) for twice in (spread + stretch, minor))
         shape = Cat(*axes, stage.held(variance))
 
         stage = stage.then(1)  # holds the results while they are read, and frees the roots

@@ -53,8 +53,8 @@ class LineShell(BaseShell):
             Mux(has_flag(mode, Mode.TRIGGER), rises, sorter.port.line_starts)
         )
         m.d.comb += [
-            sorter.threshold.dark_objects.eq(has_flag(mode, Mode.DARK_OBJECTS)),
-            sorter.threshold.flat_field.eq(has_flag(mode, Mode.FLAT_FIELD)),
+            sorter.light.tracking.eq(has_flag(mode, Mode.TRACK_LIGHT)),
+            sorter.correction.flat_field.eq(has_flag(mode, Mode.FLAT_FIELD)),
             timeline.place.eq(judge.place.payload),
             timeline.book.eq(judge.book),
             judge.booked.eq(timeline.booked),
@@ -70,7 +70,14 @@ class LineShell(BaseShell):
         sorter, timeline, guard = self._sorter, self._timeline, self._guard
         registers.store(Line.WIDTH, sorter.port.width)
         registers.store(Line.LINE_PERIOD, sorter.port.period)
-        registers.store(Line.THRESHOLD, sorter.threshold.level)
+        registers.store(Line.COLUMNS, sorter.colours.columns, sorter.inputs.columns)
+        registers.store(Line.LEVEL_SHIFT, sorter.colours.shift)
+        weights = Line.WEIGHT_ACROSS, Line.WEIGHT_ALONG, Line.WEIGHT_MIXED
+        for register, weight in zip(weights, sorter.shape.weights, strict=True):
+            registers.store(register, weight)
+        registers.store(Line.LEAST_KERNEL, sorter.inputs.least)
+        registers.store(Line.LIGHT_INPUT, sorter.light.input)
+        registers.store(Line.REJECT_BAND, sorter.rate.band)
         registers.store(Line.SMALLEST, sorter.queue.smallest)
         registers.store(Line.LARGEST, sorter.inputs.largest)
         registers.store(Line.LONGEST, sorter.inputs.longest)
@@ -83,7 +90,10 @@ class LineShell(BaseShell):
         registers.store(Line.DELAY, timeline.delay)
         registers.store(Line.PULSE, timeline.pulse)
         registers.store(Line.MAX_OPEN, guard.max_open)
-        registers.fill(Line.FLAT_FIELD, sorter.threshold.corrections)
+        registers.fill(Line.FLAT_FIELD, sorter.correction.corrections)
+        registers.fill(Line.COLOUR, sorter.colours.rows)
+        registers.fill(Line.SEAMS, sorter.parting.seams)
+        registers.fill(Line.LIGHT_TARGET, sorter.light.targets)
         registers.fill(Line.INPUT, sorter.inputs.scales)
         registers.fill(Line.VALVE_SPAN, timeline.spans)
         word, commanded = registers.word, registers.strobe(Line.COMMAND)
@@ -104,6 +114,8 @@ class LineShell(BaseShell):
             Fault.UNREPORTED: judge.unreported,
             Fault.SHORT_LINE: sorter.port.short_line,
             Fault.BLOCKED: sorter.labeller.blocked,
+            Fault.REJECT_RATE: sorter.rate.outside,
+            Fault.LIGHT: sorter.light.at_limit,
             Fault.MODEL: ~getattr(self.processor, "healthy", Const(1)),  # only the engine has it
         }
         m.d.sync += guard.trouble.eq(flag_word(faults))
@@ -114,7 +126,7 @@ class LineShell(BaseShell):
             Status.BUSY: sorter.busy,
         }
         registers.show({Line.STATUS: flag_word(status), Line.FAULTS: guard.faults})
-        registers.show({Line.VALVES: len(self.valves)})
+        registers.show({Line.VALVES: len(self.valves), Line.LIGHT_GAIN: sorter.light.gain})
         registers.count(
             {
                 Line.LINES: sorter.port.line_starts,

@@ -1,41 +1,59 @@
 """Pixels to verdicts, around a core."""
 
+from itertools import pairwise
+
 from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from grainsort.hdl.line.colours import ColourStage
+from grainsort.hdl.line.correction import Correction
 from grainsort.hdl.line.inputs import InputStage
 from grainsort.hdl.line.labeller import LabellerStage
+from grainsort.hdl.line.light import LightStage
+from grainsort.hdl.line.parting import PartingStage
 from grainsort.hdl.line.port import PixelPort
 from grainsort.hdl.line.queue import ObjectQueue
+from grainsort.hdl.line.reject_rate import RejectRate
 from grainsort.hdl.line.shape import ShapeFeatures
-from grainsort.hdl.line.threshold import Threshold
 from grainsort.hdl.line.verdicts import VerdictStage
 from grainsort.hdl.streams import Beat, Beats, Fifo, Slice, fires
 
 _IN_FLIGHT = 5  # objects between their first code and the end of their record
 _CODE_WORDS = 65  # holds theirs
-_PIXEL_CYCLES = 31  # longer than a column takes from the port to the queue
+_PIXEL_STAGES = "port", "correction", "colours", "parting", "labeller"
+_PIXEL_CYCLES = 63  # longer than a column takes from the port to the queue
 
 
 class Sorter(wiring.Component):
     """The stages are attributes, for their settings and events. Only the queue ever loses work."""
 
     def __init__(self) -> None:
-        self.port, self.threshold, self.labeller = PixelPort(), Threshold(), LabellerStage()
+        self.port, self.correction, self.colours = PixelPort(), Correction(), ColourStage()
+        self.parting, self.labeller, self.shape = PartingStage(), LabellerStage(), ShapeFeatures()
+        self.light, self.rate = LightStage(), RejectRate()
         self.queue, self.inputs, self.judge = ObjectQueue(), InputStage(), VerdictStage()
         super().__init__({"to_core": Out(Beats), "from_core": In(Beats), "busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        for name in ("port", "threshold", "labeller", "queue", "inputs", "judge"):
+        for name in (*_PIXEL_STAGES, "queue", "shape", "inputs", "judge", "light", "rate"):
             m.submodules[name] = getattr(self, name)
-        m.submodules.shape = shape = ShapeFeatures()
         m.submodules.inlet = inlet = Slice(Beat)
         m.submodules.outlet = outlet = Slice(Beat)
-        inputs, judge = self.inputs, self.judge
-        m.d.comb += [self.threshold.i.eq(self.port.o), self.labeller.i.eq(self.threshold.o)]
-        m.d.comb += inputs.width.eq(self.port.width)
+        shape, inputs, judge, light = self.shape, self.inputs, self.judge, self.light
+        for source, sink in pairwise(getattr(self, name) for name in _PIXEL_STAGES):
+            m.d.comb += sink.i.eq(source.o)
+        m.d.comb += [
+            self.correction.gain.eq(light.applied),
+            light.line_ends.eq(self.correction.line_ends),
+            light.verdict.eq(judge.verdict),
+            light.last_line.eq(judge.place.payload.last_line),
+            light.codes.eq(judge.codes.payload),
+            light.passing.eq(fires(judge.codes)),
+            self.rate.judged.eq(judge.decided),
+            self.rate.eject.eq(judge.verdict.eject),
+        ]
         wiring.connect(m, self.labeller.o, self.queue.i)
         wiring.connect(m, self.queue.moments, shape.i)
         wiring.connect(m, shape.o, inputs.shape)

@@ -13,6 +13,10 @@ from grainsort.spec.line.registers import MAX_CLASSES, Policy
 from grainsort.spec.line.registers import LineRegister as Line
 from grainsort.spec.records import HEADER, OUTCOME, PLACE
 
+# It holds from `decided` until the object's codes have passed.
+Verdict = data.StructLayout({"best": range(MAX_CLASSES), "known": 1, "eject": 1})
+_NOT_KNOWN = Flag.UNKNOWN | Flag.CLUMP | Flag.BORDER
+
 
 class VerdictStage(wiring.Component):
     """The hardware twin of `runtime.line.rules.Rules.ejects`; `spec.records` gives the format.
@@ -31,6 +35,7 @@ class VerdictStage(wiring.Component):
                 "reject": In(Line.REJECT.bits),
                 "policy": In(Line.POLICY.bits),
                 "confidence": In(Line.CONFIDENCE.bits),
+                "verdict": Out(Verdict),
                 **dict.fromkeys(("room", "booked", "too_late"), In(1)),
                 **dict.fromkeys(("decided", "book", "ejected", "late", "unreported"), Out(1)),
             }
@@ -45,6 +50,9 @@ class VerdictStage(wiring.Component):
         m.d.sync += [pulse.eq(0) for pulse in pulses]
         with m.If(self.booked):
             m.d.sync += [booking.eq(0), late.eq(self.too_late)]
+
+        m.d.comb += [self.verdict.best.eq(best), self.verdict.eject.eq(eject)]
+        m.d.comb += self.verdict.known.eq(~(flags & _NOT_KNOWN.value).any())
 
         def send(word: Value, when: Value | int = 1, ends: int = 0) -> None:
             m.d.sync += [self.o.payload.data.eq(word), self.o.payload.end.eq(ends)]
@@ -61,7 +69,13 @@ class VerdictStage(wiring.Component):
                 with m.If(self.results.valid):
                     m.d.sync += [margin.eq(result.data), doubtful.eq(margin < self.confidence)]
                     header = data.StructLayout(HEADER)(result.data)
-                    found = flag_word({Flag.CLUMP: place.clump, Flag.BORDER: place.border})
+                    found = flag_word(
+                        {
+                            Flag.UNKNOWN: place.chip,
+                            Flag.CLUMP: place.clump,
+                            Flag.BORDER: place.border,
+                        }
+                    )
                     m.d.sync += [best.eq(header.best), flags.eq(header.flags | found)]
                     with m.If(result.end):
                         m.next = "place0"
@@ -71,7 +85,7 @@ class VerdictStage(wiring.Component):
                     send(words.word_select(k, 32))
                     m.next = f"place{k + 1}" if k + 1 < PLACE.words else "codes"
                     if k == 0:
-                        verdict = self._ejects(best, flags, doubtful)
+                        verdict = self._ejects(best, flags, doubtful) | place.chip
                         m.d.sync += [signal.eq(verdict) for signal in (eject, booking, self.book)]
                         m.d.sync += [self.decided.eq(1), late.eq(0)]
             with m.State("codes"):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +18,18 @@ from grainsort.runtime.line.settings import LineOptions, Settings, settings_for
 from grainsort.runtime.line.sources import Source, frames_of
 from grainsort.runtime.model import Model
 from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION
+from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import MAX_SIDE, Detection
-from grainsort.vision.stream.measuring import cut_out
-from grainsort.vision.stream.objects import Labeller
-from grainsort.vision.stream.pixels import FlatField, foreground, grey_of
+from grainsort.vision.stream.finder import Finder
+from grainsort.vision.stream.learning.colours import learn_colours
+from grainsort.vision.stream.lit import extent, lit_part
+from grainsort.vision.stream.measuring import window_of
+from grainsort.vision.stream.pixels import FlatField
 
 WHITE_LEVEL = 240  # what the white reference reads once corrected
 _REFERENCE_FRAMES = 16
 _MARGIN = 4
+_BACKING_PIXELS = 100_000
 _TEST_WIDTH, _TEST_DELAY_MS = 64, 2.0
 
 
@@ -40,9 +44,12 @@ def flat_field_of(dark: Floats, white: Floats) -> FlatField:
         raise InputError("the dark and white references differ in width; take both with one camera")
     level = np.rint(dark)
     gain = np.rint((WHITE_LEVEL << GAIN_FRACTION) / np.maximum(white - level, 1))
-    if (dim := np.flatnonzero((gain >= 1 << GAIN_BITS).any(axis=1))).size:
+    dim = gain.max(axis=1) >= 1 << GAIN_BITS
+    first, last = extent(~dim)
+    gain[dim] = 0  # at the sides, that leaves a column out
+    if (within := first + np.flatnonzero(dim[first : last + 1])).size:
         raise InputError(
-            f"at column {dim[0]} the white reference is hardly brighter than the dark one; "
+            f"at column {within[0]} the white reference is hardly brighter than the dark one; "
             "add light, clean the window, and check that the two are not swapped"
         )
     if white.max() > 254:
@@ -89,19 +96,35 @@ def fire(line: Line) -> State:
     return line.state()
 
 
+def backing_colours(name: str, flat: FlatField | None) -> ColourTable:
+    """A table for which everything is an object that is unlike this view of the empty belt."""
+    with closing(frames_of(name)) as frames:
+        rgb = next(frames)
+    if flat:
+        flat.check_width(rgb.shape[1])
+        rgb = flat.correct(rgb)
+    rows, (first, last) = lit_part(rgb)
+    pixels = rgb[rows, first : last + 1].reshape(-1, 3)
+    return learn_colours(pixels[:: len(pixels) // _BACKING_PIXELS + 1], pixels[:0])
+
+
 def kernel_pictures(
     source: Source, detection: Detection, flat: FlatField | None
 ) -> Iterator[Bytes]:
     """Each whole kernel as the line sees it, with a margin from which its neighbours are gone."""
     if flat:
         flat.check_width(source.width)
-    labeller, kept = Labeller(source.width, detection), np.empty((0, source.width, 3), np.uint8)
-    for chunk in source.chunks:
-        rgb = flat.correct(chunk.rgb) if flat else chunk.rgb
-        kept = np.concatenate([kept[-MAX_SIDE - _MARGIN - 1 :], rgb])
-        found = labeller.push(rgb)
+    finder = Finder(source.width, detection, flat.columns if flat else source.columns)
+    colours, mask = finder.rgb, finder.mask
+    for chunk in chain(source.chunks, [None]):
+        if chunk:
+            found = finder.push(flat.correct(chunk.rgb) if flat else chunk.rgb)
+        else:
+            found = finder.flush()
+        colours = np.concatenate([colours[-MAX_SIDE - _MARGIN - 1 :], finder.rgb])
+        mask = np.concatenate([mask[-MAX_SIDE - _MARGIN - 1 :], finder.mask])
         for k in np.flatnonzero(found.flags == 0).tolist():
-            cutout = cut_out(kept, labeller.lines - len(kept), found, k, detection, _MARGIN)[0]
-            rgb, others = cutout.rgb.copy(), foreground(grey_of(cutout.rgb), detection)
-            rgb[others & (cutout.mask == 0)] = rgb[~others][0]
+            window, own = window_of(mask, finder.labeller.lines - len(mask), found, k, _MARGIN)
+            rgb = colours[window].copy()
+            rgb[mask[window] & ~own] = rgb[~mask[window]][0]
             yield rgb

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grainsort.arrays import Bytes
+from grainsort.arrays import Bools, Bytes
 from grainsort.program import Flag
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import Settings
-from grainsort.spec.line.registers import Fault
+from grainsort.spec.line import light
+from grainsort.spec.line.registers import RATE_OBJECTS, Fault
 from grainsort.vision.stream.features import raw_features
-from grainsort.vision.stream.objects import Labeller, Objects
+from grainsort.vision.stream.finder import Finder
+from grainsort.vision.stream.light import LightTracker
+from grainsort.vision.stream.objects import Objects
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class State:
     armed: bool = False
     healthy: bool = False
     faults: Fault = Fault(0)  # noqa: RUF009 (flags are immutable)
+    gain: float = 1.0  # that makes up for the lamp
 
 
 class Line(ABC):
@@ -69,35 +73,62 @@ class TwinLine(Line):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._labeller, self._state = Labeller(settings.width, settings.detection), State()
+        detection = replace(settings.detection, smallest=settings.least_judged)
+        self._finder = Finder(settings.width, detection, settings.columns)
+        self._light, self._state = LightTracker(), State()
+        self._unrated = np.zeros(0, bool)
 
     def push(self, rgb: Bytes) -> Records:
-        flat = self.settings.flat_field
-        return self._judge(self._labeller.push(flat.correct(rgb) if flat else rgb))
+        flat, parts = self.settings.flat_field, [Records.none(self.settings.model)]
+        self._state = replace(self._state, lines=self._state.lines + len(rgb))
+        while len(rgb):  # the gain of later lines depends on these verdicts
+            part, rgb = np.split(rgb, [self._light.lines_left])
+            part = self._light.corrected(flat.correct(part) if flat else part)
+            parts.append(self._judge(self._finder.push(part)))
+        return Records.joined(parts)
 
     def finish(self) -> Records:
-        return self._judge(self._labeller.flush())
+        return self._judge(self._finder.flush())
 
     def set_armed(self, armed: bool) -> None:
-        self._state = replace(self._state, armed=armed, healthy=armed)
+        faults = Fault(0) if armed else self._state.faults
+        self._state = replace(self._state, armed=armed, healthy=armed, faults=faults)
 
     def state(self) -> State:
         return self._state
 
     def _judge(self, objects: Objects) -> Records:
         settings, state = self.settings, self._state
-        sound = objects.flags != int(Flag.CLUMP)
+        sound, chip = objects.flags != int(Flag.CLUMP), objects.area < settings.detection.smallest
         codes = np.zeros((len(objects), len(settings.model.features)), np.int64)
-        codes[sound] = settings.scales.codes(raw_features(objects.sums[sound]))
+        codes[sound] = settings.scales.codes(raw_features(objects.sums[sound], settings.aspect))
         results = settings.model.datapath.run(codes)
-        results = replace(results, flags=results.flags | objects.flags)
-        eject = settings.rules.ejects(results)
+        results = replace(results, flags=results.flags | objects.flags | chip * int(Flag.UNKNOWN))
+        eject = settings.rules.ejects(results) | chip
+        if target := settings.light:
+            known = (objects.flags == 0) & ~results.unknown
+            too_dark = codes[:, target.input] < target.codes[results.best.astype(np.intp)]
+            self._light.vote(objects.last_line[known], too_dark[known])
+        faults = state.faults | self._faults(eject)
         self._state = replace(
             state,
-            lines=self._labeller.lines,
             specks=state.specks + objects.specks,
             judged=state.judged + len(objects),
             ejected=state.ejected + int(eject.sum()),
+            healthy=state.healthy and not faults,
+            faults=faults,
+            gain=self._light.gain / light.ONE,
         )
         place = objects.last_line, objects.left, objects.right, objects.height, objects.area
         return Records(results, *place, codes, eject, np.zeros_like(eject))
+
+    def _faults(self, eject: Bools) -> Fault:
+        eject, (least, most) = np.concatenate([self._unrated, eject]), self.settings.rules.band
+        rated, self._unrated = np.split(eject, [len(eject) - len(eject) % RATE_OBJECTS])
+        counts = np.count_nonzero(rated.reshape(-1, RATE_OBJECTS), axis=1)
+        blocked, self._finder.labeller.blocked = self._finder.labeller.blocked, False
+        return Fault(
+            Fault.REJECT_RATE * bool(((counts < least) | (counts > most)).any())
+            | Fault.LIGHT * self._light.at_limit
+            | Fault.BLOCKED * blocked
+        )

@@ -1,6 +1,6 @@
 """Everything that `grainsort sort` can be asked, and the run that follows from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from grainsort.runtime.line.commissioning import load_references
 from grainsort.runtime.line.journal import Journal, KernelRows
 from grainsort.runtime.line.opening import line_device, open_line
 from grainsort.runtime.line.run import Run, Watcher
-from grainsort.runtime.line.settings import LineOptions, check_model, settings_for
+from grainsort.runtime.line.settings import LineOptions, check_model, detection_of, settings_for
 from grainsort.runtime.line.source_scale import check_source_scale
 from grainsort.runtime.line.sources import SYNTHETIC, StripOptions, is_synthetic, open_source
 from grainsort.runtime.model import Model
@@ -44,10 +44,13 @@ class Job(LineOptions, StripOptions):
         if self.trigger and not is_real:
             raise InputError("--trigger needs a real board's trigger pin; leave it out")
         strip = {field.name: getattr(self, field.name) for field in fields(StripOptions)}
-        source = open_source(self.source, model_dpi=model.imaging.dpi, **strip)
-        check_source_scale(model, self.source, self.dpi)
         flat = load_references(self.references) if self.references else None
-        settings = settings_for(model, source.width, self, flat)
+        # With references or --threshold, the raw pixels say nothing of the backing.
+        detection = None if flat or self.threshold is not None else detection_of(model)
+        source = open_source(self.source, replace(model.imaging, detection=detection), **strip)
+        check_source_scale(model, self.source, self.dpi)
+        lit = replace(self, columns=self.columns or source.columns)
+        settings = settings_for(model, source.width, lit, flat)
         line = open_line(
             settings, self.device, self.core, bitstream=self.bitstream, simulator=self.simulator
         )

@@ -18,6 +18,7 @@ from grainsort.runtime.line.snapshot import Snapshot
 from grainsort.vision.synthetic import BeltChunk
 
 _EVERY_SECONDS = 1.0
+_SIZE_LIMITS = ("smallest", "largest", "longest")
 _ROW_NAMES = ("source", "item", "class", "best", "margin", "eject", "late")
 _PLACE_NAMES = ("last_line", "left", "right", "height", "area")
 
@@ -50,7 +51,10 @@ class Journal:
             "device": device,
             "width": settings.width,
             "reject": [model.classes[index] for index in settings.rules.reject],
-            **{part: asdict(getattr(settings, part)) for part in ("detection", "rules", "timing")},
+            "detection": {name: getattr(settings.detection, name) for name in _SIZE_LIMITS},
+            "columns": settings.columns,
+            "aspect": settings.aspect,
+            **{part: asdict(getattr(settings, part)) for part in ("rules", "timing")},
         }
         _append(path, _entry("start", start), '{"event": ')
 

@@ -12,12 +12,16 @@ from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.line.settings import LineOptions, Settings, check_model, settings_for
 from grainsort.runtime.model import Model
+from grainsort.spec.line.pixels import HUES
+from grainsort.spec.line.seams import SHAPE
+from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES, STEPS
+from grainsort.vision.stream.parting import SeamTable
 from grainsort.vision.stream.pixels import FlatField
 
 _LINES, _WIDTH, _CELL = 80, 64, 16
-_DETECTION = Detection(smallest=4, largest=150, longest=20)
+_MARKED = 0.03  # of the seam table's entries
 _DELAY_MS, _PULSE_MS = 0.4, 0.002  # the slowest engine judges the whole strip within this delay
 
 
@@ -41,12 +45,16 @@ def known_settings(model: Model, valves: int, seed: int) -> Settings:
         *(random.integers(*ends, (_WIDTH, 3), np.int64) for ends in ((0, 9), (230, 280)))
     )
     options = LineOptions(model.classes[::2], valves=valves, delay=_DELAY_MS, pulse=_PULSE_MS)
+    colours = ColourTable.of(0, random.integers(195, 215, HUES * HUES))
+    seams = random.random(SHAPE) < _MARKED
+    seams[..., 0] = seams[0] = False  # so that the bare backing and most of each object stay
+    detection = Detection(colours, SeamTable.of(seams), smallest=4, largest=150, longest=20)
 
     def scaled(centre: Floats, reach: Floats) -> Settings:
         settings = settings_for(
             replace(model, scaling=Scaling(centre, reach)), _WIDTH, options, flat
         )
-        return replace(settings, detection=_DETECTION)
+        return replace(settings, detection=detection)
 
     step = 1 / STEPS[[NAMES.index(name) for name in model.features]]
     coarse = scaled(2**15 * step, ONE * step)  # a code for each value of each feature

@@ -6,19 +6,25 @@ import numpy as np
 
 from grainsort.arrays import Bools, Ints
 from grainsort.program import Flag, Results
-from grainsort.spec.line.registers import Policy
+from grainsort.spec.line.registers import RATE_OBJECTS, Policy
 
 EJECT_ALL_ELSE = Policy.UNKNOWN | Policy.CLUMP | Policy.BORDER | Policy.DOUBTFUL
 
 
 @dataclass(frozen=True)
 class Rules:
-    """`spans` has each valve's first and last column. A margin under `margin` is doubtful."""
+    """`spans` has each valve's first and last column. A margin under `margin` is doubtful.
+
+    With `specks`, those are ejected too. `band` has the least and the most ejections, among
+    RATE_OBJECTS objects, that are no fault.
+    """
 
     reject: tuple[int, ...]
     spans: tuple[tuple[int, int], ...]
     policy: Policy = EJECT_ALL_ELSE
     margin: int = 0
+    specks: bool = False
+    band: tuple[int, int] = (0, RATE_OBJECTS)
 
     def ejects(self, results: Results) -> Bools:
         """The first that applies decides: clump or border, unknown, doubtful, the class."""

@@ -9,9 +9,10 @@ from grainsort.errors import InputError
 from grainsort.program.scaling import CODE_MAX, CODE_MIN, ONE
 from grainsort.runtime.model import Model
 from grainsort.spec.line.registers import LineRegister
-from grainsort.vision.stream.features import NAMES, STEPS
+from grainsort.vision.stream.features import NAMES, steps_of
 
 _MAX_GAIN, _MAX_SHIFT = ((1 << LineRegister.INPUT.fields[name]) - 1 for name in ("gain", "shift"))
+_BRIGHTNESS = "stream_green", "stream_red", "stream_blue"
 RETRAIN = "train one on pictures with --features stream (or stream,histogram)"
 
 
@@ -28,7 +29,7 @@ class Scales:
     shift: Ints
 
     @classmethod
-    def of(cls, model: Model) -> "Scales":
+    def of(cls, model: Model, aspect: float = 1.0) -> "Scales":
         if model.imaging is None:
             raise InputError(
                 f"the model was trained on a table, and the line sees pixels; {RETRAIN}"
@@ -39,7 +40,7 @@ class Scales:
                 f"the fabric cannot compute the model's {foreign[0]!r}{more}; {RETRAIN}"
             )
         features = np.array([NAMES.index(name) for name in model.features], np.int64)
-        steps = STEPS[features.astype(np.intp)]
+        steps = steps_of(aspect)[features.astype(np.intp)]
         slope = ONE / (model.scaling.reach * steps)
         shift = np.clip(np.floor(np.log2(_MAX_GAIN / slope)), 0, _MAX_SHIFT)
         gain = np.clip(np.rint(slope * 2**shift), 1, _MAX_GAIN)
@@ -54,3 +55,18 @@ class Scales:
 def features_of(model: Model, codes: Ints) -> Floats:
     """The features that these codes stand for, in raw units."""
     return model.scaling.centre + (codes + 0.5) / ONE * model.scaling.reach
+
+
+@dataclass(frozen=True, eq=False)
+class LightTarget:
+    """The input that shows how bright a kernel is, and its usual code in each class."""
+
+    input: int
+    codes: Ints
+
+    @classmethod
+    def of(cls, model: Model) -> "LightTarget | None":
+        known = [model.features.index(name) for name in _BRIGHTNESS if name in model.features]
+        if not known:
+            return None
+        return cls(known[0], model.scaling.codes(model.training.class_means)[:, known[0]])

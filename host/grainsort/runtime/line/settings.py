@@ -6,22 +6,32 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from grainsort.arrays import Ints
 from grainsort.data.names import name_key
 from grainsort.errors import InputError
 from grainsort.runtime.line import timing as limits
 from grainsort.runtime.line.rules import EJECT_ALL_ELSE, Rules
-from grainsort.runtime.line.scales import Scales
+from grainsort.runtime.line.scales import LightTarget, Scales
 from grainsort.runtime.line.timing import CYCLES_PER_MS, Timing
 from grainsort.runtime.model import Model
 from grainsort.spec.line.build import MAX_VALVES, LineBuild
 from grainsort.spec.line.pixels import MAX_WIDTH
-from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, Mode, Policy
+from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, RATE_OBJECTS, Mode, Policy
 from grainsort.spec.line.registers import LineRegister as Line
+from grainsort.spec.line.seams import LINES_BEHIND
 from grainsort.vision.features import histogram
-from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.colours import ColourTable
+from grainsort.vision.stream.detection import Detection, check_aspect
+from grainsort.vision.stream.features import moment_weights
 from grainsort.vision.stream.pixels import FlatField
 
 OTHERS = ("unknown", "clump", "border", "doubtful")
+_SPECKS = -1  # among the classes to eject
+_DUST, _LEAST_CHIP = (
+    8,
+    4,
+)  # an eighth of the largest speck, or under 4 pixels, is only dust or noise
+_WEIGHTS = Line.WEIGHT_ACROSS, Line.WEIGHT_ALONG, Line.WEIGHT_MIXED
 _QUEUE_CYCLES = CYCLES_PER_MS // 2  # in the default delay, for kernels that wait for a slow core
 _MAX_OPEN_MS = 50.0
 _DARKEST = 0.003  # of a kernel's pixels, on its edge, may fall under the threshold
@@ -42,6 +52,9 @@ class LineOptions:
     max_open: float | None = None
     trigger: bool = False
     threshold: int | None = None
+    columns: tuple[int, int] | None = None  # the first and last that are lit
+    aspect: float | None = None
+    reject_band: tuple[float, float] = (0.0, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,22 +66,33 @@ class Settings:
     scales: Scales
     rules: Rules
     timing: Timing
+    columns: tuple[int, int]
+    aspect: float
+    light: LightTarget | None
 
     @property
     def build(self) -> LineBuild:
         """The line that these settings need."""
         return LineBuild(valves=len(self.rules.spans))
 
+    @property
+    def least_judged(self) -> int:
+        """The area from which an object gets a verdict."""
+        smallest = self.detection.smallest
+        return min(smallest, max(_LEAST_CHIP, smallest // _DUST)) if self.rules.specks else smallest
+
     def writes(self) -> Iterator[tuple[int, int]]:
         """The register writes that set up the fabric."""
         detection, rules, timing = self.detection, self.rules, self.timing
-        mode = detection.dark_objects * Mode.DARK_OBJECTS | timing.trigger * Mode.TRIGGER
+        mode = bool(self.light) * Mode.TRACK_LIGHT | timing.trigger * Mode.TRIGGER
         values = {
             Line.MODE: mode | (self.flat_field is not None) * Mode.FLAT_FIELD,
             Line.WIDTH: self.width,
             Line.LINE_PERIOD: 0 if timing.trigger else timing.period,
-            Line.THRESHOLD: detection.threshold,
-            Line.SMALLEST: detection.smallest,
+            Line.LEVEL_SHIFT: detection.colours.shift,
+            Line.SMALLEST: self.least_judged,
+            Line.LEAST_KERNEL: detection.smallest,
+            **dict(zip(_WEIGHTS, moment_weights(self.aspect), strict=True)),
             Line.LARGEST: detection.largest,
             Line.LONGEST: detection.longest,
             Line.INPUTS: len(self.scales.features),
@@ -82,6 +106,16 @@ class Settings:
         }
         for register, value in values.items():
             yield from register.writes(value=int(value))
+        yield from Line.COLUMNS.writes(first=self.columns[0], last=self.columns[1])
+        yield from Line.REJECT_BAND.writes(least=rules.band[0], most=rules.band[1])
+        (low, rest), seams = detection.colours.rows.T, np.frombuffer(detection.seams.bits, "<u2")
+        yield from Line.COLOUR.writes(low=low, rest=rest, hue=_places(low))
+        yield from Line.SEAMS.writes(entries=seams.astype(np.int64), word=_places(seams))
+        if light := self.light:
+            yield from Line.LIGHT_INPUT.writes(value=light.input)
+            yield from Line.LIGHT_TARGET.writes(
+                code=light.codes & 0xFFFF, best=_places(light.codes)
+            )
         scales = self.scales
         for k, feature in enumerate(scales.features):
             yield from Line.INPUT_OFFSET.writes(value=scales.offset[k])
@@ -97,12 +131,16 @@ class Settings:
             )
 
 
+def _places(values: np.ndarray) -> Ints:
+    return np.arange(len(values), dtype=np.int64)
+
+
 def model_warnings(model: Model) -> list[str]:
     if model.imaging and "stream" in model.imaging.feature_sets:
         return []
     return [
-        "the model was trained on outlines that the line's threshold only approximates, so more "
-        "kernels may be unknown or wrong; --features stream,histogram trains on the line's own"
+        "the model was trained on outlines that the line only approximates, so more "
+        "kernels may be unknown or wrong; --recipe line trains on the line's own"
     ]
 
 
@@ -114,12 +152,13 @@ def check_model(model: Model) -> None:
 
 
 def detection_of(model: Model) -> Detection:
-    """What training learnt of threshold and sizes; failing that, what its record shows."""
+    """What training learnt; failing that, what its record shows."""
     if model.imaging and model.imaging.detection:
         return model.imaging.detection
     if model.features == histogram.NAMES:
         darker = np.cumsum([0, *model.training.class_means.mean(axis=0)])
-        return Detection(round(np.interp(_DARKEST, darker, np.linspace(0, 255, len(darker)))))
+        threshold = round(np.interp(_DARKEST, darker, np.linspace(0, 255, len(darker))))
+        return Detection(ColourTable.of_threshold(threshold))
     if not {"stream_area", "stream_length"} <= {*model.features}:
         return Detection()
     area, length = model.features.index("stream_area"), model.features.index("stream_length")
@@ -135,14 +174,23 @@ def settings_for(
         raise InputError(f"the strip is {width:,} pixels wide; the line takes up to {MAX_WIDTH:,}")
     if flat:
         flat.check_width(width)
-    detection = detection_of(model)
+    assert model.imaging
+    aspect = model.imaging.aspect if options.aspect is None else options.aspect
+    check_aspect(aspect)
+    detection = detection_of(model).stretched(model.imaging.aspect, aspect)
     if options.threshold is not None:
-        detection = replace(detection, threshold=options.threshold)
-    rules, timing = _rules(model, width, options), _timing(width, detection, options)
-    return Settings(model, width, detection, flat, Scales.of(model), rules, timing)
+        colours = ColourTable.of_threshold(options.threshold, detection.colours.has_light_backing)
+        detection = replace(detection, colours=colours)
+    first, last = columns = options.columns or (flat.columns if flat else (0, width - 1))
+    if not 0 <= first <= last < width:
+        raise InputError(f"--columns {first} {last}: give two columns from 0 to {width - 1}")
+    rules = _rules(model, _spans(columns, width, options), options)
+    light = LightTarget.of(model) if detection.tracks_light else None
+    scales, timing = Scales.of(model, aspect), _timing(width, detection, options)
+    return Settings(model, width, detection, flat, scales, rules, timing, columns, aspect, light)
 
 
-def _rules(model: Model, width: int, options: LineOptions) -> Rules:
+def _rules(model: Model, spans: tuple[tuple[int, int], ...], options: LineOptions) -> Rules:
     policy = EJECT_ALL_ELSE
     for name in options.keep:
         if name not in OTHERS:
@@ -152,8 +200,13 @@ def _rules(model: Model, width: int, options: LineOptions) -> Rules:
         raise InputError(f"--confidence {options.confidence:g}: give 0.5 or more, and less than 1")
     odds = options.confidence / (1 - options.confidence)
     margin = min(math.ceil(math.log(odds) / model.score_step), 2**32 - 1)
-    reject = {index for name in options.reject for index in _classes_named(model, name)}
-    return Rules(tuple(sorted(reject)), _spans(width, options), policy, margin)
+    reject = {each for name in options.reject for each in _classes_named(model, name)}
+    low, high = options.reject_band
+    if not 0 <= low < high <= 1:
+        raise InputError(f"--reject-band {low:g} {high:g}: give two shares from 0 to 1, in order")
+    band = math.ceil(low * RATE_OBJECTS), math.floor(high * RATE_OBJECTS)
+    classes = tuple(sorted(reject - {_SPECKS}))
+    return Rules(classes, spans, policy, margin, _SPECKS in reject, band)
 
 
 def _classes_named(model: Model, text: str) -> list[int]:
@@ -164,18 +217,24 @@ def _classes_named(model: Model, text: str) -> list[int]:
         return [keys.index(name_key(text))]
     if "," in text:
         return [index for name in text.split(",") for index in _classes_named(model, name)]
+    if name_key(text) in ("speck", "specks"):
+        return [_SPECKS]
     if name_key(text) in OTHERS:  # ejected unless kept
         return []
     raise InputError(f"--reject {text}: the model's classes are {', '.join(model.classes)}")
 
 
-def _spans(width: int, options: LineOptions) -> tuple[tuple[int, int], ...]:
+def _spans(
+    columns: tuple[int, int], width: int, options: LineOptions
+) -> tuple[tuple[int, int], ...]:
     count = len(options.spans) or options.valves
-    if not 1 <= count <= min(MAX_VALVES, width):
+    lit = columns[1] + 1 - columns[0]
+    if not 1 <= count <= min(MAX_VALVES, lit):
         raise InputError(f"a line has 1 to {MAX_VALVES} valves, with a column or more for each")
-    edges = [width * valve // count for valve in range(count + 1)]
+    edges = [columns[0] + lit * valve // count for valve in range(count + 1)]
     spans = options.spans or tuple((edges[k], edges[k + 1] - 1) for k in range(count))
-    covered = np.zeros(width, bool)
+    covered = np.ones(width, bool)
+    covered[columns[0] : columns[1] + 1] = False
     for first, last in spans:
         if not 0 <= first <= last < width:
             raise InputError(f"--span {first} {last}: give two columns from 0 to {width - 1}")
@@ -195,7 +254,7 @@ def _timing(width: int, detection: Detection, options: LineOptions) -> Timing:
             raise InputError(f"--line-rate: at this width, give {slowest} to {fastest:,} a second")
         period = round(second / options.line_rate)
     most_delay, most_open = limits.MAX_DELAY_MS, limits.MAX_OPEN_MS
-    passing = (detection.longest + 2) * period + _QUEUE_CYCLES
+    passing = (detection.longest + 2 + LINES_BEHIND) * period + _QUEUE_CYCLES
     delay = _cycles("--delay", options.delay, passing, most_delay)
     kernel = max(2, round(math.sqrt(detection.smallest))) * period  # about half a kernel's width
     pulse = _cycles("--pulse", options.pulse, kernel, most_open / 2)

@@ -1,7 +1,7 @@
 """A run's running totals, and a still picture of them."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.model import Model
-from grainsort.spec.line.registers import Fault
+from grainsort.spec.line.registers import RATE_OBJECTS, Fault
 from grainsort.vision.synthetic import BeltChunk
 
 VIEW_LINES = 1024
@@ -25,11 +25,14 @@ _FAULTS = {
     Fault.LATE: "verdicts came after the time of their pulse; lengthen --delay",
     Fault.UNREPORTED: "this computer fell behind, so the report lacks some sorted objects",
     Fault.SHORT_LINE: "lines ended early; check the sensor's width",
-    Fault.BLOCKED: "an object went on for over 1,000 lines; clean the window, check the threshold",
+    Fault.BLOCKED: "an object went on for over 1,000 lines; clean the window, check the backing",
     Fault.MODEL: "the engine lost its model; start the line again",
     Fault.CAPPED: "a valve was shut for staying open too long; lower the feed, or shorten --pulse",
     Fault.HEARTBEAT: "the heartbeat stopped, so the valves were shut; arm the line again",
+    Fault.LIGHT: "the light has changed by more than the line makes up for; check the lamp",
 }
+_NOTABLE_DRIFT = 2.0  # standard deviations
+_MOSTLY_CLUMPS = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class Snapshot:
     view: Bytes
     view_line: int
     recent: Records
+    rate_fault: str | None = None  # why the reject rate last left its band
 
     @property
     def total(self) -> int:
@@ -67,21 +71,23 @@ class Snapshot:
 
     @property
     def warnings(self) -> list[str]:
-        return [text for fault, text in _FAULTS.items() if fault & self.state.faults]
+        texts = [text for fault, text in _FAULTS.items() if fault & self.state.faults]
+        if self.state.faults & Fault.REJECT_RATE:
+            texts.append(self.rate_fault or "the reject rate left its band; see --reject-band")
+        if self.named_counts["clump"] > _MOSTLY_CLUMPS * self.total:
+            texts.append(
+                "most objects are larger than any kernel that the model learnt; if they are single "
+                "kernels, the scale differs from training's, so check --dpi and --aspect"
+            )
+        return texts
 
     def recent_kernels(self) -> tuple[Floats, Ints]:
         """The features and best classes of the latest whole kernels."""
-        kernels = self.recent[self.recent.whole]
-        return features_of(self.model, kernels.codes), kernels.results.best.astype(np.intp)
+        return _kernels(self.model, self.recent)
 
     def drift(self) -> dict[str, float]:
         """How far each feature of the recent kernels lies from training, in standard deviations."""
-        (features, best), record = self.recent_kernels(), self.model.training
-        if not len(best):
-            return {}
-        spread = np.maximum(record.class_deviations, 0.04 * self.model.scaling.reach)
-        shifts = (features - record.class_means[best]) / spread[best]
-        return dict(zip(self.model.features, np.median(shifts, axis=0).tolist(), strict=True))
+        return _drift(self.model, self.recent)
 
     def as_json(self) -> dict[str, Any]:
         state = self.state
@@ -96,10 +102,49 @@ class Snapshot:
             "armed": state.armed,
             "healthy": state.healthy,
             "faults": [str(fault.name).lower() for fault in Fault if fault & state.faults],
+            "light_gain": round(state.gain, 4),
             "seconds": round(self.seconds, 3),
             "kernels_per_s": round(self.kernels_per_s, 1),
             "pixels_per_s": round(self.pixels_per_s),
         }
+
+
+def _kernels(model: Model, records: Records) -> tuple[Floats, Ints]:
+    kernels = records[records.whole]
+    return features_of(model, kernels.codes), kernels.results.best.astype(np.intp)
+
+
+def _drift(model: Model, records: Records) -> dict[str, float]:
+    (features, best), record = _kernels(model, records), model.training
+    if not len(best):
+        return {}
+    spread = np.maximum(record.class_deviations, 0.04 * model.scaling.reach)
+    shifts = (features - record.class_means[best]) / spread[best]
+    return dict(zip(model.features, np.median(shifts, axis=0).tolist(), strict=True))
+
+
+def _rate_fault(settings: Settings, records: Records) -> str:
+    """Says why so many of these objects were ejected, or so few."""
+    model, (least, most), ejected = settings.model, settings.rules.band, records[records.eject]
+    text = (
+        f"{len(ejected) / len(records):.0%} of {len(records)} objects were ejected, outside the "
+        f"--reject-band of {least / RATE_OBJECTS:.0%} to {most / RATE_OBJECTS:.0%}"
+    )
+    if len(ejected) < least:
+        return f"{text}; check that the feed is the usual one, and what --reject names"
+    outcome, count = Counter(ejected.outcomes(model.classes).tolist()).most_common(1)[0]
+    text += f"; {count} of them were {outcome!r}"
+    shifts = _drift(model, ejected)
+    name = max(shifts, key=lambda name: abs(shifts[name]), default=None)
+    if name and outcome != "clump" and abs(shifts[name]) > _NOTABLE_DRIFT:
+        way = "above" if shifts[name] > 0 else "below"
+        text += f", with {name} {abs(shifts[name]):.0f} standard deviations {way} training's"
+    cures = {
+        "unknown": "check the lamp, the focus, the scale and the product",
+        "clump": "lower the feed, or check the scale and the backing",
+        "border": "keep the feed away from the sides",
+    }
+    return f"{text}; {cures.get(outcome, 'check the feed, or widen the band')}"
 
 
 class Totals:
@@ -112,7 +157,8 @@ class Totals:
         self._pulses = np.zeros(len(settings.rules.spans), np.int64)
         self._saturated = self._ejected = self._late = self._lines = 0
         self._view = np.empty((0, settings.width, 3), np.uint8)
-        self._recent = Records.none(model)
+        self._recent = self._unrated = Records.none(model)
+        self._rate_fault: str | None = None
         self._start = time.monotonic(), 0, 0
         self._marks = deque([self._start])
 
@@ -132,6 +178,12 @@ class Totals:
         self._saturated += int((records.results.saturated & records.whole).sum())
         self._ejected, self._late = self._ejected + len(hit), self._late + int(records.late.sum())
         self._recent = Records.joined([self._recent, records])[-RECENT_OBJECTS:]
+        self._unrated = Records.joined([self._unrated, records])
+        while len(self._unrated) >= RATE_OBJECTS:
+            rated, self._unrated = self._unrated[:RATE_OBJECTS], self._unrated[RATE_OBJECTS:]
+            least, most = self._settings.rules.band
+            if not least <= np.count_nonzero(rated.eject) <= most:
+                self._rate_fault = _rate_fault(self._settings, rated)
 
     def snapshot(self, state: State, running: bool) -> Snapshot:
         marks, now = self._marks, time.monotonic()
@@ -156,4 +208,5 @@ class Totals:
             view=self._view,
             view_line=self._lines - len(self._view),
             recent=self._recent,
+            rate_fault=self._rate_fault,
         )

@@ -14,8 +14,10 @@ from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.runtime.line.frames import strip_of
 from grainsort.spec.line.pixels import MAX_WIDTH
+from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import check_dpi, read_picture
-from grainsort.vision.stream.pixels import at_scale
+from grainsort.vision.stream.lit import check_backing, lit_part
+from grainsort.vision.stream.pixels import zoomed
 from grainsort.vision.suffixes import is_picture
 from grainsort.vision.synthetic import BELT_DPI, BeltChunk, render_belt
 
@@ -25,15 +27,20 @@ _CHUNK_PIXELS = 1 << 17
 _BELT_MM = 50
 _BELT_COVERAGE = 0.06
 _POOL = 500
+_AS_TAKEN = Imaging()
 
 
 @dataclass(frozen=True)
 class Source:
-    """One pass over a strip. Only the synthetic belt's chunks say where their kernels are."""
+    """One pass over a strip. Only the synthetic belt's chunks say where their kernels are.
+
+    `columns` are the first and last that are lit, where the first lines show that.
+    """
 
     name: str
     width: int
     chunks: Iterator[BeltChunk]
+    columns: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,19 +57,19 @@ class StripOptions:
 
 @dataclass(frozen=True)
 class SourceKind:
-    """`open` gets the name, the options and the model's dpi, to which it brings the pixels."""
+    """`open` gets the name, the options and the model's imaging, which gives the scale."""
 
     description: str
     matches: Callable[[str], bool]
-    open: Callable[[str, StripOptions, float | None], Source]
+    open: Callable[[str, StripOptions, Imaging], Source]
     frames: Callable[[str], Generator[Bytes, None, None]] | None = None
 
 
-def open_source(name: str, *, model_dpi: float | None = None, **options: Any) -> Source:
+def open_source(name: str, imaging: Imaging = _AS_TAKEN, **options: Any) -> Source:
     """`name` is of one of SOURCE_KINDS, and `options` are those of `StripOptions`."""
     strip = StripOptions(**options)
     check_dpi(strip.dpi)
-    return _kind_of(name).open(name, strip, model_dpi)
+    return _kind_of(name).open(name, strip, imaging)
 
 
 def frames_of(name: str) -> Generator[Bytes, None, None]:
@@ -79,8 +86,8 @@ def _kind_of(name: str) -> SourceKind:
     raise InputError(f"{name}: is no file; give {' or '.join(k.description for k in SOURCE_KINDS)}")
 
 
-def _open_belt(name: str, options: StripOptions, model_dpi: float | None) -> Source:
-    scale = model_dpi or options.dpi or BELT_DPI
+def _open_belt(name: str, options: StripOptions, imaging: Imaging) -> Source:
+    scale = imaging.working_dpi or options.dpi or BELT_DPI
     width = options.width or min(MAX_WIDTH, round(_BELT_MM * scale / 25.4))
     belt = render_belt(
         options.kernels or None,
@@ -94,28 +101,36 @@ def _open_belt(name: str, options: StripOptions, model_dpi: float | None) -> Sou
     return Source("the synthetic belt", width, belt)
 
 
-def _open_picture(name: str, options: StripOptions, model_dpi: float | None) -> Source:
+def _open_picture(name: str, options: StripOptions, imaging: Imaging) -> Source:
     picture = read_picture(name, options.dpi)
-    rgb = at_scale(picture.rgb, picture.dpi, model_dpi)
-    if len(rgb) <= MAX_WIDTH < rgb.shape[1]:  # it fits sideways, and no feature can tell
-        rgb = rgb.transpose(1, 0, 2)
-    lines = max(1, _CHUNK_PIXELS // rgb.shape[1])
-    return _source(name, (rgb[top : top + lines] for top in range(0, len(rgb), lines)))
+    rgb = zoomed(picture.rgb, imaging.zoom(picture.dpi))
+    if len(rgb) <= MAX_WIDTH < rgb.shape[1] and imaging.aspect == 1:
+        rgb = rgb.transpose(1, 0, 2)  # it fits sideways, and no feature can tell
+    rows, columns = _lit(rgb, imaging, name)
+    rgb, lines = rgb[rows], max(1, _CHUNK_PIXELS // rgb.shape[1])
+    parts = (rgb[top : top + lines] for top in range(0, len(rgb), lines))
+    return Source(name, rgb.shape[1], _numbered(parts), columns)
 
 
-def _open_frames(name: str, options: StripOptions, model_dpi: float | None) -> Source:
-    frames = (at_scale(rgb, options.dpi, model_dpi) for rgb in frames_of(name))
-    return _source(name, strip_of(frames, options.advance, name))
-
-
-def _source(name: str, parts: Iterator[Bytes]) -> Source:
+def _open_frames(name: str, options: StripOptions, imaging: Imaging) -> Source:
+    frames = (zoomed(rgb, imaging.zoom(options.dpi)) for rgb in frames_of(name))
+    parts = strip_of(frames, options.advance, name)
     first = next(parts)
-    if (width := first.shape[1]) > MAX_WIDTH:
+    columns = _lit(first, imaging, name)[1]
+    return Source(name, first.shape[1], _numbered(itertools.chain([first], parts)), columns)
+
+
+def _lit(rgb: Bytes, imaging: Imaging, name: str) -> tuple[slice, tuple[int, int] | None]:
+    """The lit rows and columns of the first lines, if the line can take them at all."""
+    if (width := rgb.shape[1]) > MAX_WIDTH:
         raise InputError(
             f"{name}: is {width:,} pixels wide, and the line takes {MAX_WIDTH:,}; "
             "crop it, or use a lower resolution for both training and sorting"
         )
-    return Source(name, width, _numbered(itertools.chain([first], parts)))
+    if not imaging.detection:
+        return slice(None), None
+    check_backing(rgb, imaging.detection.colours, name)
+    return lit_part(rgb, imaging.detection.colours)
 
 
 def _numbered(parts: Iterable[Bytes]) -> Iterator[BeltChunk]:

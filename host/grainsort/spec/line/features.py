@@ -6,6 +6,7 @@ The fabric's sums, its twin's, and the names that training sees all follow from 
 from dataclasses import dataclass
 
 MOMENT_FRACTION = 6
+WEIGHT_FRACTION = 12  # of the factors that make up for pixels that are not square
 BINS = 15
 # What is known of each pixel, and how many values that has. The labeller and its twin supply each.
 CHANNELS = {"red": 256, "green": 256, "blue": 256, "bin": BINS}

@@ -3,9 +3,11 @@
 import enum
 
 from grainsort.spec.fields import BitFields
+from grainsort.spec.line import light
 from grainsort.spec.line.build import MAX_VALVES
-from grainsort.spec.line.features import FEATURE_BITS
-from grainsort.spec.line.pixels import COLUMN_BITS, GAIN_BITS
+from grainsort.spec.line.features import FEATURE_BITS, WEIGHT_FRACTION
+from grainsort.spec.line.pixels import BOUND_BITS, COLUMN_BITS, GAIN_BITS, HUE_BITS, MAX_SHIFT
+from grainsort.spec.line.seams import ENTRIES
 from grainsort.spec.registers import RegisterMap
 
 LINE_IDENTITY = int.from_bytes(b"GRSL", "big")
@@ -19,10 +21,16 @@ MIN_TICK = 32
 _TICK_BITS = (TIMELINE_TICKS - 1).bit_length()
 PACKET_RECORDS = 4096
 MAX_RECORD_WORDS = 64
+RATE_OBJECTS = 256  # over which the reject rate is taken
 
 _FLAT_FIELD = BitFields(dark=8, gain=GAIN_BITS, column=COLUMN_BITS, channel=2)
 _INPUT = BitFields(gain=16, shift=5, feature=FEATURE_BITS, input=FEATURE_BITS)
 _SPAN = BitFields(first=COLUMN_BITS, last=COLUMN_BITS, valve=(MAX_VALVES - 1).bit_length())
+_COLUMNS = BitFields(first=COLUMN_BITS, last=COLUMN_BITS)
+_COLOUR = BitFields(low=BOUND_BITS, rest=BOUND_BITS, hue=2 * HUE_BITS)
+_SEAMS = BitFields(entries=16, word=(ENTRIES // 16 - 1).bit_length())
+_LIGHT_TARGET = BitFields(code=16, best=(MAX_CLASSES - 1).bit_length())
+_BAND = BitFields(least=RATE_OBJECTS.bit_length(), most=RATE_OBJECTS.bit_length())
 
 
 class Command(enum.IntFlag):
@@ -33,9 +41,9 @@ class Command(enum.IntFlag):
 
 
 class Mode(enum.IntFlag):
-    DARK_OBJECTS = 1
     FLAT_FIELD = 2
     TRIGGER = 4
+    TRACK_LIGHT = 8
 
 
 class Policy(enum.IntFlag):
@@ -63,6 +71,8 @@ class Fault(enum.IntFlag):
     MODEL = 32
     CAPPED = 64
     HEARTBEAT = 128
+    REJECT_RATE = 256
+    LIGHT = 512
 
 
 class LineRegister(RegisterMap):
@@ -76,8 +86,7 @@ class LineRegister(RegisterMap):
     MODE = 0x74, "both", "switches", Mode
     WIDTH = 0x78, "both", "pixels in a line", COLUMN_BITS + 1
     LINE_PERIOD = 0x7C, "both", "least cycles from one line's start to the next", 24
-    THRESHOLD = 0x80, "both", "grey level that parts objects from the background", 8
-    SMALLEST = 0x84, "both", "an object of fewer pixels is a speck", 16
+    SMALLEST = 0x84, "both", "an object of fewer pixels is a speck, and only counted", 16
     LARGEST = 0x88, "both", "an object of more pixels is a clump", 16
     LONGEST = 0x8C, "both", "an object with a longer side is a clump", 9
     FLAT_FIELD = 0x90, "write", "corrects one colour of one column", _FLAT_FIELD
@@ -101,3 +110,15 @@ class LineRegister(RegisterMap):
     UNREPORTED = 0xD8, "read", "objects judged, but with no room for their record"
     SHORT_LINES = 0xDC, "read", "lines that ended before `WIDTH` pixels"
     CAPPED = 0xE0, "read", "times that `MAX_OPEN` shut a valve"
+    COLUMNS = 0x200, "both", "the lit columns; the others are backing", _COLUMNS
+    COLOUR = 0x204, "write", "one row of the colour table", _COLOUR
+    LEVEL_SHIFT = 0x208, "both", "from a colour's distance to its level", MAX_SHIFT.bit_length()
+    SEAMS = 0x20C, "write", "16 entries of the seam table", _SEAMS
+    WEIGHT_ACROSS = 0x210, "both", "of the moment across the strip", WEIGHT_FRACTION + 1
+    WEIGHT_ALONG = 0x214, "both", "of the moment along it", WEIGHT_FRACTION + 1
+    WEIGHT_MIXED = 0x218, "both", "of the mixed moment", WEIGHT_FRACTION + 1
+    LEAST_KERNEL = 0x21C, "both", "a judged object of fewer pixels is unknown, and ejected", 16
+    LIGHT_INPUT = 0x220, "both", "the input that shows how bright a kernel is", FEATURE_BITS
+    LIGHT_TARGET = 0x224, "write", "that input's usual code in one class", _LIGHT_TARGET
+    LIGHT_GAIN = 0x228, "read", f"makes up for the lamp; {light.ONE} is 1"
+    REJECT_BAND = 0x22C, "both", f"ejections among {RATE_OBJECTS} objects that are no fault", _BAND

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.spec.line.features import FEATURES, MEANS, MOMENT_FRACTION, SHAPES
+from grainsort.spec.line.features import FEATURES, MEANS, MOMENT_FRACTION, SHAPES, WEIGHT_FRACTION
 from grainsort.vision.stream import objects as column
 
 NAMES = tuple(feature.name for feature in FEATURES)
@@ -13,7 +13,23 @@ STEPS = np.array([1 << feature.fraction for feature in FEATURES], np.float64)
 _FRACTIONS = np.array([mean.fraction for mean in MEANS], np.int64)
 
 
-def raw_features(sums: Ints) -> Ints:
+def moment_weights(aspect: float) -> tuple[int, int, int]:
+    """What the moments across, along and of both are multiplied by to make the pixels square.
+
+    A pixel is `aspect` times as long, in the direction of travel, as it is wide. Its longer side
+    becomes the unit, so no weight is over 1.
+    """
+    across, along, one = min(1, 1 / aspect), min(1, aspect), 1 << WEIGHT_FRACTION
+    return round(one * across**2), round(one * along**2), round(one * across * along)
+
+
+def steps_of(aspect: float) -> Floats:
+    """STEPS, where sizes are in the width of a pixel with this aspect."""
+    sizes = {"stream_area": aspect, "stream_length": max(aspect, 1), "stream_width": max(aspect, 1)}
+    return STEPS / [sizes.get(name, 1) for name in NAMES]
+
+
+def raw_features(sums: Ints, aspect: float = 1.0) -> Ints:
     """A column for each of NAMES. Length and width are the axes of the ellipse of equal moments.
 
     They come from exact central moments, so position, mirroring and quarter turns change no bit.
@@ -26,22 +42,30 @@ def raw_features(sums: Ints) -> Ints:
     def mean(moment: Ints) -> Ints:
         return (np.abs(moment) << MOMENT_FRACTION) // (area * area)
 
-    across, along = central(column.XX, column.X, column.X), central(column.YY, column.Y, column.Y)
-    spread, skew = mean(across + along), mean(2 * central(column.XY, column.X, column.Y))
+    moments = (
+        central(column.XX, column.X, column.X),
+        central(column.YY, column.Y, column.Y),
+        -central(column.XY, column.X, column.Y),  # the fabric counts lines backwards
+    )
+    across, along, mixed = (
+        moment * weight >> WEIGHT_FRACTION
+        for moment, weight in zip(moments, moment_weights(aspect), strict=True)
+    )
+    spread, skew = mean(across + along), mean(2 * mixed)
     stretch = _root(mean(across - along) ** 2 + skew**2)
     results = {
         "area": area,
         "length": _root((spread + stretch) << 7),
-        "width": _root((spread - stretch) << 7),
+        "width": _root(np.maximum(spread - stretch, 0) << 7),
         "variance": mean(central(column.GREY_SQUARED, column.GREY, column.GREY)) >> 4,
     }
     means = (sums[:, column.FIRST_MEAN :] << _FRACTIONS) // area[:, None]
     return np.column_stack([*(results[shape.result] for shape in SHAPES), means])
 
 
-def in_units(raw: Ints) -> Floats:
-    """Pixels, grey levels and shares. Every step is a power of two, so nothing is rounded."""
-    return raw / STEPS
+def in_units(raw: Ints, aspect: float = 1.0) -> Floats:
+    """Pixels, grey levels and shares."""
+    return raw / steps_of(aspect)
 
 
 def _root(values: Ints) -> Ints:

@@ -1,18 +1,18 @@
 """Whole pictures, measured as the line would measure them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from grainsort.arrays import Bytes, Floats
+from grainsort.arrays import Bools, Bytes, Floats
 from grainsort.program import Flag
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.stream.detection import MAX_AREA, MAX_SIDE, Detection
 from grainsort.vision.stream.features import NAMES, STREAM_NAMES, in_units, raw_features
-from grainsort.vision.stream.objects import Labeller, Objects, sums_of
-from grainsort.vision.stream.pixels import foreground, grey_of
+from grainsort.vision.stream.finder import Finder
+from grainsort.vision.stream.lit import lit_part
+from grainsort.vision.stream.objects import Objects, sums_of
 
 _CHUNK_PIXELS = 1 << 20
 _CLOSE_UP = 0.15  # a lone object that covers this much of its picture was cropped, not cut
@@ -39,42 +39,40 @@ class Found:
         return edges[0].reshape(-1, 2) + np.array([self.left, self.top])
 
 
-def find_objects(rgb: Bytes, detection: Detection) -> list[Found]:
-    """Every object but the specks, with the line's own mask: not split, smoothed or filled."""
-    found = [
-        Found(*cut_out(rgb, 0, objects, k, detection), _STATUSES[flags])
-        for objects in _as_strip(rgb, detection)
-        for k, flags in enumerate(objects.flags.tolist())
-    ]
+def find_objects(rgb: Bytes, detection: Detection, aspect: float = 1.0) -> list[Found]:
+    """Every object but the specks, with the line's own mask."""
+    rows, columns = lit_part(rgb, detection.colours)
+    finder, rgb = Finder(rgb.shape[1], detection, columns), rgb[rows]
+    lines = max(1, _CHUNK_PIXELS // rgb.shape[1])
+    parts, masks = [], []
+    for top in [*range(0, len(rgb), lines), None]:
+        parts.append(finder.flush() if top is None else finder.push(rgb[top : top + lines]))
+        masks.append(finder.mask)
+    objects, mask, found = Objects.joined(parts), np.concatenate(masks), []
+    for k, flags in enumerate(objects.flags.tolist()):
+        window, own = window_of(mask, 0, objects, k)
+        cutout = Cutout(rgb[window], own.view(np.uint8), aspect=aspect)
+        found.append(Found(cutout, window[1].start, rows.start + window[0].start, _STATUSES[flags]))
     is_alone = [each.status for each in found] == ["border"]
     if is_alone and np.count_nonzero(found[0].cutout.mask) > _CLOSE_UP * rgb[..., 0].size:
         return [replace(found[0], status="kernel")]
     return found
 
 
-def cut_out(
-    rgb: Bytes, first_line: int, objects: Objects, k: int, detection: Detection, margin: int = 0
-) -> tuple[Cutout, int, int]:
-    """Object `k` out of the lines from `first_line` on, and its left and top among them."""
+def window_of(
+    mask: Bools, first_line: int, objects: Objects, k: int, margin: int = 0
+) -> tuple[tuple[slice, slice], Bools]:
+    """Where object `k` lies among the lines from `first_line` on, and its own pixels there."""
     bottom = int(objects.last_line[k]) + 1 - first_line
     top, left = (max(0, int(x) - margin) for x in (bottom - objects.height[k], objects.left[k]))
-    window = rgb[top : bottom + margin, left : objects.right[k] + 1 + margin]
-    mask = foreground(grey_of(window), detection)
-    labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)[1]
-    own = labels == labels[bottom - 1 - top, objects.last_column[k] - left]
-    return Cutout(window, own.view(np.uint8)), left, top
+    window = np.s_[top : bottom + margin, left : objects.right[k] + 1 + margin]
+    labels = cv2.connectedComponents(mask[window].astype(np.uint8), connectivity=8)[1]
+    return window, labels == labels[bottom - 1 - top, objects.last_column[k] - left]
 
 
 def line_features(cutout: Cutout) -> dict[str, Floats]:
     """The `stream` and `histogram` sets. They are zero for an object too large for the fabric."""
-    values = np.zeros(len(NAMES))
+    values, aspect = np.zeros(len(NAMES)), cutout.aspect
     if 0 < np.count_nonzero(cutout.mask) <= MAX_AREA and max(cutout.mask.shape) <= MAX_SIDE:
-        values = in_units(raw_features(sums_of(cutout.rgb, cutout.mask > 0)))[0]
+        values = in_units(raw_features(sums_of(cutout.rgb, cutout.mask > 0), aspect), aspect)[0]
     return {"stream": values[: len(STREAM_NAMES)], "histogram": values[len(STREAM_NAMES) :]}
-
-
-def _as_strip(rgb: Bytes, detection: Detection) -> Iterator[Objects]:
-    labeller, lines = Labeller(rgb.shape[1], detection), max(1, _CHUNK_PIXELS // rgb.shape[1])
-    for top in range(0, len(rgb), lines):
-        yield labeller.push(rgb[top : top + lines])
-    yield labeller.flush()

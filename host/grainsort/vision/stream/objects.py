@@ -1,5 +1,6 @@
 """Finds the objects on an endless strip, a chunk of lines at a time, and sums their pixels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,8 +10,8 @@ from grainsort.arrays import Bools, Bytes, Ints
 from grainsort.program import Flag
 from grainsort.spec.line.features import BINS, CHANNELS, MEANS
 from grainsort.spec.line.pixels import MAX_HEIGHT
+from grainsort.vision.stream.colours import grey_of
 from grainsort.vision.stream.detection import MAX_AREA, Detection
-from grainsort.vision.stream.pixels import foreground, grey_of
 
 # The columns of a table of objects. Two parts of an object merge by adding their sums, and by
 # taking the larger of each extreme; so the box's left and top are negated.
@@ -38,24 +39,42 @@ class Objects:
     def __len__(self) -> int:
         return len(self.area)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Objects"]) -> "Objects":
+        names = (name for name in vars(parts[0]) if name != "specks")
+        columns = {name: np.concatenate([vars(part)[name] for part in parts]) for name in names}
+        return cls(**columns, specks=sum(part.specks for part in parts))
+
+    @property
+    def boxes(self) -> Ints:
+        """Left, top, right and bottom. A box leaves out the last two."""
+        bottom = self.last_line + 1
+        return np.column_stack([self.left, bottom - self.height, self.right + 1, bottom])
+
 
 class Labeller:
-    """Joins pixels that touch by an edge or a corner. Keeps one line and the open objects' sums."""
+    """Joins pixels that touch by an edge or a corner. Keeps one line and the open objects' sums.
 
-    def __init__(self, width: int, detection: Detection) -> None:
-        self.width, self.detection = width, detection
-        self.lines = 0
+    An object that reaches the first or the last of `columns` is at the border. `blocked` is set
+    once an object has gone on for MAX_HEIGHT lines.
+    """
+
+    def __init__(self, width: int, detection: Detection, columns: tuple[int, int]) -> None:
+        self.width, self.detection, self.columns = width, detection, columns
+        self.lines, self.blocked = 0, False
         self._open = np.zeros((0, _COLUMNS), np.int64)  # lines count from the next chunk's first
         self._owners = np.full(width, -1, np.intp)  # of the last line's pixels, among `_open`
 
-    def push(self, rgb: Bytes) -> Objects:
+    def push(self, rgb: Bytes, mask: Bools) -> Objects:
         """The objects that these lines show to have ended."""
         grey = grey_of(rgb)
-        mask = np.vstack([self._owners >= 0, foreground(grey, self.detection)])
+        mask = np.vstack([self._owners >= 0, mask])
         count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
         groups, of_open = self._joined(count, labels[0])
         parts = np.vstack([_table(count, labels[1:], mask[1:], rgb, grey)[1:], self._open])
         names, table = _merged(parts, np.concatenate([groups[1:], of_open]))
+        heights = table[:, _LAST_PIXEL] // self.width + 1 + table[:, _TOP]
+        self.blocked |= bool((heights >= MAX_HEIGHT).any())
 
         below = groups[labels[-1].astype(np.intp)]
         goes_on = np.isin(names, below)
@@ -94,7 +113,7 @@ class Labeller:
         height = np.minimum(last_line + 1 - top, MAX_HEIGHT)
         area = np.minimum(table[:, AREA], MAX_AREA + 1)
         clump = (area > limits.largest) | (np.maximum(height, right + 1 - left) > limits.longest)
-        border = (left == 0) | (right == self.width - 1) | (top == 0) | cut
+        border = (left == self.columns[0]) | (right == self.columns[1]) | (top == 0) | cut
         flags = np.where(clump, int(Flag.CLUMP), border * int(Flag.BORDER)).astype(np.int64)
         sums = table[:, :_SUMS]
         return Objects(

@@ -1,15 +1,15 @@
-"""Flat-field correction, grey level and threshold."""
+"""Corrections before the colour table: the flat field, and the scale."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from grainsort.arrays import Bools, Bytes, Ints
+from grainsort.arrays import Bytes, Ints
 from grainsort.errors import InputError
-from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION, GREY_WEIGHTS
+from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION
 from grainsort.vision.pictures import MAX_PIXELS
-from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.lit import extent
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,11 @@ class FlatField:
         if (self.dark >> 8).any() or (self.gain >> GAIN_BITS).any():
             raise ValueError(f"dark levels have 8 bits, and gains {GAIN_BITS}")
 
+    @property
+    def columns(self) -> tuple[int, int]:
+        """The first and last that are lit. Those beyond have no gain."""
+        return extent(self.gain.max(axis=1) > 0)
+
     def check_width(self, width: int) -> None:
         if len(self.dark) != width:
             raise InputError(
@@ -37,23 +42,12 @@ class FlatField:
         return np.minimum(lit >> GAIN_FRACTION, 255).astype(np.uint8)
 
 
-def grey_of(rgb: Bytes) -> Bytes:
-    total = np.full(rgb.shape[:-1], 128, np.uint16)
-    for channel, weight in enumerate(GREY_WEIGHTS):
-        total += np.multiply(rgb[..., channel], weight, dtype=np.uint16)
-    return (total >> 8).astype(np.uint8)
-
-
-def foreground(grey: Bytes, detection: Detection) -> Bools:
-    return (grey > detection.threshold) != detection.dark_objects
-
-
-def at_scale(rgb: Bytes, dpi: float | None, wanted: float | None) -> Bytes:
-    """The picture as a camera at `wanted` dpi would see it; unchanged if either is unknown."""
-    if not dpi or not wanted or abs(wanted / dpi - 1) < 0.002:
+def zoomed(rgb: Bytes, zoom: float) -> Bytes:
+    """The picture as a camera with `zoom` times the resolution would see it."""
+    if abs(zoom - 1) < 0.002:
         return rgb
-    columns, rows = (max(1, round(side * wanted / dpi)) for side in rgb.shape[1::-1])
+    columns, rows = (max(1, round(side * zoom)) for side in rgb.shape[1::-1])
     if columns * rows > MAX_PIXELS:
-        raise InputError(f"a picture at {dpi:g} dpi is too large at {wanted:g}; check --dpi")
-    method = cv2.INTER_AREA if wanted < dpi else cv2.INTER_LINEAR
+        raise InputError(f"a picture is too large at {zoom:g} times its size; check --dpi")
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(rgb, (columns, rows), interpolation=method), np.uint8)

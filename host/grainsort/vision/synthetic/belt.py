@@ -1,77 +1,144 @@
 """A synthetic line-scan camera: an endless strip of kernels, a chunk of lines at a time."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from grainsort.arrays import Bytes, Ints
+from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.vision.synthetic.durum import DEFAULT_SHARES, draw_lot
-from grainsort.vision.synthetic.noise import backing
+from grainsort.vision.synthetic.noise import DARK_BACKING, backing
 from grainsort.vision.synthetic.sprite import Placed, Sprite
 
 BELT_DPI = 127.0  # 0.2 mm a pixel
 
-_MARGIN = 2  # pixels kept free around each kernel
-_COLUMNS_TRIED = 24
-_FAR = 2**40
+_BLOCK = 128  # lines that are filled with kernels at a time
+_SIDE, _TAIL = 2, 8  # pixels kept bare at the sides and the start, and at the end
+_TRIES = 12  # places for one kernel; after that, the belt counts as full there
 
 
 @dataclass(frozen=True)
 class BeltChunk:
     """Lines from `first_line` on, and the kernels whose last line is among them.
 
-    A kernel's `y`, `top` and `bottom` count lines from the start of the strip.
+    A kernel's `y`, `top` and `bottom` count lines from the start of the strip. `owners`, where it
+    is known, has each pixel's `Placed.number`, and 0 on the backing.
     """
 
     first_line: int
     rgb: Bytes
-    kernels: tuple[Placed, ...]
+    kernels: tuple[Placed, ...] = ()
+    owners: NDArray[np.int32] | None = None
 
 
-@dataclass(frozen=True)
-class _Drop:
-    sprite: Sprite
-    left: int
-    top: int
-    truth: Placed
+class _Window:
+    """The lines of the strip that can still take kernels, from the line `first` on."""
 
+    def __init__(self, backing: Bytes, gap: int, rng: np.random.Generator) -> None:
+        self._backing, self._gap, self._rng = backing, gap, rng
+        self.first, self.rgb = 0, backing[:0]
+        self.owners = np.zeros((0, backing.shape[1]), np.int32)
+        self.kernels: list[Placed] = []
 
-@lru_cache(maxsize=2048)
-def _profile(sprite: Sprite) -> tuple[Ints, Ints]:
-    """In each column of the sprite's halo, the first row and the row after the last."""
-    halo = sprite.halo(_MARGIN)
-    used = halo.any(axis=0)
-    first, end = halo.argmax(axis=0).astype(np.int64), halo[::-1].argmax(axis=0).astype(np.int64)
-    return np.where(used, first, _FAR), np.where(used, len(halo) - end, -_FAR)
-
-
-def _drops(
-    rng: np.random.Generator, sprites: Iterable[Sprite], width: int, coverage: float
-) -> Iterator[tuple[int, _Drop]]:
-    """Each sprite's place, after a line above which neither it nor any later one starts."""
-    free_from = np.zeros(width, np.int64)
-    clock = 0.0
-    for sprite in sprites:
-        first, end = _profile(sprite)
-        if len(first) > width:
+    def lay(self, sprite: Sprite, number: int, start: int) -> bool:
+        """Drop it on the block from line `start`, and slide it off any kernel that it overlaps."""
+        gap, width = self._gap, self.owners.shape[1]
+        halo = (sprite.halo(gap) if gap > 0 else _core(sprite.mask, -gap)) > 0
+        (rows, columns), margin = halo.shape, max(gap, 0)
+        if columns + 2 * _SIDE > width:
             raise InputError(
-                f"a kernel needs {len(first)} pixels and the belt has {width}; make the belt wider"
+                f"a kernel needs {columns + 2 * _SIDE} pixels and the belt has {width}; "
+                "make the belt wider"
             )
-        lefts = rng.integers(0, width - len(first) + 1, _COLUMNS_TRIED, np.intp)
-        tops = (free_from[lefts[:, None] + np.arange(len(first))] - first).max(axis=1)
-        tops = np.maximum(tops, int(clock))
-        left, top = int(lefts[tops.argmin()]), int(tops.min())
-        lane = free_from[left : left + len(first)]
-        np.maximum(lane, top + end, out=lane)
-        truth = sprite.placed_at(left + _MARGIN, top + _MARGIN)
-        yield int(clock), _Drop(sprite, left + _MARGIN, top + _MARGIN, truth)
-        # A full belt holds the feeder back, so that few kernels wait to be painted.
-        clock = max(clock, top - 2 * len(sprite.mask))
-        clock += rng.exponential(truth.area / (coverage * width))
+        self._extend(start + 2 * _BLOCK + rows)
+        lowest, rightmost = start + 2 * _BLOCK - self.first, width - columns - _SIDE
+        for across, along, turn in self._rng.random((_TRIES, 3)).tolist():
+            x, y = _SIDE + across * (rightmost - _SIDE), start - self.first + along * _BLOCK
+            step_x, step_y = math.cos(math.tau * turn), math.sin(math.tau * turn)
+            while _SIDE <= (left := round(x)) <= rightmost and _SIDE <= (top := round(y)) < lowest:
+                if not self.owners[top : top + rows, left : left + columns][halo].any():
+                    self._place(sprite, number, left + margin, top + margin)
+                    return True
+                x, y = x + step_x, y + step_y
+        return False
+
+    def _place(self, sprite: Sprite, number: int, left: int, top: int) -> None:
+        rows, columns = sprite.mask.shape
+        self.owners[top : top + rows, left : left + columns][sprite.mask > 0] = number
+        sprite.paint(self.rgb, left, top)
+        self.kernels.append(sprite.placed_at(left, self.first + top, number))
+
+    def _extend(self, end: int) -> None:
+        if end > (reached := self.first + len(self.rgb)):
+            fresh = self._backing[np.arange(reached, end + _BLOCK) % len(self._backing)]
+            self.rgb = np.concatenate([self.rgb, fresh])
+            self.owners = np.concatenate([self.owners, np.zeros(fresh.shape[:2], np.int32)])
+
+    def take(self, lines: int) -> BeltChunk:
+        self._extend(end := self.first + lines)
+        ended = sorted((k for k in self.kernels if k.bottom <= end), key=lambda k: (k.bottom, k.x))
+        chunk = BeltChunk(self.first, self.rgb[:lines], tuple(ended), self.owners[:lines])
+        self.kernels = [kernel for kernel in self.kernels if kernel.bottom > end]
+        self.first, self.rgb, self.owners = end, self.rgb[lines:], self.owners[lines:]
+        return chunk
+
+
+def _core(mask: Bytes, depth: int) -> np.ndarray:
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    return cv2.erode(mask, cross, iterations=depth, borderValue=(0,)) if depth else mask
+
+
+def _blocks(window: _Window, sprites: Iterable[Sprite], coverage: float) -> Iterator[BeltChunk]:
+    start, room = 0, coverage * _BLOCK * window.owners.shape[1]
+    spare, last_line = room, 0
+    for number, sprite in enumerate(sprites, start=1):
+        while spare <= 0 or not window.lay(sprite, number, start):
+            start, spare = start + _BLOCK, min(spare, 0) + room
+            if start > _BLOCK:  # a kernel may still slide into the block before its own
+                yield window.take(_BLOCK)
+        spare -= window.kernels[-1].area
+        last_line = max(last_line, window.kernels[-1].bottom + _TAIL)
+    if last_line > window.first:
+        yield window.take(last_line - window.first)
+
+
+def in_chunks(blocks: Iterable[BeltChunk], lines: int) -> Iterator[BeltChunk]:
+    """The same strip in chunks of `lines`; the last may be shorter."""
+    held: BeltChunk | None = None
+    for block in blocks:
+        held = joined([held, block]) if held else block
+        while len(held.rgb) >= lines:
+            chunk, held = _cut(held, lines)
+            yield chunk
+    if held and len(held.rgb):
+        yield held
+
+
+def joined(chunks: Iterable[BeltChunk]) -> BeltChunk:
+    """Successive chunks as one."""
+    parts = list(chunks)
+    owners = [part.owners for part in parts if part.owners is not None]
+    return BeltChunk(
+        parts[0].first_line,
+        np.concatenate([part.rgb for part in parts]),
+        tuple(kernel for part in parts for kernel in part.kernels),
+        np.concatenate(owners) if len(owners) == len(parts) else None,
+    )
+
+
+def _cut(chunk: BeltChunk, lines: int) -> tuple[BeltChunk, BeltChunk]:
+    end, owners = chunk.first_line + lines, chunk.owners
+    ended = sum(kernel.bottom <= end for kernel in chunk.kernels)
+    above, below = (None, None) if owners is None else (owners[:lines], owners[lines:])
+    return (
+        BeltChunk(chunk.first_line, chunk.rgb[:lines], chunk.kernels[:ended], above),
+        BeltChunk(end, chunk.rgb[lines:], chunk.kernels[ended:], below),
+    )
 
 
 def lay_belt(
@@ -81,30 +148,19 @@ def lay_belt(
     *,
     coverage: float = 0.12,
     lines: int = 256,
+    gap: int = 0,
+    colour: Sequence[int] = DARK_BACKING,
 ) -> Iterator[BeltChunk]:
-    """Lay `sprites` apart on a strip, in chunks of `lines`. It ends on a line with no kernel.
+    """Lay `sprites` on a strip of this `colour`, in chunks of `lines`. It ends on bare lines.
 
-    Kernels arrive at random and cover the share `coverage` of the strip, or as much as fits.
+    Kernels fall at random and cover the share `coverage` of the strip, or as much as fits. One
+    that falls on another slides off until `gap` pixels lie between them: 0 is touching.
     """
     if min(width, lines) < 1 or not 0 < coverage <= 1:
         raise InputError("a belt needs a width and lines of 1 or more, and a coverage in (0, 1]")
     layout, scenery = (np.random.default_rng([seed, stream]) for stream in (1, 2))
-    loop = backing(scenery, 509, width, BELT_DPI / 25.4)  # the belt comes round again
-    drops = _drops(layout, sprites, width, coverage)
-    waiting: list[_Drop] = []
-    settled = 0
-    for start in itertools.count(0, lines):
-        while settled < start + lines and (arrival := next(drops, None)):
-            settled = arrival[0]
-            waiting.append(arrival[1])
-        if not waiting:
-            return
-        rgb = loop[np.arange(start, start + lines) % len(loop)]
-        for drop in waiting:
-            drop.sprite.paint(rgb, drop.left, drop.top - start)
-        ended = (drop.truth for drop in waiting if start < drop.truth.bottom <= start + lines)
-        yield BeltChunk(start, rgb, tuple(sorted(ended, key=lambda k: (k.bottom, k.x))))
-        waiting = [drop for drop in waiting if drop.top + len(drop.sprite.mask) >= start + lines]
+    loop = backing(scenery, 509, width, BELT_DPI / 25.4, colour)  # the belt comes round again
+    return in_chunks(_blocks(_Window(loop, gap, layout), sprites, coverage), lines)
 
 
 def render_belt(
@@ -117,6 +173,7 @@ def render_belt(
     coverage: float = 0.12,
     lines: int = 256,
     pool: int = 1000,
+    gap: int = 0,
 ) -> Iterator[BeltChunk]:
     """A strip of `count` synthetic durum kernels, or an endless one.
 
@@ -125,4 +182,5 @@ def render_belt(
     rng = np.random.default_rng([seed, 3])
     drawn = draw_lot(rng, pool if count is None else min(count, pool), shares, dpi)
     endless = (drawn[index] for _ in itertools.count() for index in rng.permutation(len(drawn)))
-    return lay_belt(itertools.islice(endless, count), width, seed, coverage=coverage, lines=lines)
+    sprites = itertools.islice(endless, count)
+    return lay_belt(sprites, width, seed, coverage=coverage, lines=lines, gap=gap)

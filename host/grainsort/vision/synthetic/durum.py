@@ -129,9 +129,7 @@ def draw_kernel(rng: np.random.Generator, kind: str, dpi: float) -> Sprite:
     left, top, columns, rows = cv2.boundingRect(rgba[..., 3].copy())
     rgba = rgba[top : top + rows, left : left + columns]
     label = "vitreous" if kind == "vitreous" else "starchy"
-    return Sprite(
-        label, kind, rgba[..., :3].astype(np.uint8), (rgba[..., 3] > 127).astype(np.uint8)
-    )
+    return Sprite(label, kind, rgba.astype(np.uint8))
 
 
 def _counts(count: int, shares: Mapping[str, float]) -> np.ndarray:

@@ -1,13 +1,14 @@
-"""Random fields, and the dark backing that is made of them."""
+"""Random fields, and the backing that is made of them."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
 
-_BACKING = np.array([17, 17, 20], np.float32)
+DARK_BACKING = 17, 17, 20
 
 
 def smooth_noise(
@@ -19,8 +20,14 @@ def smooth_noise(
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
-def backing(rng: np.random.Generator, rows: int, columns: int, per_mm: float) -> Bytes:
-    """Nearly black, unevenly lit, with sensor noise and specks of flour."""
+def backing(
+    rng: np.random.Generator,
+    rows: int,
+    columns: int,
+    per_mm: float,
+    colour: Sequence[int] = DARK_BACKING,
+) -> Bytes:
+    """Unevenly lit, with sensor noise and specks of flour."""
     shape = rows, columns
     light = smooth_noise(rng, shape, 40 * per_mm, 40 * per_mm)
     light += 1.3 * rng.standard_normal(shape, np.float32)
@@ -31,5 +38,5 @@ def backing(rng: np.random.Generator, rows: int, columns: int, per_mm: float) ->
         cv2.circle(dust, centre, radius, (rng.uniform(30, 130),), cv2.FILLED, cv2.LINE_AA)
     light += cv2.GaussianBlur(dust, (3, 3), 0.7)
     return np.asarray(
-        cv2.merge([(light + level).clip(0, 255).astype(np.uint8) for level in _BACKING])
+        cv2.merge([(light + level).clip(0, 255).astype(np.uint8) for level in colour])
     )

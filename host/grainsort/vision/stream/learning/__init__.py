@@ -1,0 +1,1 @@
+"""Learns what the line needs from labelled pictures: see docs/design/line.md."""

@@ -1,0 +1,102 @@
+"""Belts composed from the user's own kernels, under the conditions that a line must stand."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from grainsort.arrays import Floats
+from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.features import NAMES, in_units, raw_features
+from grainsort.vision.stream.finder import Finder
+from grainsort.vision.stream.objects import Objects
+from grainsort.vision.synthetic.belt import BeltChunk, joined, lay_belt
+from grainsort.vision.synthetic.camera import blurred, lit
+from grainsort.vision.synthetic.matching import match_kernels
+from grainsort.vision.synthetic.sprite import Sprite, tumbled
+
+_COVERAGE = 0.3
+_KERNELS_A_BELT = 120
+_KERNELS_ACROSS = 12
+_SEAM_KERNELS, _SEAM_PIXELS = 1500, 2_000_000
+_VIEWS, _VIEW_PIXELS, _MOST_VIEWS = 8000, 8_000_000, 16
+_LAMPS = 0.75, 1.2  # a bright lamp saturates the sensor, and no gain undoes that
+_LIGHT_SPREAD = 0.05  # of what is left once the line has made up for the lamp
+_BLURS = 1, 3, 1, 2
+_SPOTTED = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Composer:
+    """Lays `sprites` on a backing of this `colour`, for a camera whose pixels have `aspect`."""
+
+    sprites: Sequence[Sprite]
+    colour: Sequence[int]
+    aspect: float
+
+    @property
+    def _area(self) -> float:
+        return float(np.mean([sprite.area for sprite in self.sprites]))
+
+    def for_seams(self) -> list[BeltChunk]:
+        """Some kernels are spotted. Some belts are pressed together, or have no soft edges."""
+        rng, belts = np.random.default_rng(0), []
+        count = min(_SEAM_KERNELS, _SEAM_PIXELS / self._area, _MOST_VIEWS * len(self.sprites))
+        for k in range(max(7, round(count / _KERNELS_A_BELT))):
+            chosen = rng.integers(len(self.sprites), size=min(_KERNELS_A_BELT, int(count) // 7 + 2))
+            sprites = (_perhaps_spotted(self.sprites[index], rng) for index in chosen.tolist())
+            laid = tumbled(sprites, rng, self.aspect)
+            if k % 7 == 2:
+                laid = map(_hard_edged, laid)
+            belts.append(self._belt(list(laid), k, rng, gap=-1 if k % 7 == 4 else 0))
+        return belts
+
+    def views(self, detection: Detection) -> Floats:
+        """(sprites, views, NAMES): features on a full belt; NaN where not found singly."""
+        rng, count = np.random.default_rng(1), len(self.sprites)
+        each = int(np.clip(min(_VIEWS, _VIEW_PIXELS / self._area) // count, 1, _MOST_VIEWS))
+        features = np.full((count * each, len(NAMES)), np.nan)
+        for k, chosen in enumerate(_batches(rng.permutation(count * each))):
+            sprites = tumbled((self.sprites[index // each] for index in chosen), rng, self.aspect)
+            belt = self._belt(list(sprites), k, rng)
+            finder = Finder(belt.rgb.shape[1], detection)
+            objects = Objects.joined([finder.push(belt.rgb), finder.flush()])
+            found = match_kernels(belt.kernels, objects.boxes, objects.area * (objects.flags == 0))
+            rows = np.take(chosen, [kernel.number - 1 for kernel in belt.kernels])[found >= 0]
+            raw = raw_features(objects.sums[found[found >= 0].astype(np.intp)], self.aspect)
+            features[rows] = in_units(raw, self.aspect)
+        return features.reshape(count, each, -1)
+
+    def _belt(
+        self, sprites: list[Sprite], seed: int, rng: np.random.Generator, gap: int = 0
+    ) -> BeltChunk:
+        widest = max(sprite.mask.shape[1] for sprite in sprites)
+        width = max(2 * widest, round(_KERNELS_ACROSS * (self._area / _COVERAGE) ** 0.5))
+        belt = joined(
+            lay_belt(sprites, width, seed, coverage=_COVERAGE, gap=gap, colour=self.colour)
+        )
+        assert belt.owners is not None
+        blur, lamp = _BLURS[seed % len(_BLURS)], rng.uniform(*_LAMPS) if seed % 3 == 1 else 1
+        left_over = 1 + _LIGHT_SPREAD * float(np.clip(rng.standard_normal(), -2.2, 2.2))
+        rgb = lit(lit(blurred(belt.rgb, blur), lamp), left_over / lamp)
+        return replace(belt, rgb=rgb, owners=np.roll(belt.owners, (blur - 1) // 2, axis=0))
+
+
+def _batches(order: np.ndarray) -> Iterator[list[int]]:
+    for start in range(0, len(order), _KERNELS_A_BELT):
+        yield order[start : start + _KERNELS_A_BELT].tolist()
+
+
+def _perhaps_spotted(sprite: Sprite, rng: np.random.Generator) -> Sprite:
+    inner = np.argwhere(cv2.erode(sprite.mask, np.ones((5, 5), np.uint8), borderValue=(0,)))
+    if rng.random() > _SPOTTED or not len(inner):
+        return sprite
+    row, column = inner[rng.integers(len(inner))]
+    radius = (rng.uniform(0.005, 0.04) * sprite.area / np.pi) ** 0.5
+    return sprite.spotted(int(column), int(row), radius, rng.choice([0, rng.uniform(0.1, 0.6)]))
+
+
+def _hard_edged(sprite: Sprite) -> Sprite:
+    solid = sprite.rgba * (255 / np.maximum(sprite.rgba[..., 3:], 1)) * sprite.mask[..., None]
+    return replace(sprite, rgba=np.rint(solid).clip(0, 255).astype(np.uint8))
