@@ -38,7 +38,7 @@ def test_a_model_comes_back_with_the_same_bytes_and_results(saved, program):
         (lambda text: "", "cut off"),
         (lambda text: "area,length\n1,2\n", "not a grainsort model"),
         (lambda text: "[1, 2]", "not a grainsort model"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "newer.*upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "newer.*upgrade"),
         (lambda text: text.replace('"scaling"', '"scales"'), "damaged|lacks"),
         (lambda text: text.replace('"first": -128', '"first": -127'), "does not cover"),
         (lambda text: text.replace('"input_bits": [8', '"input_bits": [8.5'), "integers"),
