@@ -395,7 +395,7 @@ def test_a_blank_within_a_group_does_not_split_it(saved, separator, header, tabl
     [
         ([(i, "plate") for i in range(1, 31)], "every kernel in one group"),
         ([(i + 2, f"p{i % 3}") for i in range(1, 31)], "does not give a group for each"),
-        ([(i, f"p{i % 3}", "x") for i in range(1, 31)], "head one of them 'group'"),
+        ([(i, f"p{i % 3}", "x") for i in range(1, 31)], "name one of them 'group'"),
         ([[f"p{i % 3}"] for i in range(31)], "does not give a group for each"),
     ],
 )

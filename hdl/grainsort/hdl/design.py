@@ -67,7 +67,7 @@ class Design:
             return cls(datapath, spec, _LINE_TARGET if line else target, transport, line)
         if target != DEFAULT_TARGET:
             raise InputError(
-                "--clock and --dsps shape the unrolled core, not the engine; leave them out"
+                "--clock and --dsps are for the unrolled core, not the engine; leave them out"
             )
         design = cls(None, spec, target, transport, line)
         check_capacity(image_of(datapath).needs, capacity_of(design.engine_size))

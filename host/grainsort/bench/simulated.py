@@ -34,7 +34,7 @@ _METHOD = (
     "stalls. '+ driver' adds estimates for Python on the board's ARM: "
     f"{CALL_US} us a call, {TRANSFER_US} us of cache work a transfer, {ACCESS_US} us a register "
     f"access, and {VALUE_US} us for each feature and result word. "
-    "That ARM is far slower than a PC: to race the FPGA against it, run bench on the board."
+    "That ARM is far slower than a PC: to compare them, run bench on the board."
 )
 
 

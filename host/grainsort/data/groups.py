@@ -73,7 +73,7 @@ def _entries(sheet: Sheet) -> list[_Entry]:
     rows = rows[top + 1 :]
     used = sorted({i for cells in rows for i, cell in enumerate(cells) if cell})
     if at < 0 and len(used) > 2:
-        raise InputError(f"{sheet.path}: has {len(used)} columns; head one of them 'group'")
+        raise InputError(f"{sheet.path}: has {len(used)} columns; name one of them 'group'")
     at = used[-1] if at < 0 else at
     filled = (cells for cells in rows if any(cells[at : at + 1]))
     return [([c for i, c in enumerate(cells) if c and i != at], cells[at]) for cells in filled]

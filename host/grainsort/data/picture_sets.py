@@ -68,7 +68,7 @@ def class_folders(folder: Path) -> PictureSet:
     if garbled := [p for p, label in found.labels.items() if re.search("[\ud800-\udfff]", label)]:
         raise InputError(f"{str(garbled[0].parent)!r}: its name is not UTF-8; rename the folder")
     if loose := [picture for picture in pictures if picture not in found.labels]:
-        found.warnings.append(f"left out, being in no class's subfolder: {some(loose)}")
+        found.warnings.append(f"left out, as not in a class's subfolder: {some(loose)}")
     used = {parts[0] for parts in folders.values() if parts}
     for subfolder in filter(Path.is_dir, entries(folder)):
         if subfolder.name not in used:

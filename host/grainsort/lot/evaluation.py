@@ -101,7 +101,7 @@ def evaluate(
     warnings = list(samples.warnings)
     if foreign:
         warnings.append(
-            f"left out of the accuracy, being of classes that the model lacks ({foreign}): "
+            f"left out of the accuracy, as the model lacks their classes ({foreign}): "
             f"{np.count_nonzero(~known):,} kernels"
         )
     if drift := describe_shift(model, samples.features[known], results.best[known]):

@@ -96,13 +96,13 @@ class SelfTest:
     def board(self) -> str:
         if not pynq_board.on_board():
             raise DeviceError(
-                "no board: this computer is no Zynq; run this on the board, or use --device sim"
+                "no board: this computer is not a Zynq; run this on the board, or use --device sim"
             )
         return os.environ.get("BOARD", "a Zynq")
 
     def root(self) -> str:
         if os.geteuid():
-            raise DeviceError(f"only root may reach the fabric; {pynq_board.LOGIN_CURE}")
+            raise DeviceError(f"only root may use the FPGA; {pynq_board.LOGIN_CURE}")
         return "yes"
 
     def environment(self) -> str:

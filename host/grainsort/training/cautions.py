@@ -68,7 +68,7 @@ def cautions(
         expected = float(found.recall[part.targets].mean())  # for that split's mix of classes
         if expected - part.accuracy > _WIDE_GAP and expected > part.interval[1]:
             yield (
-                f"the {split} split scores {_percent(part.accuracy)} where the folds promise "
+                f"the {split} split scores {_percent(part.accuracy)} but the folds score "
                 f"{_percent(expected)}. Its kernels differ from the training ones, so expect the "
                 "lower figure; add training scans like them"
             )

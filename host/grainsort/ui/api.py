@@ -110,7 +110,7 @@ def show(kind: str, key: str) -> Json:
 def delete(kind: str, key: str) -> Json:
     item = workspace().item(kind, key)
     if (current := controller().current) and current.item == item and controller().running:
-        raise InputError("this run is not over; stop the line first")
+        raise InputError("this run has not ended; stop the line first")
     jobs().cancel(item)
     item.delete()
     return {}

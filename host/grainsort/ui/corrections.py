@@ -32,7 +32,7 @@ def correct(workspace: Workspace, lot: Item, index: int, number: int, label: str
     scan, classes = read_scan(lot, index), (lot.read("grade") or {}).get("classes", [])
     kernel: Json = next((found for found in scan["objects"] if found["item"] == number), {})
     if "scores" not in kernel:
-        raise InputError(f"{scan['name']}: item {number} is no whole kernel; choose one that is")
+        raise InputError(f"{scan['name']}: item {number} is not a whole kernel; choose one that is")
     if label is not None and label not in classes:
         raise InputError(f"there is no class {label!r}; choose from {', '.join(classes)}")
     kept = of_scan(workspace, lot, index)
@@ -87,7 +87,7 @@ def with_corrections(workspace: Workspace, data: Item, samples: Samples) -> tupl
             group = groups.pop() if len(groups) == 1 else kept["key"]
             rows.append((measured.features[row], str(path), row + 1, kernel["label"], group))
     if lost:
-        warning = f"corrected kernels left out, not being found whole with these features: {lost}"
+        warning = f"corrected kernels left out, as they were not found whole this time: {lost}"
         samples = replace(samples, warnings=(*samples.warnings, warning))
     if not rows:
         return samples, 0

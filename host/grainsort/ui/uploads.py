@@ -66,7 +66,7 @@ class Uploads:
         count, size = self._totals[item][0] + 1, self._totals[item][1] + arrived.stat().st_size
         if count > MAX_FILES or size > MAX_ITEM_BYTES:
             raise InputError(
-                f"{name}: is past the limit of {MAX_FILES:,} files and {MAX_ITEM_BYTES / 1e9:g} GB "
+                f"{name}: is over the limit of {MAX_FILES:,} files and {MAX_ITEM_BYTES / 1e9:g} GB "
                 "for one data set or lot; use the command line"
             )
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ def check_dpi(dpi: float | None) -> None:
 
 
 def read_header(path: Path | str) -> Header:
-    """Raises at once for a file that is no picture or is past the limits."""
+    """Raises at once for a file that is no picture or is over the limits."""
     with _opened(Path(path)) as image:
         return Header(image.width * image.height, _scanner_dpi(image))
 

@@ -22,7 +22,7 @@ PATTERNED = Problem(
     is_refusal=True,
 )
 TOO_ALIKE = Problem(
-    f"the kernels cannot be told from the backing, whose colour is too like theirs; use {_PLAIN}",
+    f"the kernels cannot be told from the backing, whose colour is too similar; use {_PLAIN}",
     is_refusal=True,
 )
 BARE = Problem(f"nothing stands out from the backing; if it holds kernels, use {_PLAIN}")
@@ -31,7 +31,7 @@ ONLY_SPECKS = Problem(
     "it shows only specks; if they are kernels, move closer until they are 6 pixels wide or more"
 )
 ONLY_EDGES = Problem(
-    "all that stands out is cut by the picture's edge; keep backing in view round the kernels"
+    "all that stands out is cut by the picture's edge; keep backing in view around the kernels"
 )
 ONLY_BLURS = Problem("all that stands out has no sharp edge, like a shadow; check the focus")
 ONLY_OTHERS = Problem("it shows only a ruler, a card or the like; lay the kernels beside it")

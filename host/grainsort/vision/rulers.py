@@ -48,7 +48,9 @@ def check_ruler(millimetres: float | None, dpi: float | None) -> None:
     if millimetres is not None and dpi is not None:
         raise InputError("--ruler and --dpi both give the scale; leave out one of them")
     if millimetres is not None and not 0 < millimetres < np.inf:
-        raise InputError(f"--ruler {millimetres:g} is no length; give the bar's, in millimetres")
+        raise InputError(
+            f"--ruler {millimetres:g} is not a length; give the bar's length, in millimetres"
+        )
 
 
 def dpi_by_ruler(picture: Picture, others: Sequence[Blob], millimetres: float) -> float:

@@ -26,7 +26,7 @@ _MOST_CHECKED = 20_000
 _NEAR_TIE = 1e-3  # of the largest score: single precision may decide these either way
 _LEAST_SKILL, _GOOD_SKILL = 0.2, 0.5  # on a scale from guessing, 0, to no mistakes, 1
 _NOT_HELD_OUT = (
-    "the network was trained elsewhere, perhaps on the very kernels that it was scored on here, so "
+    "the network was trained elsewhere, perhaps on the same kernels that it was scored on here, so "
     "its accuracy, and the correction of a lot's shares, come from no held-out test and may be "
     "optimistic; import it with kernels that it has never seen"
 )

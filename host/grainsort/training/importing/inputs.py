@@ -57,7 +57,7 @@ def _places(samples: Samples, columns: Sequence[str], path: Path | str) -> list[
         place = known.get(name, known.get(name_key(name)))
         if place is None or place in places:
             raise InputError(
-                f"{path}: --columns names {name!r}, which is repeated or is no measurement; "
+                f"{path}: --columns names {name!r}, which is repeated or is not a measurement; "
                 f"choose from {listed(samples.names, most=30)}"
             )
         places.append(place)

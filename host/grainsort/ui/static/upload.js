@@ -93,7 +93,7 @@ function checked(found, limits) {
     files.reduce((sum, { file }) => sum + file.size, 0) > limits.bytes
   ) {
     throw new Error(
-      `this is past the limit of ${whole(limits.files)} files and ${limits.bytes / 1e9} GB; ${cure}`,
+      `this is over the limit of ${whole(limits.files)} files and ${limits.bytes / 1e9} GB; ${cure}`,
     );
   }
   return files;
