@@ -30,7 +30,7 @@ _DRAIN_CYCLES = 40
 
 class PixelsToObjects(wiring.Component):
     def __init__(self) -> None:
-        super().__init__({"video": In(AxiStream), "width": In(12), "o": Out(Finished)})
+        super().__init__({"video": In(AxiStream), "width": In(13), "o": Out(Finished)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -63,7 +63,7 @@ def _expected(mask: Bools, rgb: Bytes) -> list[dict[str, int]]:
         terms |= dict(zip(("red", "green", "blue"), rgb[y, x].T, strict=True))
         terms |= {f"bin{k}": BINS * grey // 256 == k for k in range(BINS)}
         box = {
-            "not_left": 2047 - x.min(),
+            "not_left": 4095 - x.min(),
             "right": x.max(),
             "height": d.max(),
             "last_line": y.max(),

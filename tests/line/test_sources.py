@@ -55,10 +55,10 @@ def test_no_kernel_of_a_compressed_video_counts_twice(strip, tmp_path):
 
 
 def test_a_picture_is_turned_if_only_that_fits_and_refused_if_nothing_does(tmp_path):
-    Image.new("RGB", (2100, 50)).save(tmp_path / "wide.png")
-    Image.new("L", (2100, 2100)).save(tmp_path / "large.png")
+    Image.new("RGB", (4100, 50)).save(tmp_path / "wide.png")
+    Image.new("L", (4100, 4100)).save(tmp_path / "large.png")
     assert open_source(str(tmp_path / "wide.png")).width == 50
-    with pytest.raises(InputError, match="2,048"):
+    with pytest.raises(InputError, match="4,096"):
         open_source(str(tmp_path / "large.png"))
 
 

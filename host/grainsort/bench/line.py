@@ -20,7 +20,7 @@ from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import OTHERS, LineOptions, Settings, settings_for
 from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
 from grainsort.sim.trace import LINE_START, VERDICT
-from grainsort.spec.line.pixels import MAX_WIDTH
+from grainsort.spec.line.build import LineBuild
 from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.synthetic import render_belt
@@ -36,11 +36,13 @@ def line_timings(
         check_model(model)
     except InputError as error:
         return Timings(notes=[f"No {PIXELS} rows: {error}."])
-    belt = render_belt(_KERNELS, width=MAX_WIDTH, coverage=_COVERAGE, lines=16, gap=2)
+    belt = render_belt(_KERNELS, width=LineBuild.width, coverage=_COVERAGE, lines=16, gap=2)
     rgb = np.vstack([chunk.rgb for chunk in belt])
     # The synthetic kernels are judged whatever their size, and none waits for its pulse.
     settings = replace(
-        settings_for(model, MAX_WIDTH, LineOptions(keep=OTHERS)), detection=Detection(), light=None
+        settings_for(model, LineBuild.width, LineOptions(keep=OTHERS)),
+        detection=Detection(),
+        light=None,
     )
     expected = TwinLine(settings).run(rgb)
     found = _on_cpu(settings, rgb, len(expected), seconds)
@@ -48,7 +50,7 @@ def line_timings(
         found.add(_simulated(settings, rgb, expected, core, simulator))
     rates = (f"{row.name} {rgb[..., 0].size / row.latency_us:,.0f}" for row in found.rows)
     found.notes.append(
-        f"{PIXELS.capitalize()} is a synthetic strip of {MAX_WIDTH:,} by {len(rgb)} pixels, "
+        f"{PIXELS.capitalize()} is a synthetic strip of {LineBuild.width:,} by {len(rgb)} pixels, "
         "whose kernels lie apart. The CPU gets it whole and uses a grey threshold. It corrects no "
         "flat field, parts no kernels and times no valve. "
         f"Million pixels a second: {'; '.join(rates)}."

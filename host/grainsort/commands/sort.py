@@ -10,6 +10,7 @@ from grainsort.commands.declaration import Option
 from grainsort.commands.line import SourceOptions, ValvesOption
 from grainsort.commands.result import Result
 from grainsort.files import write_whole
+from grainsort.spec.line.pixels import MAX_WIDTH
 
 if TYPE_CHECKING:
     from grainsort.runtime.line import Job, Run, Snapshot
@@ -85,7 +86,7 @@ class SortOptions(common.DeviceOptions, SourceOptions):
     dpi: common.DpiOption = None
     model_dpi: common.ModelDpiOption = None
     width: Annotated[
-        int | None, Option("The width of the synthetic belt, in pixels.", limits=(1, 2048))
+        int | None, Option("The width of the synthetic belt, in pixels.", limits=(1, MAX_WIDTH))
     ] = None
     coverage: Annotated[
         float | None,

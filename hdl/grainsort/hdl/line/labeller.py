@@ -13,7 +13,7 @@ from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
 # An endless strip has no origin, so d counts lines back from the current one; `pairs` sums
 # d (d - 1) / 2. Sums wrap only in objects that are clumps by their `area` or box, and are unused
 # then. Bit 16 of `area` sticks. `not_left` is inverted so that all zeros is an empty object.
-MOMENTS = {"area": 17, "x": 27, "xx": 38, "d": 25, "pairs": 33, "xd": 36, "grey": 24, "grey2": 32}
+MOMENTS = {"area": 17, "x": 28, "xx": 40, "d": 25, "pairs": 33, "xd": 37, "grey": 24, "grey2": 32}
 TONES = {mean.total: mean.total_bits for mean in MEANS}
 BOX = {"not_left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
 SUMS = {**MOMENTS, **TONES, **BOX}

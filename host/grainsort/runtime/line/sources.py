@@ -13,6 +13,7 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.runtime.line.frames import strip_of
+from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import check_dpi, read_picture
@@ -88,7 +89,7 @@ def _kind_of(name: str) -> SourceKind:
 
 def _open_belt(name: str, options: StripOptions, imaging: Imaging) -> Source:
     scale = imaging.working_dpi or options.dpi or BELT_DPI
-    width = options.width or min(MAX_WIDTH, round(_BELT_MM * scale / 25.4))
+    width = options.width or min(LineBuild.width, round(_BELT_MM * scale / 25.4))
     belt = render_belt(
         options.kernels or None,
         seed=options.seed,

@@ -12,6 +12,7 @@ class LineBuild:
     """A field that changes no logic stays out of the repr, which names the compiled design."""
 
     valves: int = 4
+    width = 2048  # of the standard chute
     valve_pins: tuple[str, ...] = field(default=(), repr=False)  # by default the board's own
 
     def __post_init__(self) -> None:
