@@ -1,9 +1,7 @@
-"""The line's figures in docs/evidence/line.md. Every one is simulated or estimated.
+"""The line's rate, timing and area in docs/evidence/line.md. Every one is simulated or estimated.
 
-python benchmarks/line.py rice $DATA/rice-varieties    # real kernels; sim against cpu
 python benchmarks/line.py durum MODEL                  # trains on synthetic durum
 python benchmarks/line.py sustain MODEL                # rates, latency and pulse timing
-python benchmarks/line.py purity MODEL [--gif FILE]    # the synthetic machine
 python benchmarks/line.py area MODEL --core engine     # synthesis alone
 """
 
@@ -14,26 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from grainsort import training
-from grainsort.data.folders import read_labelled_folder
-from grainsort.files import write_whole
+from grainsort.commands.train import TrainOptions, train
 from grainsort.hdl.design import Design
 from grainsort.hdl.flow.synthesis import NO_DSPS, synthesise
-from grainsort.report.line_animation import LineAnimation
 from grainsort.runtime import Model
-from grainsort.runtime.line import Job
 from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import LineOptions, settings_for
 from grainsort.sim.trace import LINE_START, VERDICT
 from grainsort.spec.line.build import LineBuild
-from grainsort.vision.imaging import Imaging
-from grainsort.vision.pictures import read_picture
-from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.synthetic import (
     BELT_DPI,
-    Sprite,
-    lay_belt,
     render_belt,
     write_training_folder,
 )
@@ -54,51 +43,18 @@ def run_both(settings, chunks, args):
         return records, line.board.trace()
 
 
-def trained(folder, options, dpi=None):
-    imaging = Imaging(options.features, dpi=dpi)
-    model = training.train(read_labelled_folder(folder, imaging, dpi), options).model
-    print(model.training.description, f"cross-validated {model.training.accuracy:.2%}", imaging)
-    return model
-
-
-def rice(args):
-    """Train on two pictures in three, and lay the others on a strip."""
-    labels = {path: path.parent.name for path in sorted(args.path.glob("*/*.jpg"))}
-    held_out = set(list(labels)[args.third :: 3])
-    with tempfile.TemporaryDirectory() as scratch:
-        for path in sorted(labels.keys() - held_out):
-            link = Path(scratch, labels[path], path.name)
-            link.parent.mkdir(exist_ok=True)
-            link.symlink_to(path.resolve())
-        model = trained(Path(scratch), training.Options(features=("stream",)))
-    if args.save:
-        model.save(args.save)
-
-    sprites = []
-    for path in np.random.default_rng(0).permutation(sorted(held_out)):
-        found = find_objects(read_picture(path).rgb, model.imaging.detection)
-        largest = max(found, key=lambda each: each.cutout.mask.sum())
-        sprites.append(Sprite.of_cutout(largest.cutout, labels[path]))
-    belt = list(lay_belt(sprites, 2048, coverage=0.4))
-    settings = settings_for(model, 2048, LineOptions(reject=("basmati",), pulse=0.01))
-    records, _ = run_both(settings, (chunk.rgb for chunk in belt), args)
-    truth = {(k.bottom - 1, k.left): k.label for chunk in belt for k in chunk.kernels}
-    places = zip(records.last_line.tolist(), records.left.tolist(), strict=True)
-    names = np.array([truth.get(place) for place in places])
-    right = (np.array(model.classes)[records.results.best] == names) & records.whole
-    unknown = records.results.unknown & records.whole
-    print(f"{right.sum()} of {len(sprites)} right: {right.sum() / len(sprites):.2%}")
-    print(f"called unknown: {unknown.sum()}; clump or border: {(~records.whole).sum()}")
-
-
 def durum(args):
-    """Train the model of `sustain` and `purity`, at the belt's scale."""
+    """Train the model of `sustain` and `area`, at the belt's scale."""
     with tempfile.TemporaryDirectory() as scratch:
-        write_training_folder(Path(scratch), dpi=BELT_DPI)
-        model = trained(
-            Path(scratch), training.Options(features=("stream", "histogram"), hidden=(4,)), BELT_DPI
+        write_training_folder(folder := Path(scratch), dpi=BELT_DPI)
+        options = TrainOptions(
+            data=folder,
+            model_file=args.path,
+            features=("stream", "histogram"),
+            hidden=(4,),
+            dpi=BELT_DPI,
         )
-    model.save(args.path)
+        print(train(options).text)
 
 
 def sustain(args):
@@ -132,20 +88,6 @@ def sustain(args):
     )
 
 
-def purity(args):
-    model = Model.load(args.path)
-    for confidence in 0.5, 0.8, 0.95, 0.99:
-        choices = {"reject": ("starchy",), "confidence": confidence, "kernels": args.kernels}
-        run, machine = Job(
-            device="sim", core=args.core, simulator=args.simulator, delay=0.75, seed=1, **choices
-        ).prepare(model)
-        run.watchers.append(animation := LineAnimation(machine))
-        run.start().wait()
-        print(f"confidence {confidence}: {machine.separation()}", flush=True)
-        if args.gif and confidence == 0.5:
-            write_whole(args.gif, animation.gif())
-
-
 def area(args):
     datapath = Model.load(args.path).datapath
     with tempfile.TemporaryDirectory() as folder:
@@ -156,7 +98,7 @@ def area(args):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rice, durum, sustain, purity, area)}
+    parts = {part.__name__: part for part in (durum, sustain, area)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("path", type=Path)
@@ -164,8 +106,5 @@ if __name__ == "__main__":
     parser.add_argument("--simulator", choices=["cxxrtl", "verilator"], default="cxxrtl")
     parser.add_argument("--kernels", type=int, default=1000)
     parser.add_argument("--delay", type=float, default=10.0, help="ms, for sustain")
-    parser.add_argument("--third", type=int, default=0, choices=range(3), help="rice to hold out")
-    parser.add_argument("--save", type=Path, help="the rice model")
-    parser.add_argument("--gif", type=Path)
     arguments = parser.parse_args()
     parts[arguments.part](arguments)

@@ -32,6 +32,7 @@ COMMANDS: dict[str, tuple[Any, ...]] = {  # the function, then further options
     "selftest": ("commands.selftest:selftest", _JSON),
     "sort": ("commands.sort:sort", _JSON),
     "train": ("commands.train:train", _JSON, _CLUSTER),
+    "trial": ("commands.trial:trial", _JSON),
     "ui": ("cli.workbench:serve",),
     "verify": ("commands.verify:verify", _JSON),
 }

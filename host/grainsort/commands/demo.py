@@ -10,8 +10,8 @@ from grainsort.commands import common
 from grainsort.commands.classify import ClassifyOptions, classify
 from grainsort.commands.declaration import CommandOptions
 from grainsort.commands.result import Result
-from grainsort.commands.sort import SortOptions, prepare_run
 from grainsort.commands.train import TrainOptions, train
+from grainsort.commands.trial import TrialOptions, trial
 from grainsort.files import staged_folder
 from grainsort.progress import announce
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from grainsort.runtime import Model
 
 _MODEL, _SCANS, _TRAY = Path("durum.json"), Path("synthetic-durum"), Path("synthetic-tray.png")
-_TRAY_KERNELS, _BELT_KERNELS = 240, 200
+_LINE_MODEL, _LINE_SCANS = Path("durum-line.json"), Path("synthetic-durum-line")
+_TRAY_KERNELS, _CHUTE_KERNELS = 240, 3000
 _TRAY_SHARES = {"vitreous": 0.72, "mottled": 0.1, "starchy": 0.18}
 
 
@@ -30,7 +31,7 @@ class DemoOptions(CommandOptions):
 
 
 def demo(options: DemoOptions) -> Result[dict[str, Any]]:
-    """Train on synthetic durum, generate the Verilog, and grade a tray on the virtual board."""
+    """Train on synthetic durum, generate the Verilog, grade a tray and sort a chute."""
     before = Path.cwd()
     with staged_folder(options.output) as folder:
         os.chdir(folder)  # reports name files as they were given: without the staging folder
@@ -61,7 +62,7 @@ def _run_steps(seed: int) -> dict[str, Any]:
         "latency_cycles": manifest["latency_cycles"],
         "interval_cycles": manifest["interval_cycles"],
         "basis": "simulated",
-        "line": _sort_belt(seed),
+        "line": _sort_chute(seed),
     }
     Path("summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     return summary
@@ -99,28 +100,26 @@ def _grade_tray(model: "Model", seed: int) -> dict[str, Any]:
     }
 
 
-def _sort_belt(seed: int) -> dict[str, Any]:
-    from grainsort.report.line_animation import LineAnimation
+def _sort_chute(seed: int) -> dict[str, Any]:
+    from grainsort.vision.synthetic import BELT_DPI, write_training_folder
 
-    announce("Sorting a synthetic belt with the line's twin")
-    run, machine = prepare_run(
-        SortOptions(
-            model_file=_MODEL,
-            source="synthetic",
-            device="cpu",
-            reject=("starchy",),
-            kernels=_BELT_KERNELS,
-            seed=seed,
-            record=None,
+    announce("Training a model for the line, and sorting a full chute with the line's twin")
+    write_training_folder(_LINE_SCANS, seed, scans=2, count=75, dpi=BELT_DPI)
+    train(
+        TrainOptions(
+            data=_LINE_SCANS, model_file=_LINE_MODEL, recipe="line", hidden=(4,), seed=seed
         )
     )
-    assert machine
-    run.watchers.append(animation := LineAnimation(machine))
-    run.start().wait()
-    Path("synthetic-line.gif").write_bytes(animation.gif())
-    separation = machine.separation()
-    assert separation
-    return separation.as_json()
+    options = TrialOptions(
+        model_file=_LINE_MODEL,
+        data=Path("synthetic"),
+        reject=("starchy",),
+        kernels=_CHUTE_KERNELS,
+        seed=seed,
+        annotate=Path("synthetic-chute.png"),
+        animation=Path("synthetic-line.gif"),
+    )
+    return trial(options).value.outcome.with_jets.as_json()
 
 
 def _describe(summary: dict[str, Any], output: Path) -> str:
@@ -140,8 +139,8 @@ def _describe(summary: dict[str, Any], output: Path) -> str:
             f"Annotated tray: {output / 'synthetic-tray-annotated.png'}",
             f"Lot report: {output / 'report.html'}",
             f"Model and Verilog: {output / 'durum.json'}, {output / 'hdl'}",
-            "Sorting a synthetic belt, on the line's twin: {feed_purity:.0%} vitreous in, "
-            "{purity:.0%} out, {good_lost:.0%} of the good grain lost".format(**summary["line"]),
+            "A full chute, on the line's twin: {removed:.0%} of the starchy kernels removed, "
+            "{good_lost:.0%} of the good grain lost (simulated)".format(**summary["line"]),
             f"Watch it: {output / 'synthetic-line.gif'}",
         ]
     )

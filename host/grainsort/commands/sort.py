@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
-from grainsort.commands.declaration import Option
-from grainsort.commands.line import SourceOptions, ValvesOption
+from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.line import SourceOptions
 from grainsort.commands.result import Result
 from grainsort.files import write_whole
+from grainsort.spec.line import chute as standard
+from grainsort.spec.line.build import MAX_VALVES
 from grainsort.spec.line.pixels import MAX_WIDTH
 
 if TYPE_CHECKING:
@@ -17,11 +19,14 @@ if TYPE_CHECKING:
     from grainsort.sim.chute.machine import Machine
 
 _SYNTHETIC_KERNELS = 1000
+DefectsOption = Annotated[
+    float, Option("The share of defects on a chute of labelled pictures.", limits=(0, 0.99))
+]
 
 
 @dataclass(frozen=True, kw_only=True)
-class SortOptions(common.DeviceOptions, SourceOptions):
-    """Fields of `runtime.line.Job` are passed on by name."""
+class VerdictOptions(CommandOptions):
+    """What the line ejects."""
 
     reject: Annotated[
         tuple[str, ...], Option("A class to eject, or speck. Once for each.", "CLASS")
@@ -33,6 +38,12 @@ class SortOptions(common.DeviceOptions, SourceOptions):
     confidence: Annotated[
         float, Option("From 0.5 to 1. A kernel whose class is less certain is doubtful.")
     ] = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class SortOptions(VerdictOptions, common.DeviceOptions, SourceOptions):
+    """Fields of `runtime.line.Job` are passed on by name."""
+
     reject_band: Annotated[
         tuple[float, float],
         Option("Ejecting a share outside this band is a fault.", "LEAST MOST", default="0 0.5"),
@@ -41,7 +52,7 @@ class SortOptions(common.DeviceOptions, SourceOptions):
         int | None,
         Option(
             "Stop after this many kernels; 0 for no limit.",
-            default=f"{_SYNTHETIC_KERNELS:,} on the synthetic belt",
+            default=f"{_SYNTHETIC_KERNELS:,} if synthetic; {standard.KERNELS:,} from a folder",
             limits=(0, 10**12),
         ),
     ] = None
@@ -58,7 +69,10 @@ class SortOptions(common.DeviceOptions, SourceOptions):
     line_rate: Annotated[
         float | None, Option("Camera lines per second.", default="as fast as possible")
     ] = None
-    valves: ValvesOption = 4
+    valves: Annotated[
+        int | None,
+        Option("How many valves there are.", default="4; 64 from a folder", limits=(1, MAX_VALVES)),
+    ] = None
     spans: Annotated[
         tuple[tuple[int, int], ...],
         Option(
@@ -86,12 +100,17 @@ class SortOptions(common.DeviceOptions, SourceOptions):
     dpi: common.DpiOption = None
     model_dpi: common.ModelDpiOption = None
     width: Annotated[
-        int | None, Option("The width of the synthetic belt, in pixels.", limits=(1, MAX_WIDTH))
+        int | None, Option("The width of a simulated chute, in pixels.", limits=(1, MAX_WIDTH))
     ] = None
     coverage: Annotated[
         float | None,
-        Option("The share of the synthetic belt under kernels.", default="0.06", limits=(0.001, 1)),
+        Option(
+            "The share of a simulated chute under kernels.",
+            default=f"0.06 if synthetic; {standard.COVERAGE} from a folder",
+            limits=(0.001, 1),
+        ),
     ] = None
+    defects: DefectsOption = standard.DEFECTS
     seed: common.SeedOption = 0
     record: Annotated[Path | None, Option("Append the run's settings and totals here.")] = Path(
         "grainsort-runs.jsonl"
@@ -115,6 +134,8 @@ def sort(
     options: SortOptions, follow: "Callable[[Run], object] | None" = None
 ) -> Result["Snapshot"]:
     """Sort kernels from a camera, a video, a picture or the synthetic belt. Ctrl-C ends the run.
+
+    A folder of labelled pictures as --source runs the simulated chute of `trial`.
     \f
     `follow`, if given, starts the run and returns when it has ended.
     """
@@ -154,4 +175,5 @@ def report_run(
     )
     json = {**lot.as_json(), **last.as_json(), "source": run.source.name}
     json |= {"machine": separation and separation.as_json(), "device": device}
-    return Result(last, f"{text}\n{separation}" if separation else text, json, lot.warnings)
+    warnings = [*run.source.warnings, *lot.warnings]
+    return Result(last, f"{text}\n{separation}" if separation else text, json, warnings)

@@ -14,6 +14,7 @@ from grainsort.data.scale import with_checked_scales
 from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
 from grainsort.errors import InputError
 from grainsort.vision.features import feature_names
+from grainsort.vision.fingerprints import fingerprint, packed
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured
 from grainsort.vision.measure_files import measure_files
@@ -93,6 +94,9 @@ def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | No
             f"{first.parent}: no whole kernel was found in its pictures of {lacking[0]!r}; "
             "see what is found with: grainsort measure --annotate"
         )
+    if imaging.detection:
+        prints = packed(fingerprint(read_picture(path).rgb) for path in label_of)
+        samples = replace(samples, fingerprints=prints)
     present = [split for split in (VAL, TEST) if split in pictures.splits.values()]
     held_out = {split: _whole_kernels(pictures, split, imaging, dpi) for split in present}
     return replace(samples, held_out=held_out, warnings=(*pictures.warnings, *samples.warnings))

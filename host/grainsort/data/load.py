@@ -146,6 +146,21 @@ def load_for_model(
     return _joined([_only(part, names) for part in parts])
 
 
+def labelled_pictures(
+    path: Path, label: str | int | None = None, table_format: TableFormat | None = None
+) -> PictureSet:
+    """Those in class folders, or in a table of files and labels. None is read."""
+    if _holds_pictures(path):
+        return _class_folders(path, label)
+    table = read_table(path, table_format)
+    if (files := file_column(table)) is None:
+        raise InputError(
+            f"{path}: names no pictures; give a folder with a subfolder of pictures for each "
+            "class, or a table of picture files and their labels"
+        )
+    return listed_pictures(table, files, label, None)
+
+
 def _holds_pictures(path: Path) -> bool:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder; check the path")

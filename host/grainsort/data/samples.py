@@ -28,6 +28,7 @@ class Samples:
     unused: tuple[str, ...] = ()  # a table's columns that are neither features, class nor group
     methods: frozenset[str] = frozenset()  # how they were measured, for tables from `measure`
     views: Floats | None = None  # (rows, views, features) on composed belts; NaN for none
+    fingerprints: bytes = b""  # of the training pictures, if they are for the line
 
     def __len__(self) -> int:
         return len(self.features)

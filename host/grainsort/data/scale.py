@@ -39,15 +39,26 @@ def check_scale(source: Path | str, dpi: float | None, model_dpi: float | None) 
         )
 
 
+class ScaleCheck:
+    """Checks, one by one, `count` pictures that are measured for a trained model."""
+
+    def __init__(self, count: int, imaging: Imaging) -> None:
+        self._count, self._imaging, self._scaled = count, imaging, 0
+
+    def __call__(self, source: str, dpi: float | None) -> None:
+        self._scaled += bool(dpi)
+        model_dpi = self._imaging.dpi
+        if needs_scale(self._imaging) and (model_dpi or self._scaled >= STRAY_TAGS * self._count):
+            check_scale(source, dpi, model_dpi)
+
+
 def with_checked_scales(
     pictures: Iterable["Measured"], count: int, imaging: Imaging
 ) -> Iterator["Measured"]:
-    """Passes on `count` pictures that were measured for a trained model."""
-    scaled, matters = 0, needs_scale(imaging)
+    check = ScaleCheck(count, imaging)
     for picture in pictures:
-        scaled += bool(picture.dpi)
-        if matters and not picture.problem and (imaging.dpi or scaled >= STRAY_TAGS * count):
-            check_scale(picture.source, picture.dpi, imaging.dpi)
+        if not picture.problem:
+            check(picture.source, picture.dpi)
         yield picture
 
 

@@ -1,15 +1,12 @@
 """The charts of a training report. Users' names stay out of them, in the page's own text."""
 
-import io
-
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from grainsort.models.anfis import grade_names
 from grainsort.models.area import Frontier
 from grainsort.program.floats import Anfis
+from grainsort.report.charts import new_axes, png_of
 from grainsort.report.page import COLOURS
 from grainsort.training.validation import Validation
 
@@ -17,32 +14,17 @@ _MOST_POINTS = 3000
 _SHOWN_BELOW = 0.05  # of accuracy, under the margin
 
 
-def _axes(x_label: str, y_label: str, height: float = 3.0) -> Axes:
-    axes = Figure(figsize=(4.4, height), layout="constrained").subplots()
-    axes.set(xlabel=x_label, ylabel=y_label)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
-
-
-def _png(axes: Axes) -> bytes:
-    buffer = io.BytesIO()
-    figure = axes.get_figure(root=True)
-    assert figure
-    figure.savefig(buffer, format="png", dpi=160, metadata={"Software": None})
-    return buffer.getvalue()
-
-
 def loss_chart(losses: list[float], x_label: str, y_label: str) -> bytes:
-    axes = _axes(x_label, y_label)
+    axes = new_axes(x_label, y_label)
     axes.plot(np.arange(1, len(losses) + 1), losses, color=COLOURS[0])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if losses and max(losses) > 10 * min(losses) > 0:
         axes.set_yscale("log")
-    return _png(axes)
+    return png_of(axes)
 
 
 def agreement_chart(found: Validation) -> bytes:
-    axes = _axes("lead in float", "lead in fixed point")
+    axes = new_axes("lead in float", "lead in fixed point")
     stride = len(found.rows) // _MOST_POINTS + 1
     differs = (found.best != found.float_best)[::stride]
     x, y = found.float_leads[::stride], found.leads[::stride]
@@ -51,12 +33,12 @@ def agreement_chart(found: Validation) -> bytes:
     axes.plot(x[~differs], y[~differs], ".", color=COLOURS[0], markersize=3, label="same class")
     axes.plot(x[differs], y[differs], "x", color=COLOURS[5], label="different class")
     axes.legend(frameon=False, loc="upper left")
-    return _png(axes)
+    return png_of(axes)
 
 
 def area_chart(frontier: Frontier, float_accuracy: float) -> bytes:
     """The designs' shortfalls, hung from the float model's cross-validated accuracy."""
-    axes, top = _axes("LUTs, estimated", "expected accuracy, %"), 100 * float_accuracy
+    axes, top = new_axes("LUTs, estimated", "expected accuracy, %"), 100 * float_accuracy
     margin = frontier.margin
     shown = [design for design in frontier.designs if design.shortfall <= margin + _SHOWN_BELOW]
     shown = shown or [frontier.chosen]
@@ -71,7 +53,7 @@ def area_chart(frontier: Frontier, float_accuracy: float) -> bytes:
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.legend(frameon=False, loc="lower right")
-    return _png(axes)
+    return png_of(axes)
 
 
 def membership_charts(model: Anfis) -> list[bytes]:
@@ -80,7 +62,7 @@ def membership_charts(model: Anfis) -> list[bytes]:
     inputs = np.linspace(model.low - margin, model.high + margin, 200)
     grades, charts = model.memberships(inputs), []
     for k, centres in enumerate(model.centres):
-        axes = _axes("", "membership", height=2.3)
+        axes = new_axes("", "membership", height=2.3)
         for rank, (grade, name) in enumerate(
             zip(centres.argsort(), grade_names(len(centres)), strict=True)
         ):
@@ -89,5 +71,5 @@ def membership_charts(model: Anfis) -> list[bytes]:
             )
         axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
-        charts.append(_png(axes))
+        charts.append(png_of(axes))
     return charts

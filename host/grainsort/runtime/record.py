@@ -29,6 +29,7 @@ class TrainingRecord:
     cross_validated: bool = True  # false if imported: `confusion` may be of its training data
     examples: Floats = field(default_factory=lambda: np.empty(0))  # real inputs for `verify`
     table_methods: tuple[str, ...] = ()  # how the training table was measured, if by `measure`
+    fingerprints: bytes = field(default=b"", repr=False)  # of a line model's training pictures
 
     @classmethod
     def of(cls, features: Floats, targets: Ints, confusion: Ints, **facts: Any) -> "TrainingRecord":
@@ -68,6 +69,9 @@ class TrainingRecord:
 converter.register_unstructure_hook(
     TrainingRecord,
     make_dict_unstructure_fn(
-        TrainingRecord, converter, table_methods=override(omit_if_default=True)
+        TrainingRecord,
+        converter,
+        table_methods=override(omit_if_default=True),
+        fingerprints=override(omit_if_default=True),
     ),
 )

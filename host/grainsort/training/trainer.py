@@ -112,6 +112,7 @@ def assemble(
         float_accuracy=validation.float_accuracy,
         warnings=warnings,
         table_methods=tuple(sorted(data.samples.methods)),
+        fingerprints=data.samples.fingerprints,
     )
     return Model(
         classes=data.classes,

@@ -63,8 +63,8 @@ def annotate(
     size = max(1, round(rgb.shape[1] * zoom)), max(1, round(rgb.shape[0] * zoom))
     counts = Counter(labels)
     entries = [(f"{name} {counts[name]}", colours[name]) for name in colours if counts[name]]
-    legend = _legend(entries or [("nothing found", (0, 0, 0))], size[0])
-    canvas: np.ndarray = np.vstack((cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), legend))
+    key = legend(entries or [("nothing found", (0, 0, 0))], size[0])
+    canvas: np.ndarray = np.vstack((cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), key))
     thickness = max(1, round(max(size) / 900))
     polygons = [np.rint(outline * zoom).astype(np.int32) for outline in measured.outlines]
     cv2.polylines(canvas, polygons, True, (0, 0, 0), thickness + 2, cv2.LINE_AA)
@@ -126,7 +126,7 @@ def is_annotated(path: Path) -> bool:
         return False
 
 
-def _legend(entries: list[tuple[str, Colour]], width: int) -> Bytes:
+def legend(entries: list[tuple[str, Colour]], width: int) -> Bytes:
     line = max(14, width // 40)
     scale, weight = line / 48, max(1, line // 20)
     places: list[tuple[int, int]] = []

@@ -4,22 +4,31 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from grainsort.data.picture_sets import class_folders
 from grainsort.errors import InputError
+from grainsort.runtime.line.chute import ChuteOptions, open_chute, with_standard_jets
 from grainsort.runtime.line.commissioning import load_references
+from grainsort.runtime.line.feed import Feed, read_feed
 from grainsort.runtime.line.journal import Journal, KernelRows
 from grainsort.runtime.line.opening import line_device, open_line
 from grainsort.runtime.line.run import Run, Watcher
 from grainsort.runtime.line.settings import LineOptions, check_model, detection_of, settings_for
 from grainsort.runtime.line.source_scale import check_source_scale
-from grainsort.runtime.line.sources import SYNTHETIC, StripOptions, is_synthetic, open_source
+from grainsort.runtime.line.sources import (
+    SYNTHETIC,
+    Source,
+    StripOptions,
+    is_synthetic,
+    open_source,
+)
 from grainsort.runtime.model import Model
 from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
-
-_MOST_KERNELS_TRACKED = 200_000
+from grainsort.spec.line import chute as standard
+from grainsort.vision.stream.pixels import FlatField
 
 
 @dataclass(frozen=True)
-class Job(LineOptions, StripOptions):
+class Job(LineOptions, ChuteOptions):
     """`open_source` and `open_line` explain most fields. `record` and `output` are appended to."""
 
     source: str = SYNTHETIC
@@ -34,23 +43,23 @@ class Job(LineOptions, StripOptions):
     record: Path | None = None
     output: Path | None = None
 
-    def prepare(self, model: Model) -> tuple[Run, Any]:
-        """A run that is ready to `start`, and for a synthetic belt that ends, its `Machine`."""
+    def prepare(self, model: Model, feed: Feed | None = None) -> tuple[Run, Any]:
+        """A run that is ready to `start`, and for a simulated strip that ends, its `Machine`.
+
+        With a `feed`, or a folder of labelled pictures as the source, it runs the standard chute.
+        """
         check_model(model)
-        assert model.imaging
         is_real, arming_error = line_device(self.device) == "pynq", self._arming_error()
         if self.arm and arming_error:
             raise InputError(arming_error)
         if self.trigger and not is_real:
             raise InputError("--trigger needs a real board's trigger pin; leave it out")
-        strip = {field.name: getattr(self, field.name) for field in fields(StripOptions)}
+        if not feed and not is_synthetic(self.source) and Path(self.source).is_dir():
+            pictures = class_folders(Path(self.source))
+            feed = read_feed(pictures, model, self.reject, self.dpi, self.kernels)
         flat = load_references(self.references) if self.references else None
-        # With references or --threshold, the raw pixels say nothing of the backing.
-        detection = None if flat or self.threshold is not None else detection_of(model)
-        source = open_source(self.source, replace(model.imaging, detection=detection), **strip)
-        check_source_scale(model, self.source, self.dpi)
-        lit = replace(self, columns=self.columns or source.columns)
-        settings = settings_for(model, source.width, lit, flat)
+        source, options = self._open(model, flat, feed)
+        settings = settings_for(model, source.width, options, flat)
         line = open_line(
             settings, self.device, self.core, bitstream=self.bitstream, simulator=self.simulator
         )
@@ -63,16 +72,11 @@ class Job(LineOptions, StripOptions):
         except BaseException:
             line.close()
             raise
-        machine = None
-        if (
-            is_synthetic(self.source)
-            and not is_real
-            and 0 < (self.kernels or 0) <= _MOST_KERNELS_TRACKED
-        ):
-            watchers.append(machine := simulation("chute")(line))
-        limit = (
-            None if is_synthetic(self.source) else self.kernels or None
-        )  # that belt ends by itself
+        machine, is_simulated = None, bool(feed) or is_synthetic(self.source)
+        kernels = standard.KERNELS if feed and self.kernels is None else self.kernels or 0
+        if is_simulated and not is_real and 0 < kernels <= standard.MOST_KERNELS:
+            watchers.append(machine := simulation("chute")(line, feed and feed.defect_classes))
+        limit = None if is_simulated else kernels or None  # a simulated strip ends by itself
         run = Run(
             line,
             source,
@@ -84,6 +88,23 @@ class Job(LineOptions, StripOptions):
         if not is_real if self.arm is None else self.arm:
             run.arm()
         return run, machine
+
+    def _open(
+        self, model: Model, flat: FlatField | None, feed: Feed | None
+    ) -> tuple[Source, LineOptions]:
+        """The source, and these options with what follows from it."""
+        assert model.imaging
+        # With references or --threshold, the raw pixels say nothing of the backing.
+        detection = None if flat or self.threshold is not None else detection_of(model)
+        imaging = replace(model.imaging, detection=detection)
+        if feed:
+            imaging = replace(imaging, aspect=self.aspect or imaging.aspect)
+            source, told = open_chute(feed, self, imaging), replace(self, reject=feed.reject)
+            return source, with_standard_jets(told, source.width, imaging.aspect)
+        strip = {field.name: getattr(self, field.name) for field in fields(StripOptions)}
+        source = open_source(self.source, imaging, **strip)
+        check_source_scale(model, self.source, self.dpi)
+        return source, replace(self, columns=self.columns or source.columns)
 
     def _arming_error(self) -> str | None:
         if line_device(self.device) != "pynq":

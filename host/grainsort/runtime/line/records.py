@@ -57,6 +57,12 @@ class Records:
         """The line from whose start the pulse is timed."""
         return self.last_line - (self.height >> 1)
 
+    @property
+    def boxes(self) -> Ints:
+        """Left, top, right and bottom; the last two are left out."""
+        bottom = self.last_line + 1
+        return np.column_stack([self.left, bottom - self.height, self.right + 1, bottom])
+
     def outcomes(self, classes: Sequence[str]) -> Texts:
         """For each object: its class, "unknown", "clump" or "border"."""
         names = np.array(classes, dtype=object)[self.results.best.astype(np.intp)]

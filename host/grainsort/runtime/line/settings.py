@@ -44,7 +44,7 @@ class LineOptions:
     reject: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # those of OTHERS that pass; the rest are ejected
     confidence: float = 0.5  # the best class's odds against the second, as a share
-    valves: int = LineBuild.valves
+    valves: int | None = None
     spans: tuple[tuple[int, int], ...] = ()  # by default the valves share the width evenly
     line_rate: float | None = None  # lines a second
     delay: float | None = None
@@ -196,11 +196,8 @@ def _rules(model: Model, spans: tuple[tuple[int, int], ...], options: LineOption
         if name not in OTHERS:
             raise InputError(f"--keep {name}: choose from {', '.join(OTHERS)}")
         policy &= ~Policy[name.upper()]
-    if not 0.5 <= options.confidence < 1:
-        raise InputError(f"--confidence {options.confidence:g}: give 0.5 or more, and less than 1")
-    odds = options.confidence / (1 - options.confidence)
-    margin = min(math.ceil(math.log(odds) / model.score_step), 2**32 - 1)
-    reject = {each for name in options.reject for each in _classes_named(model, name)}
+    margin = margin_for(model, options.confidence)
+    reject = {each for name in options.reject for each in classes_named(model, name)}
     low, high = options.reject_band
     if not 0 <= low < high <= 1:
         raise InputError(f"--reject-band {low:g} {high:g}: give two shares from 0 to 1, in order")
@@ -209,14 +206,21 @@ def _rules(model: Model, spans: tuple[tuple[int, int], ...], options: LineOption
     return Rules(classes, spans, policy, margin, _SPECKS in reject, band)
 
 
-def _classes_named(model: Model, text: str) -> list[int]:
+def margin_for(model: Model, confidence: float) -> int:
+    """The least lead of the best score that is not doubtful."""
+    if not 0.5 <= confidence < 1:
+        raise InputError(f"--confidence {confidence:g}: give 0.5 or more, and less than 1")
+    return min(math.ceil(math.log(confidence / (1 - confidence)) / model.score_step), 2**32 - 1)
+
+
+def classes_named(model: Model, text: str) -> list[int]:
     keys = [name_key(name) for name in model.classes]
     if text in model.classes:
         return [model.classes.index(text)]
     if keys.count(name_key(text)) == 1:
         return [keys.index(name_key(text))]
     if "," in text:
-        return [index for name in text.split(",") for index in _classes_named(model, name)]
+        return [index for name in text.split(",") for index in classes_named(model, name)]
     if name_key(text) in ("speck", "specks"):
         return [_SPECKS]
     if name_key(text) in OTHERS:  # ejected unless kept
@@ -227,7 +231,7 @@ def _classes_named(model: Model, text: str) -> list[int]:
 def _spans(
     columns: tuple[int, int], width: int, options: LineOptions
 ) -> tuple[tuple[int, int], ...]:
-    count = len(options.spans) or options.valves
+    count = len(options.spans) or (LineBuild.valves if options.valves is None else options.valves)
     lit = columns[1] + 1 - columns[0]
     if not 1 <= count <= min(MAX_VALVES, lit):
         raise InputError(f"a line has 1 to {MAX_VALVES} valves, with a column or more for each")
@@ -244,12 +248,16 @@ def _spans(
     return spans
 
 
+def fastest_line_rate(width: int) -> int:
+    return 1000 * CYCLES_PER_MS // (width + BLANKING)
+
+
 def _timing(width: int, detection: Detection, options: LineOptions) -> Timing:
     """By default: lines as fast as they can go, and time for the longest kernel to pass."""
     period = width + BLANKING
     if options.line_rate is not None:
         second = 1000 * CYCLES_PER_MS
-        slowest, fastest = math.ceil(second / limits.MAX_PERIOD), second // period
+        slowest, fastest = math.ceil(second / limits.MAX_PERIOD), fastest_line_rate(width)
         if not slowest <= options.line_rate <= fastest:
             raise InputError(f"--line-rate: at this width, give {slowest} to {fastest:,} a second")
         period = round(second / options.line_rate)

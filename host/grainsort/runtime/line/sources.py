@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ _AS_TAKEN = Imaging()
 
 @dataclass(frozen=True)
 class Source:
-    """One pass over a strip. Only the synthetic belt's chunks say where their kernels are.
+    """One pass over a strip. Only a simulated one's chunks say where their kernels are.
 
     `columns` are the first and last that are lit, where the first lines show that.
     """
@@ -42,6 +42,7 @@ class Source:
     width: int
     chunks: Iterator[BeltChunk]
     columns: tuple[int, int] | None = None
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

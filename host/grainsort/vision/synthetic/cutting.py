@@ -11,6 +11,7 @@ from grainsort.arrays import Bytes, Floats
 from grainsort.errors import InputError
 from grainsort.progress import track
 from grainsort.vision.cutout import Cutout
+from grainsort.vision.fingerprints import fingerprint
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import Picture, read_picture
 from grainsort.vision.segment import segment
@@ -30,6 +31,8 @@ class Cut:
     centres: Floats  # x and y, in the picture's own pixels
     sizes: Floats  # the area and length of every kernel, even of those that were not kept
     backing: Bytes  # a row for each pixel
+    dpi: float | None
+    fingerprint: bytes
 
 
 def cut_kernels(picture: Picture, label: str, zoom: float = 1.0, aspect: float = 1.0) -> Cut:
@@ -53,7 +56,8 @@ def cut_kernels(picture: Picture, label: str, zoom: float = 1.0, aspect: float =
     count = min(len(bare), _BACKING_PIXELS * max(len(sprites), 10))
     chosen = bare[np.linspace(0, len(bare) - 1, count).astype(np.intp)]
     places = np.reshape(centres, (-1, 2)) / (1, aspect) + (left, rows.start)
-    return Cut(tuple(sprites), places, np.reshape(sizes, (-1, 2)), rgb.reshape(-1, 3)[chosen])
+    found = tuple(sprites), places, np.reshape(sizes, (-1, 2)), rgb.reshape(-1, 3)[chosen]
+    return Cut(*found, picture.dpi, fingerprint(picture.rgb))
 
 
 def cut_files(

@@ -29,6 +29,7 @@ class Placed:
     right: int
     bottom: int
     number: int = 0  # on a belt, its place among the sprites that were laid, from 1
+    origin: int = 0  # as in Sprite
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Sprite:
     label: str
     kind: str
     rgba: Bytes
+    origin: int = 0  # in a feed, the same for a kernel however it is turned
 
     @classmethod
     def of_cutout(cls, cutout: Cutout, label: str) -> "Sprite":
@@ -90,7 +92,7 @@ class Sprite:
     def placed_at(self, left: int, top: int, number: int = 0) -> Placed:
         x, y, area, (column, row, columns, rows) = self._geometry
         box = left + column, top + row, left + column + columns, top + row + rows
-        return Placed(self.label, self.kind, left + x, top + y, area, *box, number)
+        return Placed(self.label, self.kind, left + x, top + y, area, *box, number, self.origin)
 
     def halo(self, margin: int) -> Bytes:
         """The mask grown by `margin`, in an array that is larger by as much on every side."""

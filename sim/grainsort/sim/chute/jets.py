@@ -10,6 +10,7 @@ from grainsort.program import Flag
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import Settings
 from grainsort.sim.trace import LINE_START, Trace
+from grainsort.spec.line.seams import LINES_BEHIND
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +23,17 @@ class Jets:
 
     @classmethod
     def scheduled(cls, settings: Settings, records: Records) -> "Jets":
-        """What these verdicts ask of valves that are never late or capped."""
+        """For a core that takes no time, and valves that are never capped."""
         timing, hit = settings.timing, records[records.eject]
         clump, quarter = hit.has(Flag.CLUMP), hit.height >> 2
-        lines = hit.middle_line, hit.last_line - quarter, hit.middle_line - quarter
-        opens = []
-        for chosen in settings.rules.valves(hit.left, hit.right, clump).T:
-            parts = lines[0][chosen], lines[1][chosen & clump], lines[2][chosen & clump]
-            opens.append(np.sort(np.concatenate(parts)) + timing.delay / timing.period)
+        lines = np.column_stack(
+            [hit.middle_line, hit.last_line - quarter, hit.middle_line - quarter]
+        )
+        due = lines + timing.delay / timing.period
+        fires = due >= (hit.last_line + 2 + LINES_BEHIND)[:, None]  # not before the verdict
+        fires[~clump, 1:] = False
+        valves = settings.rules.valves(hit.left, hit.right, clump)
+        opens = [np.sort(due[fires & chosen[:, None]]) for chosen in valves.T]
         shuts = [starts + timing.pulse / timing.period for starts in opens]
         return cls(opens, shuts, "the twin's schedule")
 

@@ -1,106 +1,108 @@
-"""Air jets for the synthetic belt, which knows where each kernel really is."""
+"""The rest of a simulated sorter: it knows where each kernel really is, and has air jets."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from grainsort.arrays import Bools
 from grainsort.runtime.line.devices import Line
 from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.rules import Rules
 from grainsort.runtime.line.snapshot import Snapshot
+from grainsort.runtime.line.timing import CYCLES_PER_MS
 from grainsort.sim.chute.jets import Jets
+from grainsort.sim.chute.pairing import Pairing, boxes_of
+from grainsort.sim.chute.separation import Separation
+from grainsort.sim.trace import LINE_START
 from grainsort.vision.synthetic import BeltChunk, Placed
 
 
-@dataclass(frozen=True)
-class Separation:
-    """Bad kernels are those whose true class is rejected. A share of nothing is None."""
-
-    basis: str
-    good: int
-    bad: int
-    good_ejected: int
-    bad_ejected: int
-
-    @property
-    def feed_purity(self) -> float | None:
-        return _share(self.good, self.good + self.bad)
-
-    @property
-    def purity(self) -> float | None:
-        """Of the accepted stream."""
-        good = self.good - self.good_ejected
-        return _share(good, good + self.bad - self.bad_ejected)
-
-    @property
-    def good_lost(self) -> float | None:
-        return _share(self.good_ejected, self.good)
-
-    def as_json(self) -> dict[str, object]:
-        shares = {name: getattr(self, name) for name in ("feed_purity", "purity", "good_lost")}
-        return {**vars(self), **shares}
-
-    def __str__(self) -> str:
-        feed, purity, lost = (
-            "-" if share is None else f"{100 * share:.1f} %"
-            for share in (self.feed_purity, self.purity, self.good_lost)
-        )
-        return (
-            f"Synthetic belt, jets from {self.basis}: purity {feed} in the feed and {purity} in "
-            f"the accepted stream; {lost} of the good grain lost."
-        )
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
-
-
 class Machine:
-    """A `Watcher` that keeps a run's truth; `jets` is there once the run has ended.
+    """A `Watcher` that keeps a run's truth and records, but no pixels. Ask it once the run ends.
 
     The nozzles stand where a kernel is in the middle of its pulse. A jet throws out every kernel
-    whose middle half it meets, good or bad. On the virtual board, the jets follow the RTL's pins.
+    whose box's middle half it meets, good or bad. On the virtual board, the jets follow the RTL's
+    pins. `defects` are the labels of the bad kernels; by default, the classes that are rejected.
     """
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Line, defects: Collection[str] | None = None) -> None:
         self.settings = settings = line.settings
         self.flight = (settings.timing.delay + settings.timing.pulse / 2) / settings.timing.period
         self.kernels: list[Placed] = []
-        self._records = [Records.none(settings.model)]
+        self._defects, self._records = defects, [Records.none(settings.model)]
         self._board = getattr(line, "board", None)  # the twin has none
         if self._board:
             self._board.watch(settings.width)
 
-    @property
-    def records(self) -> Records:
-        return Records.joined(self._records)
-
     def __call__(self, chunk: BeltChunk | None, records: Records, snapshot: Snapshot) -> None:
-        self._records.append(records)
+        if len(records):
+            self._records.append(records)
         if chunk:
             self.kernels += chunk.kernels
-        elif self._board:
-            self.jets = Jets.traced(self.settings, self._board.trace())
+            return
+        self.records, self.lines = Records.joined(self._records), snapshot.state.lines
+        self._records.clear()
+        cycles = self.lines * self.settings.timing.period
+        if self._board:
+            trace = self._board.trace()
+            self.jets, starts = Jets.traced(self.settings, trace), trace.rises(LINE_START)
+            cycles = int(starts[-1] - starts[0]) + self.settings.timing.period
         else:
             self.jets = Jets.scheduled(self.settings, self.records)
+        self.seconds = cycles / (1000 * CYCLES_PER_MS)  # simulated
 
-    def thrown(self) -> Bools:
+    @cached_property
+    def bad(self) -> Bools:
+        rejected = {self.settings.model.classes[index] for index in self.settings.rules.reject}
+        labels = rejected if self._defects is None else self._defects
+        return np.array([kernel.label in labels for kernel in self.kernels], bool)
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing.of(self.kernels, self.records)
+
+    def thrown(self, jets: Jets | None = None) -> Bools:
         """For each kernel, whether a jet took it."""
-        boxes = [(k.x, k.y, k.right - k.left, k.bottom - k.top) for k in self.kernels]
-        x, y, columns, rows = np.reshape(boxes, (-1, 4)).T
-        start, end = y + self.flight - rows / 4, y + self.flight + rows / 4
-        thrown = np.zeros(len(x), bool)
+        left, top, right, bottom = boxes_of(self.kernels).T
+        across, along = (right - left) / 4, (bottom - top) / 4
+        start, end = top + along + self.flight, bottom - along + self.flight
+        thrown = np.zeros(len(left), bool)
         for valve, (first, last) in enumerate(self.settings.rules.spans):
-            under = (x + columns / 4 >= first) & (x - columns / 4 <= last)
-            thrown |= under & self.jets.blows(valve, start, end)
+            under = np.flatnonzero((right - across > first) & (left + across < last + 1))
+            thrown[under] |= (jets or self.jets).blows(valve, start[under], end[under])
         return thrown
 
     def separation(self) -> Separation | None:
-        """None if the model does not know the belt's classes."""
-        classes = self.settings.model.classes
-        if not {kernel.label for kernel in self.kernels} <= {*classes}:
+        """With the jets, or None if it is not known which kernels are bad."""
+        labels = {kernel.label for kernel in self.kernels}
+        if self._defects is None and not labels <= {*self.settings.model.classes}:
             return None
-        rejected = {classes[index] for index in self.settings.rules.reject}
-        bad, thrown = np.array([k.label in rejected for k in self.kernels], bool), self.thrown()
-        counts = (int(mask.sum()) for mask in (~bad, bad, thrown & ~bad, thrown & bad))
-        return Separation(self.jets.basis, *counts)
+        return self.with_jets()
+
+    def with_jets(self, rules: Rules | None = None) -> Separation:
+        """With other `rules`, the records are judged again, and the jets follow the schedule."""
+        jets = Jets.scheduled(self.settings, self._judged(rules)) if rules else self.jets
+        return Separation.of(jets.basis, self.bad, self.thrown(jets))
+
+    def before_jets(self, rules: Rules | None = None) -> Separation:
+        """As if each object could be taken out without its neighbours."""
+        eject = self._judged(rules).eject if rules else self.records.eject
+        return Separation.of("the verdicts", self.bad, self.pairing.ejected(eject, self.bad))
+
+    def _judged(self, rules: Rules) -> Records:
+        is_chip = self.records.area < self.settings.detection.smallest
+        return replace(self.records, eject=rules.ejects(self.records.results) | is_chip)
+
+
+class StripStart:
+    """A `Watcher` that keeps the first `lines` of a strip, or a chunk more, to be drawn."""
+
+    def __init__(self, lines: int) -> None:
+        self._lines = lines
+        self.chunks: list[BeltChunk] = []
+
+    def __call__(self, chunk: BeltChunk | None, records: Records, snapshot: Snapshot) -> None:
+        if chunk and chunk.first_line < self._lines:
+            self.chunks.append(chunk)
