@@ -201,6 +201,6 @@ def test_coffee_is_learnt_as_published_and_sim_equals_cpu(cli, data, tmp_path):
     assert found["classes"] == ["defect", "longberry", "peaberry", "premium"]
     val = found["held_out"]["val"]
     assert 4750 < found["samples"] <= 4820 and val["samples"] > 1500
-    assert val["accuracy"] > 0.6 and min(val["recall"].values()) > 0.4
+    assert val["accuracy"] > 0.78 and min(val["recall"].values()) > 0.6
     on_sim, on_cpu = (cli("classify", model, coffee / "val", "--device", d) for d in ("sim", "cpu"))
     assert on_sim.stdout == on_cpu.stdout and on_cpu.stdout.count("\n") > 1590

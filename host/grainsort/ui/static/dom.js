@@ -106,7 +106,7 @@ export const tableFields = (saved) =>
     ["Table's decimal mark", "decimal", "point or comma."],
     ["Table's encoding", "encoding", "Such as cp1251, gbk or shift_jis."],
   ].map(([label, name, hint]) =>
-    field(label, name, { value: saved[name], placeholder: "Found by itself", hint }),
+    field(label, name, { value: saved[name], placeholder: "Automatic", hint }),
   );
 
 export const tick = (label, name, checked) =>
