@@ -10,7 +10,6 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO
 
-import chardet
 import numpy as np
 
 from grainsort.data.limits import MAX_CELLS, MAX_LINE, MAX_MEGABYTES, MAX_ROWS, refuse_over
@@ -68,7 +67,8 @@ class Sheet:
             ) from None
 
     def _cleaned(self, text: str) -> str:
-        text = text.replace("\0", "").replace("\ufeff", "")
+        if "\0" in text or "\ufeff" in text:
+            text = text.replace("\0", "").replace("\ufeff", "")
         if self.header and "%" in text:
             text = re.sub(r"(?m)^[ \t]*%.*", "", text)
         return text.replace("\t", " ") if self.separator == " " else text
@@ -134,11 +134,7 @@ def read_sheet(path: Path, given: TableFormat) -> Sheet:
     sheet = Sheet(path, given, None if path.is_file() else content)
     sheet.line_count, letters = _survey(sheet)
     refuse_over(path, sheet.line_count - 1, MAX_ROWS, "rows")
-    detected = chardet.detect(letters, max_bytes=2 * BLOCK + MAX_LINE, include_encodings=_ENCODINGS)
-    encoding = given.encoding or detected["encoding"]
-    if encoding is None:
-        raise InputError(f"{path}: is not a table; give a CSV, TSV, text, XLSX or ARFF file")
-    sheet.encoding = encoding
+    sheet.encoding = given.encoding or (_encoding(path, letters) if letters else "utf-8")
     text = "".join(text for _, text in islice(sheet.blocks(), 4))
     if re.match(r"(\s*%.*\n)*\s*@(relation|attribute)", text, re.I):
         _declare_arff(sheet, text)
@@ -147,6 +143,14 @@ def read_sheet(path: Path, given: TableFormat) -> Sheet:
     narrowest = min((len(cells) for _, cells in sheet.head[-5:]), default=0)
     refuse_over(path, narrowest * sheet.line_count, MAX_CELLS, "cells")
     return sheet
+
+
+def _encoding(path: Path, letters: bytes) -> str:
+    from chardet import detect  # slow to load, and most tables are ASCII
+
+    if name := detect(letters, max_bytes=len(letters) + 1, include_encodings=_ENCODINGS)["encoding"]:
+        return name
+    raise InputError(f"{path}: is not a table; give a CSV, TSV, text, XLSX or ARFF file")
 
 
 def _survey(sheet: Sheet) -> tuple[int, bytes]:

@@ -187,10 +187,12 @@ def read_table(path: Path, given: TableFormat | None = None) -> Table:
         for i, block in enumerate(columns):
             if isinstance(block, np.ndarray):
                 values[i, rows] = block
-            else:
-                values[i, rows] = styles[i].numbers(block)
-                texts = compress(block, np.isnan(values[i, rows]).tolist())
-                others[i] += map(sys.intern, map(str.strip, texts))  # each name is held once
+                continue
+            is_text = i not in numeric and np.isnan(styles[i].numbers([*set(block)])).all()
+            values[i, rows] = np.nan if is_text else styles[i].numbers(block)
+            texts = block if is_text else [*compress(block, np.isnan(values[i, rows]).tolist())]
+            shared = {text: text.strip() for text in set(texts)}  # a name is held once a block
+            others[i] += map(shared.__getitem__, texts)
     if not count:
         raise no_rows
 
