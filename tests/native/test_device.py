@@ -156,7 +156,9 @@ def test_firmware_is_strict_c99_equals_numpy_and_keeps_names_as_text(tmp_path):
     assert done.stderr.decode() == "|".join(names) + "|"
 
 
-def test_numpy_gives_the_same_records_in_batches():
+def test_batches_give_the_same_records():
     features = np.asfortranarray(rows(20_000))  # as a table holds them
     expected = MODEL.datapath.run(MODEL.scaling.codes(features))
-    assert not NumpyDevice(MODEL).run(features).differs_from(expected).any()
+    (in_c := CpuDevice(MODEL)).compile()
+    for device in NumpyDevice(MODEL), in_c:
+        assert not device.run(features).differs_from(expected).any()

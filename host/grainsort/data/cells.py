@@ -67,7 +67,9 @@ class Cells:
             )
         except (ValueError, TypeError):  # before numpy 1.23 it takes no quotes, and is no faster
             return None
-        columns = [rows[str(i)].copy() if i in numeric else rows[str(i)].tolist() for i in range(width)]
+        columns = [
+            rows[str(i)].copy() if i in numeric else rows[str(i)].tolist() for i in range(width)
+        ]
         for i, cells in enumerate(columns):
             if i in numeric:
                 is_plain = numeric[i].trusts(cells, text)

@@ -148,7 +148,9 @@ def read_sheet(path: Path, given: TableFormat) -> Sheet:
 def _encoding(path: Path, letters: bytes) -> str:
     from chardet import detect  # slow to load, and most tables are ASCII
 
-    if name := detect(letters, max_bytes=len(letters) + 1, include_encodings=_ENCODINGS)["encoding"]:
+    if name := detect(letters, max_bytes=len(letters) + 1, include_encodings=_ENCODINGS)[
+        "encoding"
+    ]:
         return name
     raise InputError(f"{path}: is not a table; give a CSV, TSV, text, XLSX or ARFF file")
 

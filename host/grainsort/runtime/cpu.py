@@ -71,7 +71,9 @@ class CpuDevice(NumpyDevice):
 
     def _run_in_c(self, library: Library, rows: Floats) -> Results:
         self.description = f"cpu: the integer program in C ({self._isa.name})"
-        return library.run(rows)
+        if rows.flags.c_contiguous:
+            return library.run(rows)
+        return self._in_batches(library.run, rows)  # a table's columns, never copied whole
 
     def _look_in_cache(self) -> LibraryBuild:
         if self._build is None:

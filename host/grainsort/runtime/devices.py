@@ -1,6 +1,7 @@
 """Devices: the places where a model can run, behind one interface."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
@@ -68,13 +69,16 @@ class NumpyDevice(Device):
 
     def _run(self, rows: Floats) -> Results:
         datapath, scaling = self.model.datapath, self.model.scaling
+        return self._in_batches(lambda batch: datapath.run(scaling.codes(batch)), rows)
+
+    def _in_batches(self, run: Callable[[Floats], Results], rows: Floats) -> Results:
         step = max(256, self._VALUES_AT_ONCE // rows.shape[1])
         if len(rows) <= step:
-            return datapath.run(scaling.codes(rows))
+            return run(rows)
         best, margin, flags = np.empty((3, len(rows)), np.int64)
         scores = np.empty((len(rows), len(self.model.classes)), np.int64)
         for batch in (slice(start, start + step) for start in range(0, len(rows), step)):
-            part = datapath.run(scaling.codes(rows[batch]))
+            part = run(rows[batch])
             best[batch], scores[batch] = part.best, part.scores
             margin[batch], flags[batch] = part.margin, part.flags
         return Results(best, scores, margin, flags)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
 
-import cv2
 import numpy as np
 
 from grainsort.arrays import Bools, Bytes
@@ -28,10 +27,13 @@ class _InNumpy:
 
 def addresses(levels: Bytes) -> np.ndarray:
     """Each pixel's entry of the seam table. All around the picture is backing."""
+    import cv2
+
     rows, columns = levels.shape
     padded, address = np.pad(levels, RADIUS), np.zeros(levels.shape, np.uint16)
 
     def at(down: int, across: int) -> Bytes:
+
         return padded[RADIUS + down :, RADIUS + across :][:rows, :columns]
 
     for name, clue in clues(at, _InNumpy()).items():
@@ -42,6 +44,8 @@ def addresses(levels: Bytes) -> np.ndarray:
 
 def parted(levels: Bytes, marked: Bools) -> Bools:
     """The mask of the objects, from the pixels whose entry is set."""
+    import cv2  # slow to load, and every model file imports this module
+
     coloured = levels > 0
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     return (coloured | marked) & (cv2.dilate((coloured & marked).view(np.uint8), cross) == 0)
