@@ -1,5 +1,7 @@
 """Finds the commands, and turns every expected failure into one message."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -69,3 +71,4 @@ class Commands(click.Group):
 @click.version_option(package_name="grainsort")
 def main() -> None:
     """Turn labelled grain kernels into a bit-exact, real-time sorter on a PYNQ-Z2."""
+    atexit.register(gc.freeze)  # collecting garbage at exit is a tenth of a short command

@@ -65,7 +65,7 @@ class NumpyDevice(Device):
     """The integer Program's reference evaluation."""
 
     description = "cpu: the integer program in numpy"
-    _VALUES_AT_ONCE = 1 << 15  # few enough for every step to stay in the processor's cache
+    _VALUES_AT_ONCE = 1 << 16  # few enough for every step to stay in the processor's cache
 
     def _run(self, rows: Floats) -> Results:
         datapath, scaling = self.model.datapath, self.model.scaling

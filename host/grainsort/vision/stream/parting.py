@@ -33,7 +33,6 @@ def addresses(levels: Bytes) -> np.ndarray:
     padded, address = np.pad(levels, RADIUS), np.zeros(levels.shape, np.uint16)
 
     def at(down: int, across: int) -> Bytes:
-
         return padded[RADIUS + down :, RADIUS + across :][:rows, :columns]
 
     for name, clue in clues(at, _InNumpy()).items():
