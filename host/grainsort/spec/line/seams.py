@@ -1,7 +1,8 @@
-"""The five clues, from the levels around a pixel, by which touching kernels are parted.
+"""The clues, from the levels around a pixel, by which touching kernels are parted.
 
 Where two kernels meet, the levels form a saddle: high towards both kernels, and low towards the
-two wedges of backing between them. A crease is a valley too, but it has no backing near it.
+two wedges of backing between them. A crease or a spot is low too, but it has less backing near
+it, and its kernel encloses it.
 """
 
 import math
@@ -10,15 +11,17 @@ from typing import Protocol, TypeVar
 
 RADIUS = 5
 LINES_BEHIND = RADIUS + 1  # a seam is grown by a pixel
-_DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1)
+_RAY = 1, 2, 3, 4
+_DIRECTIONS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
 # An eighth of each ring, as (down, across), from one direction to the next.
 _WIDE_ARC, _NEAR_ARC = ((0, 5), (1, 5), (2, 5), (3, 4), (4, 4)), ((0, 3), (1, 3), (2, 2))
 # A clue's part of the table's address counts how many of these steps it reaches.
 STEPS = {
-    "wide_saddle": (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 18, 21, 24),
-    "near_saddle": (1, 2, 4, 6, 9, 13, 18),
-    "backing": (1, 3, 5, 8, 11, 14, 18),
-    "valley": (1, 2, 3, 5, 7, 10, 14),
+    "wide_saddle": (1, 2, 4, 6, 9, 13, 18),
+    "near_saddle": (1, 4, 10),
+    "wide_backing": (1, 3, 5, 8, 11, 14, 18),
+    "near_backing": (1, 2, 3, 4, 6, 8, 10),
+    "enclosure": (1, 4, 8, 12, 16, 20, 25),
     "level": (1, 6, 13),
 }
 SHAPE = tuple(len(steps) + 1 for steps in STEPS.values())
@@ -59,14 +62,15 @@ def clues(at: Callable[[int, int], Level], do: Arithmetic[Level]) -> dict[str, L
         wedges = [do.most(lows[k::4]) for k in range(4)]
         return do.most([do.excess(kernels[k], wedges[k - 2]) for k in range(4)])
 
-    def side(down: int, across: int) -> Level:
-        return do.most([at(down, across), at(2 * down, 2 * across)])
+    def backing(arc: Sequence[Offset]) -> Level:
+        return do.zeros([at(*point) for part in _ring(arc) for point in part[1:]])
 
-    banks = [do.least([side(down, across), side(-down, -across)]) for down, across in _DIRECTIONS]
+    rays = [do.most([at(k * down, k * across) for k in _RAY]) for down, across in _DIRECTIONS]
     return {
         "wide_saddle": saddle(_WIDE_ARC),
         "near_saddle": saddle(_NEAR_ARC),
-        "backing": do.zeros([at(*point) for part in _ring(_WIDE_ARC) for point in part[1:]]),
-        "valley": do.excess(do.most(banks), at(0, 0)),
+        "wide_backing": backing(_WIDE_ARC),
+        "near_backing": backing(_NEAR_ARC),
+        "enclosure": do.least(rays),
         "level": at(0, 0),
     }

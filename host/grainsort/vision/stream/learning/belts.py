@@ -24,7 +24,7 @@ _VIEWS, _VIEW_PIXELS, _MOST_VIEWS = 8000, 8_000_000, 16
 _LAMPS = 0.75, 1.2  # a bright lamp saturates the sensor, and no gain undoes that
 _LIGHT_SPREAD = 0.05  # of what is left once the line has made up for the lamp
 _BLURS = 1, 3, 1, 2
-_SPOTTED = 0.15
+_SPOTTED = 0.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,12 @@ from grainsort.vision.stream.parting import SeamTable, addresses, parted
 from grainsort.vision.synthetic.belt import BeltChunk
 from grainsort.vision.synthetic.matching import match_kernels
 
-_CHANCES = (2.0, 0.3, 0.16, 0.08, 0.04, 0.02, 0.01)  # to try as thresholds; the first cuts nothing
-# In kernels found singly, for each kernel's worth of pixels lost: at its edge, and further in,
-# where they may be the very spot that makes it a defect.
-_PRICE_OF_EDGE, _PRICE_OF_CORE = 0.4, 1.0
-_WEIGHT_OF_CORE = 3  # so an entry that also lies within kernels needs more seams to be marked
+# The thresholds to try. A spot must be likely, since filling a gap joins two kernels.
+_NEVER = 2.0
+_SEAM_CHANCES, _SPOT_CHANCES = (_NEVER, 0.3, 0.16, 0.08, 0.04, 0.02), (_NEVER, 0.9, 0.75)
+# A dent is a spot or a crease: it looks a little like a seam, and it may be what makes a defect.
+_DENT, _WEIGHT_OF_DENTS = 0.7, 8  # of its kernel's mean level; against other unmarked pixels
+_PRICES = 0.4, 3.0  # in kernels found singly, of a kernel's worth of lost pixels, and of dents
 _WIDTHS = (4.0, 1.5, 0.6)  # in steps of a clue: neighbouring entries stand in for an unseen one
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -26,18 +27,24 @@ def learn_seams(belts: Sequence[BeltChunk], colours: ColourTable) -> SeamTable:
     levels = [colours.levels(belt.rgb) for belt in belts]
     entries = [addresses(each) for each in levels]
     wanted = (_to_mark(belt, each) for belt, each in zip(belts, levels, strict=True))
-    cores = (each[_within(belt, 2)] for each, belt in zip(entries, belts, strict=True))
-    seen = _counts(entries)
-    seen[..., 1:] += _WEIGHT_OF_CORE * _counts(cores)[..., 1:]
-    marked = _counts(each[chosen] for each, chosen in zip(entries, wanted, strict=True))
+    dents = [_dents(belt, each) for belt, each in zip(belts, levels, strict=True)]
+    seen, dented = _counts(entries), _counts(map(np.extract, dents, entries))
+    seen[..., 1:] += _WEIGHT_OF_DENTS * dented[..., 1:]
+    marked = _counts(map(np.extract, wanted, entries))
     spots, seams = map(_chance, *(np.split(counts, [1], axis=-1) for counts in (marked, seen)))
 
     def merit(table: Bools) -> float:
-        views = zip(belts, levels, entries, strict=True)
-        return sum(_merit(belt, level, table.ravel()[entry]) for belt, level, entry in views)
+        masks = (
+            parted(level, table.ravel()[entry])
+            for level, entry in zip(levels, entries, strict=True)
+        )
+        return sum(map(_merit, belts, levels, dents, masks))
 
-    tables = (np.concatenate([spots > 0.5, seams > least], axis=-1) for least in _CHANCES)
-    return SeamTable.of(max(tables, key=merit))
+    def table(least_spot: float, least_seam: float) -> Bools:
+        return np.concatenate([spots > least_spot, seams > least_seam], axis=-1)
+
+    least_seam = max(_SEAM_CHANCES, key=lambda least: merit(table(_NEVER, least)))
+    return SeamTable.of(max((table(least, least_seam) for least in _SPOT_CHANCES), key=merit))
 
 
 def _to_mark(belt: BeltChunk, levels: Bytes) -> Bools:
@@ -48,6 +55,14 @@ def _to_mark(belt: BeltChunk, levels: Bytes) -> Bools:
         grown = np.where((grown == 0) & (levels > 0), cv2.dilate(grown, _SQUARE), grown)
     lowest = cv2.erode(np.where(grown > 0, grown, np.float32(np.inf)), _SQUARE)
     return np.where(levels > 0, cv2.dilate(grown, _SQUARE) > lowest, _within(belt, 1))
+
+
+def _dents(belt: BeltChunk, levels: Bytes) -> Bools:
+    owners = np.asarray(belt.owners, np.intp)
+    areas = np.maximum(np.bincount(owners.ravel()), 1)
+    means = np.bincount(owners.ravel(), levels.ravel()) / areas
+    low = _within(belt, 2) & (levels < _DENT * means[owners])
+    return (cv2.dilate(low.view(np.uint8), _SQUARE) > 0) & _within(belt, 1)
 
 
 def _within(belt: BeltChunk, depth: int) -> Bools:
@@ -79,11 +94,10 @@ def _spread(counts: Floats, width: float) -> Floats:
     return counts
 
 
-def _merit(belt: BeltChunk, levels: Bytes, marked: Bools) -> float:
-    mask = parted(levels, marked)
+def _merit(belt: BeltChunk, levels: Bytes, dents: Bools, mask: Bools) -> float:
     stats = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:].astype(np.int64)
     boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
     singly = np.count_nonzero(match_kernels(belt.kernels, boxes, stats[:, 4]) >= 0)
-    lost = np.count_nonzero((levels > 0) & ~mask), np.count_nonzero(_within(belt, 2) & ~mask)
-    price = float(np.dot(lost, (_PRICE_OF_EDGE, _PRICE_OF_CORE)))
+    lost = np.count_nonzero((levels > 0) & ~mask), np.count_nonzero(dents & ~mask)
+    price = float(np.dot(lost, _PRICES))
     return float(singly - price / np.mean([kernel.area for kernel in belt.kernels]))
