@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from grainsort.arrays import Bools, Bytes, Floats
+from grainsort.arrays import Bools, Bytes
 from grainsort.errors import InputError
 from grainsort.vision.stream.colours import ColourTable
 
@@ -18,7 +18,7 @@ def lit_part(rgb: Bytes, colours: ColourTable | None = None) -> tuple[slice, tup
     """The rows, and the first and last column.
 
     A strip may fade towards its sides, and some cameras begin and end a picture with dark lines.
-    These are told by their dimness or, with `colours`, by having next to no backing.
+    These are told by their dimness and, with `colours`, also by having next to no backing.
     """
     if min(rgb.shape[:2]) < _LEAST_LINES or (colours and colours.is_threshold):
         return slice(0, len(rgb)), (0, rgb.shape[1] - 1)
@@ -44,11 +44,10 @@ def _thinned(rgb: Bytes) -> Bytes:
 
 def _is_lit(rgb: Bytes, colours: ColourTable | None) -> Bools:
     """For each column."""
-    if colours:
-        return np.mean(colours.levels(rgb) == 0, axis=0) >= _LEAST_BARE
-    light: Floats = np.median(rgb.max(axis=2), axis=0)
+    light = np.median(rgb.max(axis=2), axis=0)
     usual = np.median(light)
-    return (light >= _DIM * usual) | (usual < _BLACK)
+    lit = (light >= _DIM * usual) | (usual < _BLACK)
+    return lit & (np.mean(colours.levels(rgb) == 0, axis=0) >= _LEAST_BARE) if colours else lit
 
 
 def extent(lit: Bools) -> tuple[int, int]:
