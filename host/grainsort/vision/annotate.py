@@ -65,7 +65,8 @@ def annotate(
     entries = [(f"{name} {counts[name]}", colours[name]) for name in colours if counts[name]]
     key = legend(entries or [("nothing found", (0, 0, 0))], size[0])
     canvas: np.ndarray = np.vstack((cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), key))
-    thickness = max(1, round(max(size) / 900))
+    width = zoom * float(np.median(measured.width)) if len(measured) else 0.0
+    thickness = min(max(1, round(max(size) / 900)), int(width / 12))  # small kernels stay in view
     polygons = [np.rint(outline * zoom).astype(np.int32) for outline in measured.outlines]
     cv2.polylines(canvas, polygons, True, (0, 0, 0), thickness + 2, cv2.LINE_AA)
     for polygon, label in zip(polygons, labels, strict=True):
