@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import json
 from importlib import resources
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,7 +19,7 @@ from grainsort.hdl.flow.bitstream import (
     safe_clock,
 )
 from grainsort.hdl.flow.frames import assemble, frames_text
-from grainsort.hdl.flow.routing import Nextpnr
+from grainsort.hdl.flow.routing import LOG, Nextpnr
 from grainsort.hdl.flow.synthesis import LOGIC_ONLY, NETLIST, synthesise
 from grainsort.hdl.ps7 import TOP_MODULE, ps7_design
 from grainsort.hdl.yosys import run_yosys
@@ -136,14 +137,26 @@ def test_doubtful_features_are_refused(database, fasm, message):
         assemble(fasm, database, BOARD)
 
 
+def routed(inputs):
+    attributes = {"X_ORIG_PORT_A2": inputs, "X_ORIG_PORT_O6": "O", "X_ORIG_TYPE": "LUT5"}
+    return {"modules": {"top": {"cells": {"gate": {"attributes": attributes}}}}}
+
+
 @pytest.mark.parametrize(
     ("inputs", "sound"),
     [("I3", True), ("I4 I3", True), ("I4I3 ", False), ("I2I0 I1 ", False), ("I3 ", False)],
 )
 def test_a_garbled_list_of_lut_inputs_is_found(inputs, sound):
-    attributes = {"X_ORIG_PORT_A2": inputs, "X_ORIG_PORT_O6": "O", "X_ORIG_TYPE": "LUT5"}
-    routed = {"modules": {"top": {"cells": {"gate": {"attributes": attributes}}}}}
-    assert miswritten_luts(routed) == ([] if sound else ["gate"])
+    assert miswritten_luts(routed(inputs)) == ([] if sound else ["gate"])
+
+
+def test_a_faulty_route_is_tried_again_with_another_seed(tmp_path):
+    def run(folder, *options, seed):
+        (folder / "routed.json").write_text(json.dumps(routed("I1I0 " if seed == 1 else "I0")))
+        (folder / LOG).write_text("Warning: Hold/min time violation for clock" * (seed == 2))
+        return 100 + seed
+
+    assert route_soundly(SimpleNamespace(run=run), tmp_path) == 103
 
 
 @pytest.mark.long
@@ -172,6 +185,7 @@ def test_the_example_matches_its_manifest_and_model():
     assert hashlib.sha256(content).hexdigest() == manifest["bitstream"]["sha256"]
     assert manifest["model_hash"] == Model.load(EXAMPLE / MODEL).identity
     assert manifest["bitstream"]["status"] == UNTRIED
+    assert manifest["bitstream"]["clock_mhz"] * (1 + CLOCK_MARGIN) <= manifest["fmax_mhz"] + 0.1
 
 
 @pytest.mark.long

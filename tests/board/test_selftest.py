@@ -77,7 +77,8 @@ def test_each_failure_names_its_cure(cli, monkeypatch, tmp_path, fault, check, c
 
 def test_the_example_is_taken_as_shipped(example):
     found = identify(find_bitstream(example))
-    assert (found.has_handoff, found.clock_mhz) == (False, 100)
+    listed = json.loads((example / "manifest.json").read_text())["bitstream"]
+    assert (found.has_handoff, found.clock_mhz) == (False, listed["clock_mhz"])
     assert found.path.suffix == ".bit" and found.path.stat().st_size > 4_000_000
 
 

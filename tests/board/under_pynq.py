@@ -176,7 +176,8 @@ def test_the_pynq_device_equals_the_cpu(form, overlay):
     ) as board:
         assert not board.run(ROWS).differs_from(open_device(MODEL, "cpu").run(ROWS)).any()
         assert not board.recoveries
-    assert pynq.Clocks.fclk0_mhz == 100
+    listed = json.loads((EXAMPLE / "manifest.json").read_text())["bitstream"]["clock_mhz"]
+    assert pynq.Clocks.fclk0_mhz == pytest.approx(listed if form == "open" else 100, abs=0.01)
 
 
 def test_another_design_is_not_loaded(overlay):

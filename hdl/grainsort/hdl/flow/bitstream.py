@@ -10,7 +10,7 @@ from typing import Any
 
 from grainsort.errors import ToolError
 from grainsort.hdl.flow.frames import Bit, assemble, frames_text
-from grainsort.hdl.flow.routing import Nextpnr, xc7_tools
+from grainsort.hdl.flow.routing import LOG, Nextpnr, xc7_tools
 from grainsort.runtime.bitstream import BITSTREAM, UNTRIED
 from grainsort.spec.boards import BoardSpec
 from grainsort.spec.registers import CLOCK_MHZ
@@ -41,15 +41,16 @@ def miswritten_luts(routed: dict[str, Any]) -> list[str]:
 
 
 def route_soundly(nextpnr: Nextpnr, folder: Path) -> float:
-    """Route for `write_bitstream`, with another seed while any LUT is wrong. Returns the MHz."""
+    """Route for `write_bitstream`, with another seed while the result is faulty. Returns MHz."""
     for seed in _SEEDS:
         fmax = nextpnr.run(folder, "-o", f"fasm={_FASM}", "--write", _ROUTED, seed=seed)
-        if not (wrong := miswritten_luts(json.loads((folder / _ROUTED).read_text()))):
+        if wrong := miswritten_luts(json.loads((folder / _ROUTED).read_text())):
+            fault = f"would write wrong contents into the LUT {wrong[0]} (its issue 1757)"
+        elif "Hold/min time violation" in (folder / LOG).read_text():
+            fault = "misses a hold time, which no slower clock cures"
+        else:
             return fmax
-    raise ToolError(
-        f"nextpnr would write wrong contents into the LUT {wrong[0]} (its issue 1757), with each "
-        f"of {len(_SEEDS)} seeds; use --toolchain vivado"
-    )
+    raise ToolError(f"after {len(_SEEDS)} seeds, nextpnr still {fault}; use --toolchain vivado")
 
 
 def safe_clock(fmax: float, board: BoardSpec) -> float:
