@@ -10,7 +10,7 @@ from grainsort.arrays import Bools, Bytes
 from grainsort.sim.chute.trial import Trial
 from grainsort.vision.annotate import legend, marked_png
 
-_BLUE, _ORANGE, _GREEN, _RED = (86, 180, 233), (255, 150, 0), (0, 200, 130), (255, 40, 90)
+_BLUE, _VIOLET, _GREEN, _RED = (86, 180, 233), (190, 90, 255), (0, 200, 130), (255, 40, 90)
 _WHITE, _GREY, _BLACK = (255, 255, 255), (110, 110, 110), (0, 0, 0)
 _STILL_LINES = 768
 _FRAME_WIDTH, _FRAMES, _FRAME_MS, _COLOURS = 832, 48, 70, 32
@@ -27,7 +27,7 @@ def annotated_strip(trial: Trial) -> bytes:
     fates = {
         "defect removed": (bad & thrown, _GREEN),
         "defect missed": (bad & ~thrown, _RED),
-        "good, lost by its verdict": (~bad & thrown & ejected, _ORANGE),
+        "good, lost by its verdict": (~bad & thrown & ejected, _VIOLET),
         "good, lost as a neighbour": (~bad & thrown & ~ejected, _BLUE),
     }
     for chosen, colour in fates.values():
@@ -61,7 +61,7 @@ def animation(trial: Trial) -> bytes:
     """A GIF file. Kernels fall past the camera's line and the valve bar."""
     frames = [Image.fromarray(frame) for frame in _Scene(trial).frames()]
     # One palette for all frames, in which the marks keep their colours.
-    marks, middle = (_BLUE, _ORANGE, _WHITE, _GREY, _BLACK), frames[len(frames) // 2]
+    marks, middle = (_BLUE, _RED, _WHITE, _GREY, _BLACK), frames[len(frames) // 2]
     palette = middle.quantize(_COLOURS - len(marks))
     palette.putpalette([*np.ravel(marks).tolist(), *(palette.getpalette() or ())][: 3 * _COLOURS])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
@@ -81,7 +81,7 @@ class _Scene:
         arriving = np.where(kernels[..., None], trial.strip.rgb, backing)  # a plain one packs well
         judged, accepted, thrown = arriving.copy(), arriving.copy(), machine.thrown()
         ejected = machine.pairing.ejected(machine.records.eject, np.zeros(trial.kernels, bool))
-        judged[_rim(_pixels_of(trial, ejected), max(2, round(2 / self._zoom)))] = _ORANGE
+        judged[_rim(_pixels_of(trial, ejected), max(2, round(2 / self._zoom)))] = _RED
         accepted[_grown(_pixels_of(trial, thrown), 2) & ~_pixels_of(trial, ~thrown)] = backing
         self._flight = round(machine.flight * self._zoom)
         self._rows = round((_BEFORE_CAMERA + 1 + _AFTER_JETS) * self._flight)
@@ -116,7 +116,7 @@ class _Scene:
             corners = (left + 1, bar - int(reach)), (right - 2, bar + int(reach))
             cv2.rectangle(canvas, *corners, _WHITE if is_open else _GREY, cv2.FILLED)
         name = "Synthetic durum" if self._trial.feed.is_synthetic else "Pictured kernels"
-        caption = f"{name} on a simulated chute. Orange: to eject. Jets from {machine.jets.basis}."
+        caption = f"{name} on a simulated chute. Red: to eject. Jets from {machine.jets.basis}."
         _write(canvas, caption, len(canvas) - 7)
         for text, row in ("camera", camera - 8), (f"{len(spans)} valves", bar - 14):
             _write(canvas, text, row)
