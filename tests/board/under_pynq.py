@@ -133,6 +133,7 @@ def zynq():
 # The board's own libraries, under the names that pynq 3.0 and 3.1 give them.
 for module in pynq.buffer, xrt_device:
     module.xrt = module.pyxrt = module.libc = MagicMock()
+pynq.buffer.ctypes = ctypes  # pynq 3.1 imports it only on a board
 pynq.ps.CPU_ARCH = "armv7l"  # pynq 3.0 asks the computer, not the device
 pynq_board.time = SimpleNamespace(monotonic=lambda: zynq().fabric.now())  # deadlines in fabric time
 
