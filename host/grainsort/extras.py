@@ -1,4 +1,9 @@
-"""Which extra brings which package."""
+"""Which extra brings which package, and the error when one is missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from grainsort.errors import ToolError
 
 _EXTRA_OF_MODULE = {
     "sklearn": "train",
@@ -24,3 +29,14 @@ def not_installed(module: str | None) -> str:
         f"this needs {module}, which is not installed; "
         f"in grainsort's source folder, run: pip install '.[{extra}]'"
     )
+
+
+@contextmanager
+def as_user_errors() -> Iterator[None]:
+    """A missing package or a lack of memory becomes an error for the user."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ToolError(not_installed(error.name)) from error
+    except MemoryError as error:
+        raise ToolError("out of memory; give less input at a time") from error

@@ -14,7 +14,7 @@ import click
 
 from grainsort.cli.commands import COMMANDS, load_command
 from grainsort.errors import GrainsortError
-from grainsort.extras import not_installed
+from grainsort.extras import as_user_errors
 
 
 @contextmanager
@@ -58,13 +58,10 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with as_user_errors():
+                return super().invoke(ctx)
         except GrainsortError as error:
             raise click.ClickException(str(error)) from error
-        except MemoryError as error:
-            raise click.ClickException("out of memory; give less input at a time") from error
-        except ModuleNotFoundError as error:
-            raise click.ClickException(not_installed(error.name)) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -11,7 +11,7 @@ from typing import Any
 
 from grainsort import progress
 from grainsort.errors import GrainsortError
-from grainsort.extras import not_installed
+from grainsort.extras import as_user_errors
 from grainsort.ui.form import Form
 from grainsort.ui.tasks import TASKS
 from grainsort.ui.workspace import Item, Workspace
@@ -48,13 +48,10 @@ def main() -> None:
     progress.listener.set(events.advance)
     workspace, item = Workspace(Path(request["root"])), Item(Path(request["item"]))
     try:
-        result = TASKS[request["task"]].load()(workspace, item, Form(request["form"]))
+        with as_user_errors():
+            result = TASKS[request["task"]].load()(workspace, item, Form(request["form"]))
     except GrainsortError as error:
         events.send(state="failed", error=str(error))
-    except ModuleNotFoundError as error:
-        events.send(state="failed", error=not_installed(error.name))
-    except MemoryError:
-        events.send(state="failed", error="out of memory; give less input at a time")
     else:
         events.send(state="done", result=result)
 

@@ -1,6 +1,6 @@
 """The jobs that the page can ask for. Only a job's own process imports its module."""
 
-import importlib
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -22,7 +22,7 @@ class Task:
     extra: str | None = None
 
     def load(self) -> Callable[[Workspace, Item, Form], Json | None]:
-        return getattr(importlib.import_module(f"{__name__}.{self.module}"), self.function)
+        return pkgutil.resolve_name(f"{__name__}.{self.module}:{self.function}")
 
     def missing_extra(self) -> str | None:
         """Why this install cannot do the task, if it cannot."""
