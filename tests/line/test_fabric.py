@@ -226,6 +226,11 @@ def test_a_host_that_falls_behind_loses_records_but_no_verdict(opened):
     assert set(records.area) == {1}
 
 
+@pytest.mark.long
+def test_a_disarmed_line_with_the_engine_reports_no_fault(opened):
+    assert not opened(settings_of(64), "engine", armed=False).state().faults
+
+
 def test_one_valve_can_be_test_fired(opened):
     line = opened(firing_settings(line_model(), 3, 4, pulse=0.05))
     assert fire(line).ejected == 1

@@ -119,6 +119,7 @@ class FabricLine(Line):
         if (valves := shell[LineRegister.VALVES]) != len(settings.rules.spans):
             raise DeviceError(f"the bitstream has {valves} valves; run with --valves {valves}")
         self._connection.load_model(settings.model.datapath)
+        self._connection.soft_reset()  # clears the fault that an engine raised while it was empty
         for register, value in settings.writes():
             shell[register] = value
         self._pixels = [self.board.allocate(_PIXEL_WORDS) for _ in range(2)]

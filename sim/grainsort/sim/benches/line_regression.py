@@ -59,7 +59,7 @@ async def sort_strip(
     bench, changes = ShellBench(dut), list[tuple[float, int]]()
     dut.trigger.value = 0
     await bench.reset()
-    await bench.write_all([*JOB.writes, *SETTINGS.writes()])
+    await bench.write_all([*JOB.writes, (Register.CONTROL, 1), *SETTINGS.writes()])
     await bench.expect({Register.IDENTITY: LINE_IDENTITY, Line.VALVES: len(SETTINGS.rules.spans)})
     await until(bench, Status.READY, True)
     await bench.write(Line.HEARTBEAT, (1 << Line.HEARTBEAT.bits) - 1)
