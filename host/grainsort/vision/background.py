@@ -76,10 +76,10 @@ def _sheet_colour(rgb: Bytes, grid: np.ndarray, frame: np.ndarray) -> np.ndarray
     middle = _commonest(grid[10:-10:2, 10:-10:2].reshape(-1, 3))
     is_central = _distance(middle, frame) >= _SAME_COLOUR
     if not is_central:  # an eyepiece's disc may lie anywhere in its dark frame
-        lit = grid[grid.min(axis=2) > frame.max() + 2 * _SAME_COLOUR]
-        if len(lit) < 0.1 * _GRID**2:
+        is_lit = (grid.min(axis=2) > frame.max() + 2 * _SAME_COLOUR).astype(np.uint8)
+        if cv2.blur(is_lit * 100, (_GRID // 4, _GRID // 4)).max() < 75:
             return frame
-        middle = _commonest(lit[::2])
+        middle = _commonest(grid[is_lit > 0][::2])
     survey = sample(rgb, _SURVEY).astype(np.float32)
     distance = _distance(survey, middle)
     tolerance = min(_distance(middle, frame) / 2, max(_SAME_COLOUR, 0.25 * middle.max()))

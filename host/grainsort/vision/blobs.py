@@ -39,6 +39,8 @@ class Blob:
     @property
     def is_smooth(self) -> bool:
         """Whether it has the shape of a kernel. Thin ones have coarser outlines."""
+        if self.solidity > 0.93 and self.unevenness < 0.06:
+            return True
         coarseness = max(self.mask.shape) / self.area
         return self.solidity > 0.93 - 0.6 * coarseness and self.unevenness < 0.06 + 0.3 * coarseness
 

@@ -89,7 +89,8 @@ def problem_of(rgb: Bytes, first: Look, second: Look | None, chosen: Look) -> Pr
             return problems.PATTERNED if first.is_cluttered and chosen.raggedness > 0.4 else None
         return problems.TOO_ALIKE if chosen.raggedness > 0.2 else None
     look = second or first
-    largest = max(look.litter, key=lambda blob: blob.area, default=None)
+    seen = [b for b in look.litter if look.foreground.level_of(b) > 2 * look.foreground.floor]
+    largest = max(seen, key=lambda blob: blob.area, default=None)
     if largest is None:
         return problems.TOO_DARK if rgb.max() < 25 else problems.BARE
     if look.foreground.cuts(largest):

@@ -10,7 +10,7 @@ from grainsort.vision.split import find_notches
 SOLID = 0.93  # a lone kernel fills this much of its convex hull
 CLEAN = 0.92  # and one that was cut from its neighbours, this much
 DOUBLE = 1.45  # times the usual area
-_PILE_DEPTH = 1.4  # one layer shows backing within this many kernel sizes of every point
+_PILE_DEPTH = 1.5  # one layer shows backing within this many kernel sizes of every point
 
 
 def with_heaps(
@@ -23,14 +23,14 @@ def with_heaps(
         part.is_clump = is_remnant or _is_clump(part, radius, usual)
     if usual is None or len(parts) == 1 or blob.area < 5 * usual:
         return parts
-    gap = max(foreground.floor, 0.2 * foreground.level_of(blob))  # a shaded kernel is no gap
+    gap = max(foreground.floor, 0.3 * foreground.level_of(blob))  # a shaded kernel is no gap
     heap: np.ndarray = blob.mask & (foreground.contrast[blob.window] > gap)
     for part in parts:
         if part.is_smooth and part.area > 3 * usual:  # one large thing, such as a bean
             heap[part.window_in(blob)] &= 1 - part.mask
     heap = opened(heap, _PILE_DEPTH * usual**0.5)
     poor = [part for part in parts if part.is_clump or not part.is_smooth]
-    if any(part.is_clump for part in poor) and sum(p.area for p in poor) > 0.55 * blob.area:
+    if any(part.is_clump for part in poor) and sum(p.area for p in poor) > 0.45 * blob.area:
         for part in poor:  # mostly tips of kernels that lie under others
             heap[part.window_in(blob)] |= part.mask
     if not heap.any():

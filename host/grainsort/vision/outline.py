@@ -31,7 +31,7 @@ def best_outline(first: Blob, extent: Blob, rgb: Bytes, foreground: Foreground) 
     if contact := extent.frame_contact(rgb.shape):
         core = _largest(opened(extent.mask, 0.2 * size), origin)
         if core and core.frame_contact(rgb.shape) < 0.3 * contact:
-            readings.append((core, 0.7))
+            readings.append((core, 0.85))
     fair = [blob for blob, least in readings if blob and blob.area > least * first.area]
     best = min(fair, key=_flaws, default=first)
     return best if _flaws(best) < _flaws(first) - _CLEARLY_BETTER else first

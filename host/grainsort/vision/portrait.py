@@ -5,7 +5,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.vision.background import CROP_SIDE, sample
-from grainsort.vision.blobs import Blob, blob_of, closed, find_blobs, healed
+from grainsort.vision.blobs import Blob, blob_of, closed, find_blobs, healed, opened
 from grainsort.vision.foreground import EDGE_SHARE, Foreground
 from grainsort.vision.leaf import leaf_mask
 from grainsort.vision.outline import best_outline
@@ -96,8 +96,9 @@ def find_lone_kernel(
         return None
     if not is_found and foreground.fades_out(blob):
         return None
-    blob.is_clump = _is_lobed(blob, foreground)
-    return blob if is_found or not blob.is_clump else None
+    blob.is_clump = blob.unevenness > 0.6 or _is_lobed(blob, foreground)
+    are_apart = max(each.area for each in blobs) < 0.85 * blob.area
+    return None if blob.is_clump and are_apart else blob
 
 
 def _main_object(foreground: Foreground, blobs: list[Blob]) -> Blob | None:
@@ -110,7 +111,9 @@ def _is_lobed(blob: Blob, foreground: Foreground) -> bool:
     """Kernels that lie on each other make dents all round. A break makes them on one side."""
     contrast = foreground.contrast[blob.window]
     level = EDGE_SHARE * np.percentile(contrast[blob.mask > 0], 25)
-    blob = closed(blob.mask & (contrast > level), 0.02 * blob.area**0.5) or blob  # without tears
+    size = blob.area**0.5
+    body = opened(blob.mask & (contrast > level), 0.04 * size)
+    blob = closed(body, 0.02 * size) or blob  # without tears and flakes
     points = cv2.approxPolyDP(blob.outline, max(1.5, 0.02 * blob.area**0.5), True)[:, 0] @ (1, 1j)
     sides = np.roll(points, -1) - points
     dents = points[np.angle(sides / np.roll(sides, 1)) > 0.7] - complex(*blob.centre)

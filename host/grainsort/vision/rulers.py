@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from grainsort.errors import InputError
-from grainsort.vision.blobs import Blob
+from grainsort.vision.blobs import Blob, blob_of, inland
 from grainsort.vision.foreground import Foreground
 from grainsort.vision.litter import FAINT
 from grainsort.vision.pictures import DPI_RANGE, Picture
@@ -17,16 +17,32 @@ _MM_PER_INCH = 25.4
 
 def find_man_made(blobs: list[Blob], foreground: Foreground) -> list[Blob]:
     """A card counts once, whatever is printed on it."""
-    found = [
-        blob
-        for blob in blobs
-        if _is_square_cut(blob, foreground.mask.shape) and foreground.level_of(blob) > FAINT
-    ]
+    found = [blob for blob in blobs if _is_square_cut(blob, foreground.mask.shape)]
+    found = [b for b in found if foreground.level_of(b) > max(FAINT, 2 * foreground.floor)]
+    patches = [blob for blob in found if max(blob.mask.shape) < 1.3 * min(blob.mask.shape)]
+    if len(patches) >= 6:  # of a card whose frame is like the backing
+        card = blob_of(cv2.convexHull(np.concatenate([patch.outline for patch in patches])))
+        found += [card] if card.area < 3 * sum(patch.area for patch in patches) else []
     return [b for b in found if not any(o.area > b.area and o.holds(b.centre) for o in found)]
+
+
+def find_lettering(blobs: list[Blob], others: list[Blob], foreground: Foreground) -> list[Blob]:
+    """Thin strokes beside one of the `others`, such as the "10 mm" of a scale bar."""
+    letters = []
+    for blob in blobs:
+        gap = -max(cv2.pointPolygonTest(other.outline, blob.centre, True) for other in others)
+        if gap < 2.5 * min(blob.mask.shape) + foreground.radius:
+            ink = blob.mask & foreground.mask[blob.window]
+            is_open = cv2.countNonZero(ink) < 0.85 * blob.area / blob.solidity
+            if is_open and inland(ink).max() < 0.55 * foreground.radius:
+                letters.append(blob)
+    return letters
 
 
 def _is_square_cut(blob: Blob, shape: tuple[int, ...]) -> bool:
     if blob.unevenness < 0.06 or blob.area > 0.5 * shape[0] * shape[1]:
+        return False
+    if blob.solidity < 0.94 and max(blob.mask.shape) < 0.06 * max(shape):  # kernels that touch
         return False
     _, sides, degrees = cv2.minAreaRect(blob.outline)
     width, length = sorted(side + 1 for side in sides)

@@ -16,7 +16,7 @@ from grainsort.vision.learnt_contrast import learnt_foreground
 from grainsort.vision.litter import without_litter
 from grainsort.vision.parting import part_all
 from grainsort.vision.portrait import find_leaf, find_lone_kernel, find_portrait
-from grainsort.vision.rulers import find_man_made
+from grainsort.vision.rulers import find_lettering, find_man_made
 from grainsort.vision.sheet import find_sheet
 
 # Called with a step's name and its picture.
@@ -76,6 +76,8 @@ def _look(
     if others := find_man_made(blobs, foreground):
         foreground = foreground.without(others)  # they must not set the kernels' size
         blobs = _blobs(foreground)
+        letters = find_lettering(blobs, others, foreground)
+        blobs = [blob for blob in blobs if blob not in letters]
     if portrait := find_portrait(rgb, foreground, blobs, has_stem=subject == "fruit"):
         return doubts.Look(foreground, [portrait], is_portrait=True), others
     pieces, usual = part_all(blobs, rgb, foreground, has_stems=subject == "fruit")
