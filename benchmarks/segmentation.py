@@ -1,6 +1,7 @@
 """Counts and outlines on the public scans and photos, all with the default settings.
 
-Usage: python benchmarks/segmentation.py $DATA
+Usage: python benchmarks/segmentation.py $DATA [scenes] [field] [altered] [singles]
+Each figure that misses its target is marked MISS, and the exit status is then 1.
 """
 
 import csv
@@ -14,10 +15,51 @@ import numpy as np
 
 from grainsort.data.folders import find_pictures
 from grainsort.vision.imaging import Imaging
+from grainsort.vision.measure import measure_picture
 from grainsort.vision.measure_files import measure_files
+from grainsort.vision.pictures import Picture, read_picture
 
 IMAGING = Imaging(("size",))
-SINGLES = ("rice-varieties", "wheat-xray", "pear-shapes", "wheat-quality", "tomato-leaves")
+# The fewest pictures of each set that must give exactly one kernel.
+SINGLES = {
+    "field-cases/one-bean": 19,
+    "coffee-usk": 6368,
+    "rice-varieties": 1500,
+    "wheat-xray": 192,
+    "pear-shapes": 240,
+    "wheat-quality": 1197,
+    "tomato-leaves": 1175,
+}
+# The true count, and the error that is allowed beside one kernel.
+FIELD_CASES = {
+    "low-contrast/img1.jpg": (12, 0.05),
+    "low-contrast/img2.jpg": (5, 0.05),
+    "small-kernels/rice.png": (30, 0.05),
+    "textured-backing/demo3.jpg": (46, 0.05),
+    "rulers/Test1_100mm_ruler.jpg": (100, 0.05),
+    "rulers/beans_img.jpg": (10, 0.05),
+    "eyepiece/Example1.jpg": (9, 0.05),
+    "maize-heaps/a10_90_3.jpg": (90, 0.08),
+    "maize-heaps/a7_60_4.jpg": (60, 0.08),
+    "made/colour-12-bit.tif": (20, 0.05),
+    "made/grey-10-bit.tif": (20, 0.05),
+    "made/dark-bands.png": (20, 0.05),
+    "made/faint-on-off-white.png": (20, 0.05),
+}
+ALTERATIONS = {
+    "smaller": lambda rgb: cv2.resize(rgb, None, fx=0.65, fy=0.65, interpolation=cv2.INTER_AREA),
+    "larger": lambda rgb: cv2.resize(rgb, None, fx=1.3, fy=1.3, interpolation=cv2.INTER_CUBIC),
+    "turned": lambda rgb: cv2.rotate(rgb, cv2.ROTATE_90_CLOCKWISE),
+    "cropped": lambda rgb: rgb[: -len(rgb) // 40, rgb.shape[1] // 25 :].copy(),
+    "JPEG 50": lambda rgb: cv2.imdecode(cv2.imencode(".jpg", rgb, (1, 50))[1], cv2.IMREAD_COLOR),
+    "dimmer": lambda rgb: cv2.convertScaleAbs(rgb, alpha=0.6),
+    "tinted": lambda rgb: cv2.transform(rgb, np.diag((1, 0.9, 0.75))),
+}
+
+
+def report(line, is_met):
+    print(line if is_met else f"{line}  MISS", flush=True)
+    return is_met
 
 
 def true_counts(folder):
@@ -71,19 +113,47 @@ def scenes(data):
         hits += matches or 0
         print(f"{path.name:18}{counts[path]:6}{found:7}{clumps:8}{errors[-1]:8.1%}{matches:>9}")
     seeds = sum(map(len, outlines.values()))
-    print(f"count error: mean {np.mean(errors):.2%}, worst {max(errors):.2%}")
-    print(f"matched one to one at IoU 0.7: {hits} of {seeds}, {hits / seeds:.1%}")
+    counted = f"count error: mean {np.mean(errors):.2%}, worst {max(errors):.2%}"
+    outlined = f"matched one to one at IoU 0.7: {hits} of {seeds}, {hits / seeds:.1%}"
+    return [report(counted, max(errors) < 0.011), report(outlined, hits >= 857)]
+
+
+def judged(name, rgb):
+    """The count as text, and whether it is right. Low contrast may be refused."""
+    measured = measure_picture(Picture(rgb), IMAGING)
+    if measured.problem and measured.problem.is_refusal:
+        return "refused", name.startswith("low-contrast")
+    true, error = FIELD_CASES[name]
+    found = np.count_nonzero(measured.statuses == "kernel")
+    return str(found), abs(found - true) <= max(1, error * true)
+
+
+def field(data):
+    for name, (true, _) in FIELD_CASES.items():
+        found, is_right = judged(name, read_picture(data / "field-cases" / name).rgb)
+        yield report(f"{name:30}{true:6}{found:>9}", is_right)
+
+
+def altered(data):
+    print(" " * 30 + "".join(f"{name:>9}" for name in ALTERATIONS))
+    for name in FIELD_CASES:
+        rgb = read_picture(data / "field-cases" / name).rgb
+        found, are_right = zip(
+            *(judged(name, alter(rgb)) for alter in ALTERATIONS.values()), strict=True
+        )
+        yield report(f"{name:30}" + "".join(f"{count:>9}" for count in found), all(are_right))
 
 
 def singles(data):
-    for name in SINGLES:
+    for name, fewest in SINGLES.items():
         paths = find_pictures(data / name)
-        results = Counter(tuple(each.statuses) for each in measure_files(paths, IMAGING))
-        print(f"{name}: exactly one kernel in {results['kernel',]} of {len(paths)} pictures")
+        ones = Counter(tuple(each.statuses) for each in measure_files(paths, IMAGING))["kernel",]
+        yield report(f"{name}: exactly one kernel in {ones} of {len(paths)}", ones >= fewest)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    parts = {part.__name__: part for part in (scenes, field, altered, singles)}
+    if len(sys.argv) < 2 or set(sys.argv[2:]) - set(parts):
         sys.exit(__doc__)
-    scenes(Path(sys.argv[1]))
-    singles(Path(sys.argv[1]))
+    results = [met for name in sys.argv[2:] or parts for met in parts[name](Path(sys.argv[1]))]
+    sys.exit(0 if all(results) else 1)

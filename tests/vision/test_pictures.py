@@ -2,6 +2,7 @@ import struct
 import sys
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -45,12 +46,20 @@ def test_colour_modes_read_alike(tmp_path, mode, name):
         (GREY.astype(np.uint16) * 257, "16.png"),
         (GREY.astype(np.uint16) * 257, "16.tif"),
         (GREY.astype(np.uint16) * 16, "12.tif"),
+        (GREY.astype(np.uint16) * 4, "10.tif"),
         (GREY.astype(np.float32) / 255, "float.tif"),
     ],
 )
 def test_every_depth_reads_alike(tmp_path, levels, name):
     rgb = read_picture(save(levels, tmp_path / name)).rgb
     assert np.abs(rgb.astype(int) - GREY[..., None]).max() <= 1
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("step", [4, 16, 257])
+def test_deep_colour_reads_at_its_true_brightness(tmp_path, name, step):
+    cv2.imwrite(str(tmp_path / name), TRAY[..., ::-1].astype(np.uint16) * step)
+    assert np.abs(read_picture(tmp_path / name).rgb.astype(int) - TRAY).max() <= 1
 
 
 @pytest.mark.parametrize("colour", [(240, 240, 240), (10, 10, 10)])

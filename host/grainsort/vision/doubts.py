@@ -40,9 +40,18 @@ class Look:
     @cached_property
     def is_rough(self) -> bool:
         """Whether the backing has a pattern of its own."""
-        contrast, mask = (sample(p, 96) for p in (self.foreground.contrast, self.foreground.mask))
-        bare = contrast[mask == 0]
+        bare = sample(self.foreground.contrast, 96)[sample(self.foreground.mask, 96) == 0]
+        if self._is_web:
+            return True
         return bool(self.foreground.floor >= _ROUGH_FLOOR or not bare.size or np.median(bare) > 9)
+
+    @cached_property
+    def _is_web(self) -> bool:
+        """Whether the foreground is mostly fine lines, like the seams of a layer of kernels."""
+        mask = sample(self.foreground.mask, 96) > 0
+        is_fine = np.mean(mask[:, 1:] != mask[:, :-1]) > 0.12
+        found = sum(piece.area for piece in self.pieces) / self.foreground.mask.size
+        return bool(is_fine and mask.mean() > 3 * found)
 
     @cached_property
     def is_cluttered(self) -> bool:
@@ -53,7 +62,7 @@ class Look:
     @cached_property
     def raggedness(self) -> float:
         """The share of the sample's area that is not in the shape of kernels, or was dropped."""
-        if not self.pieces:
+        if not self.pieces or self._is_web:
             return 1.0
         least = 0.12 * np.median([piece.area for piece in self.pieces])
         lost = sum(
@@ -74,6 +83,9 @@ class Look:
         return self.raggedness + 0.15 * is_hard + 0.08 * self.is_cluttered
 
     def is_better_than(self, first: "Look") -> bool:
+        own_area, first_area = (sum(p.area for p in look.pieces) for look in (self, first))
+        if 3 * own_area < first_area and not (first.is_rough or first.is_cluttered):
+            return False  # it has found the marks on the kernels
         own = self.doubt if self.is_portrait else self.raggedness
         return bool(self.pieces) and own < first.doubt - TOLERATED
 

@@ -68,10 +68,10 @@ def _is_clump(blob: Blob, radius: float, usual: float | None) -> bool:
         return False
     if usual is None:
         return fine_notches(blob, radius) >= (4 if blob.solidity < SOLID else 7)
-    if blob.area < DOUBLE * usual:  # one across another
-        return blob.unevenness > 0.5 and len(find_notches(blob.mask, radius).turn) >= 2
     turns = find_notches(blob.mask, radius).turn
     deep = np.count_nonzero(turns > 0.8)
+    if blob.area < DOUBLE * usual:  # one across another
+        return bool(deep >= 2 and (len(turns) >= 4 or blob.unevenness > 0.5))
     if deep and is_double(blob, usual) and blob.area < 2.6 * usual:
         return True
     is_lumpy = deep >= 2 or (deep == 1 and blob.solidity < 0.9) or len(turns) >= 4

@@ -34,7 +34,7 @@ def without_litter(
             (whole if is_inner else cut).append(blob)
     if usual is None and whole:
         usual = middle([blob.area for blob in whole], [blob.area**0.5 for blob in whole])
-    whole = _without_dust(whole, usual or 0, foreground.mask.size)
+    whole = _without_dust(whole, usual or 0, foreground)
     if len(whole) < 5:
         whole = [blob for blob in whole if not foreground.fades_out(blob)]
     if not whole or usual is None:
@@ -54,9 +54,9 @@ def _is_distinct(blob: Blob, level: float, foreground: Foreground) -> bool:
     return outside < 0.25 * level and inside - outside > 0.4 * level
 
 
-def _without_dust(blobs: list[Blob], usual: float, pixels: int) -> list[Blob]:
+def _without_dust(blobs: list[Blob], usual: float, foreground: Foreground) -> list[Blob]:
     """Small things stay only as a crowd of smooth seeds, such as millet among beans."""
-    speck = max(_SPECK_SHARE * pixels, _SPECK_AREA)
+    speck = max(_SPECK_SHARE * foreground.mask.size, _SPECK_AREA)
     if usual < 3 * speck and blobs and not _are_small_seeds(blobs, usual):
         is_ragged = np.median([blob.solidity for blob in blobs]) < 0.92
         if is_ragged or usual < _SPECK_AREA or (usual < speck and len(blobs) < 25):
@@ -65,7 +65,9 @@ def _without_dust(blobs: list[Blob], usual: float, pixels: int) -> list[Blob]:
     seeds = [
         blob
         for blob in blobs
-        if max(0.03 * usual, 100) <= blob.area < _DUST_SHARE * usual and blob.solidity > _SMOOTH
+        if max(0.03 * usual, 100) <= blob.area < _DUST_SHARE * usual
+        and blob.solidity > _SMOOTH
+        and foreground.level_of(blob) > 2.5 * foreground.floor  # not a fleck of the backing
     ]
     return large + seeds if len(seeds) >= max(5, 0.15 * len(large)) else large
 

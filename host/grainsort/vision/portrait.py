@@ -94,7 +94,8 @@ def find_lone_kernel(
     blob = best_outline(healed(pieces[0]) if is_found else extent, extent, rgb, foreground)
     if blob.frame_contact(rgb.shape) ** 2 > 1.2 * blob.area:
         return None
-    if not is_found and foreground.fades_out(blob):
+    is_hollow = np.median(foreground.contrast[blob.window][blob.mask > 0]) <= foreground.floor
+    if not is_found and (is_hollow or foreground.fades_out(blob)):
         return None
     blob.is_clump = blob.unevenness > 0.6 or _is_lobed(blob, foreground)
     are_apart = max(each.area for each in blobs) < 0.85 * blob.area
@@ -104,7 +105,10 @@ def find_lone_kernel(
 def _main_object(foreground: Foreground, blobs: list[Blob]) -> Blob | None:
     """What makes up most of the foreground, once a crease or a dark band across it is shut."""
     blob = closed(foreground.mask, min(0.04 * max(foreground.mask.shape), 0.4 * foreground.radius))
-    return blob if blob and blob.area >= 0.8 * sum(other.area for other in blobs) else None
+    if blob is None:
+        return None
+    inner = [b.area for b in blobs if b.area < 0.1 * blob.area and blob.holds(b.centre)]
+    return blob if blob.area >= 0.8 * (sum(b.area for b in blobs) - sum(inner)) else None
 
 
 def _is_lobed(blob: Blob, foreground: Foreground) -> bool:

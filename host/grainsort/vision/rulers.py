@@ -23,7 +23,17 @@ def find_man_made(blobs: list[Blob], foreground: Foreground) -> list[Blob]:
     if len(patches) >= 6:  # of a card whose frame is like the backing
         card = blob_of(cv2.convexHull(np.concatenate([patch.outline for patch in patches])))
         found += [card] if card.area < 3 * sum(patch.area for patch in patches) else []
-    return [b for b in found if not any(o.area > b.area and o.holds(b.centre) for o in found)]
+    found = [b for b in found if not any(o.area > b.area and o.holds(b.centre) for o in found)]
+    return [blob for blob in found if _lies_on_backing(blob, foreground)]
+
+
+def _lies_on_backing(blob: Blob, foreground: Foreground) -> bool:
+    """A bean's crease may be as straight as a bar, but has the bean on both sides."""
+    centre, sides, degrees = cv2.minAreaRect(blob.outline)
+    corners = cv2.boxPoints((centre, [side + 14 for side in sides], degrees))
+    ring = np.linspace(corners, np.roll(corners, 1, axis=0), 16).reshape(-1, 2).astype(np.intp)
+    xs, ys = ring[((ring >= 0) & (ring < foreground.mask.shape[::-1])).all(axis=1)].T
+    return bool((foreground.contrast[ys, xs] < 2.5 * foreground.floor).sum() > 0.65 * len(xs))
 
 
 def find_lettering(blobs: list[Blob], others: list[Blob], foreground: Foreground) -> list[Blob]:
@@ -70,7 +80,7 @@ def check_ruler(millimetres: float | None, dpi: float | None) -> None:
 
 
 def dpi_by_ruler(picture: Picture, others: Sequence[Blob], millimetres: float) -> float:
-    """The scale at which the bars among `others` are that long."""
+    """The scale at which the longest bar among `others` is that long."""
     whole = [other for other in others if not other.touches_frame(picture.rgb.shape)]
     sides = [sorted(cv2.minAreaRect(other.outline)[1]) for other in whole]
     lengths = [length + 1 for width, length in sides if length > _BAR * width]
@@ -80,12 +90,7 @@ def dpi_by_ruler(picture: Picture, others: Sequence[Blob], millimetres: float) -
             f"{_BAR} times as long as wide, clear of the kernels and the picture's edge, "
             "or give --dpi"
         )
-    if min(lengths) < 0.95 * max(lengths):
-        raise InputError(
-            f"{picture.source}: its bars are {min(lengths):.0f} to {max(lengths):.0f} pixels long, "
-            "so the scale is unclear; show one bar and hold the camera level, or give --dpi"
-        )
-    dpi = round(float(np.mean(lengths)) / millimetres * _MM_PER_INCH, 1)
+    dpi = round(max(lengths) / millimetres * _MM_PER_INCH, 1)
     if not DPI_RANGE[0] <= dpi <= DPI_RANGE[1]:
         raise InputError(
             f"{picture.source}: --ruler {millimetres:g} gives {dpi:g} dpi, which is not a usable "
