@@ -48,6 +48,15 @@ class Blob:
         """Whether the point lies within its convex hull."""
         return cv2.pointPolygonTest(cv2.convexHull(self.outline), point, False) >= 0
 
+    def own_part(self, seen: np.ndarray) -> np.ndarray:
+        """Of `seen`, the foreground in its window: 1 on itself, not on blobs in its holes."""
+        own = cv2.bitwise_and(seen, self.mask)
+        if cv2.countNonZero(own) == self.area:
+            return own
+        count, labels = cv2.connectedComponents(own)
+        x, y = self.outline[0, 0] - (self.left, self.top)
+        return (labels == labels[y, x]).astype(np.uint8) if count > 2 and labels[y, x] else own
+
     def touches_frame(self, shape: tuple[int, ...]) -> bool:
         rows, columns = self.mask.shape
         reaches_end = self.top + rows >= shape[0] or self.left + columns >= shape[1]

@@ -71,8 +71,10 @@ def _is_clump(blob: Blob, radius: float, usual: float | None) -> bool:
     turns = find_notches(blob.mask, radius).turn
     deep = np.count_nonzero(turns > 0.8)
     if blob.area < DOUBLE * usual:  # one across another
-        return bool(deep >= 2 and (len(turns) >= 4 or blob.unevenness > 0.5))
-    if deep and is_double(blob, usual) and blob.area < 2.6 * usual:
+        is_cross = len(turns) >= 3 and blob.unevenness > 0.12 and blob.solidity > 0.8
+        return bool(is_cross or (deep >= 2 and blob.unevenness > 0.5))
+    is_dented = deep >= 2 or turns.max(initial=0) > (0.8 if blob.area > 1.6 * usual else 1.2)
+    if is_dented and is_double(blob, usual) and blob.area < 2.6 * usual:
         return True
     is_lumpy = deep >= 2 or (deep == 1 and blob.solidity < 0.9) or len(turns) >= 4
     return bool(is_lumpy and blob.area > 1.7 * usual)

@@ -65,14 +65,15 @@ def learnt_foreground(rgb: Bytes, first: Foreground, others: list[Blob]) -> Fore
     if spread * _LEAST_SEPARATION > 1:
         return None
     zoom = longest / max(view.rgb.shape)
-    contrast = _contrast(rgb, backing, weights * _KERNEL_LEVEL, 0.4 * spread * radius * zoom)
+    contrast = _contrast(rgb, backing, weights * _KERNEL_LEVEL, 0.09 * radius * zoom)
     area = np.median([blob.area for blob in view.clear])
     for blob, own in zip(view.clear, colours, strict=True):  # a black kernel among white ones
         is_odd = own @ weights < 0.3 and 0.3 * area < blob.area < 3 * area
         if is_odd and np.linalg.norm(own) > 0.5 * np.linalg.norm(colour):
             outline = np.rint((blob.outline + 0.5) * zoom - 0.5).astype(np.int32)
             cv2.fillPoly(contrast, [outline], (_KERNEL_LEVEL,))
-    floor = round(_KERNEL_LEVEL * np.clip(2.5 * spread, 0.25, 0.5))
+    noise = np.percentile(_resized(contrast, bare)[bare], 99)
+    floor = round(np.clip(noise, 0.25 * _KERNEL_LEVEL, 0.5 * _KERNEL_LEVEL))
     return find_foreground(cleared(contrast, others), first.sheet, floor)
 
 

@@ -13,7 +13,7 @@ _CROSS = disc(1)
 
 def split_at_seams(blob: Blob, rgb: Bytes, seen: Bytes, radius: float, usual: float) -> list[Blob]:
     """The blob's kernels. `seen` is the foreground within the blob's window."""
-    seen = seen & blob.mask
+    seen = blob.own_part(seen)
     zoom = min(1.0, _WORKING_RADIUS / radius)
     size = max(1, round(seen.shape[1] * zoom)), max(1, round(seen.shape[0] * zoom))
     grey = cv2.cvtColor(rgb[blob.window], cv2.COLOR_RGB2GRAY)

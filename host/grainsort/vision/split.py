@@ -88,12 +88,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def _peeled(blob: Blob, seen: np.ndarray, radius: float) -> np.ndarray:
     """The blob's mask less its outer pixels, hairs and thin strips, with its gaps open."""
-    seen = cv2.bitwise_and(seen, blob.mask)
-    mask = padded(seen, _MARGIN)
-    if cv2.countNonZero(seen) < blob.area:  # a hole may also hold other blobs
-        count, labels = cv2.connectedComponents(mask)
-        x, y = blob.outline[0, 0] - (blob.left - _MARGIN, blob.top - _MARGIN)
-        mask = (labels == labels[y, x]).astype(np.uint8) if count > 2 else mask
+    mask = padded(blob.own_part(seen), _MARGIN)
     mask = cv2.erode(mask, _PEEL)  # turns the dotted seam between two kernels into a line
     return cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc(min(0.1 * radius, 12)))
 
