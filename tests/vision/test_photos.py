@@ -141,6 +141,13 @@ def full_layer():
     return rgb
 
 
+def white_on_white():
+    """Half of the kernels show only by their shadows."""
+    shade = np.roll(spread(blank(), [(255, 255, 255)]), (3, 3), (0, 1)) / 255
+    paper = (blank(PAPER) * (1 - 0.12 * cv2.GaussianBlur(shade, (0, 0), 1.5))).astype(np.uint8)
+    return noisy(spread(paper, [PAPER, (205, 203, 199)]), 1)
+
+
 def specks():
     rgb = blank()
     for index in range(12):
@@ -158,6 +165,7 @@ def specks():
             ),
             problems.PATTERNED,
         ),
+        (white_on_white, problems.TOO_ALIKE),
         (lambda: noisy(blank(PAPER), 2), problems.BARE),
         (blank, problems.TOO_DARK),
         (specks, problems.ONLY_SPECKS),

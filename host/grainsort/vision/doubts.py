@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.vision import problems
 from grainsort.vision.background import sample
-from grainsort.vision.blobs import Blob
+from grainsort.vision.blobs import Blob, disc, inland
 from grainsort.vision.foreground import Foreground
 from grainsort.vision.litter import FAINT
 from grainsort.vision.problems import Problem
@@ -83,14 +84,39 @@ class Look:
         return self.raggedness + 0.15 * is_hard + 0.08 * self.is_cluttered
 
     def is_better_than(self, first: "Look") -> bool:
-        own_area, first_area = (sum(p.area for p in look.pieces) for look in (self, first))
-        if 3 * own_area < first_area and not (first.is_rough or first.is_cluttered):
-            return False  # it has found the marks on the kernels
+        if first.raggedness < TOLERATED and len(self.pieces) == len(first.pieces):
+            return False
+        if not (first.is_rough or first.is_cluttered):  # then all that it found is real
+            own_area, first_area = (sum(p.area for p in look.pieces) for look in (self, first))
+            sure = [p for p in first.pieces if p.is_smooth and not p.is_clump]
+            missed = sum(not (self.foreground.mask[p.window] & p.mask).any() for p in sure)
+            if 3 * own_area < first_area or missed > 0.1 * len(sure):
+                return False
         own = self.doubt if self.is_portrait else self.raggedness
         return bool(self.pieces) and own < first.doubt - TOLERATED
 
 
-def problem_of(rgb: Bytes, first: Look, second: Look | None, chosen: Look) -> Problem | None:
+def _unexplained_edges(rgb: Bytes, look: Look, others: list[Blob]) -> float:
+    """Of the edges about as strong as those of the pieces, the share that belongs to nothing.
+
+    A kernel of the backing's own colour still shows its rim and its shadow.
+    """
+    zoom = min(1.0, 7 / look.foreground.radius)
+    size = [max(1, round(side * zoom)) for side in rgb.shape[1::-1]]
+    small = cv2.GaussianBlur(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), (0, 0), 1)
+    edges = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, disc(1)).max(axis=2)
+    outlines = [np.rint(b.outline * zoom).astype(np.int32) for b in (*look.pieces, *others)]
+    rims = cv2.polylines(np.zeros_like(edges), outlines[: len(look.pieces)], True, (1,))
+    is_strong = edges > 0.6 * np.median(edges[rims > 0])
+    sheet = np.ones_like(edges) if look.foreground.sheet is None else look.foreground.sheet
+    is_strong &= inland(cv2.resize(sheet, size)) > 5 + 0.03 * max(size)  # not a tray's rim
+    near = cv2.dilate(cv2.drawContours(rims, outlines, -1, (1,), cv2.FILLED), disc(5))
+    return np.count_nonzero(is_strong & (near == 0)) / max(1, np.count_nonzero(is_strong))
+
+
+def problem_of(
+    rgb: Bytes, first: Look, second: Look | None, chosen: Look, others: list[Blob]
+) -> Problem | None:
     """Ragged outlines are believed only where the kernels stand well out from a plain backing."""
     if chosen.is_portrait:
         return None
@@ -99,7 +125,9 @@ def problem_of(rgb: Bytes, first: Look, second: Look | None, chosen: Look) -> Pr
     if chosen.pieces:
         if first.level >= FAINT:
             return problems.PATTERNED if first.is_cluttered and chosen.raggedness > 0.4 else None
-        return problems.TOO_ALIKE if chosen.raggedness > 0.2 else None
+        is_sure = chosen is first and first.raggedness < TOLERATED and not first.litter
+        is_partial = not is_sure and _unexplained_edges(rgb, chosen, others) > 0.1
+        return problems.TOO_ALIKE if is_partial or chosen.raggedness > 0.2 else None
     look = second or first
     seen = [b for b in look.litter if look.foreground.level_of(b) > 2 * look.foreground.floor]
     largest = max(seen, key=lambda blob: blob.area, default=None)

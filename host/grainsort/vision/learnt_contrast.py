@@ -18,6 +18,7 @@ _LEVELS = 2.5 * 1.5 ** np.arange(12)  # in standard deviations of the backing
 _LEAST_SEPARATION = 4.5
 _KERNEL_LEVEL = 130
 _HEADROOM = 60
+_TRIM = 13  # takes back what the blur adds to an outline
 _BAND_PIXELS = 1 << 18
 
 
@@ -73,7 +74,7 @@ def learnt_foreground(rgb: Bytes, first: Foreground, others: list[Blob]) -> Fore
             outline = np.rint((blob.outline + 0.5) * zoom - 0.5).astype(np.int32)
             cv2.fillPoly(contrast, [outline], (_KERNEL_LEVEL,))
     noise = np.percentile(_resized(contrast, bare)[bare], 99)
-    floor = round(np.clip(noise, 0.25 * _KERNEL_LEVEL, 0.5 * _KERNEL_LEVEL))
+    floor = round(np.clip(noise, 0.17 * _KERNEL_LEVEL, 0.42 * _KERNEL_LEVEL))
     return find_foreground(cleared(contrast, others), first.sheet, floor)
 
 
@@ -153,4 +154,4 @@ def _contrast(rgb: Bytes, backing: np.ndarray, weights: np.ndarray, blur: float)
         band += _HEADROOM - _resized(tall[top : top + rows], band)
         contrast[top : top + rows] = band.clip(0, 255)
     cv2.GaussianBlur(contrast, (0, 0), max(0.8, blur), dst=contrast)
-    return cv2.subtract(contrast, _HEADROOM, dst=contrast)  # type: ignore[call-overload]
+    return cv2.subtract(contrast, _HEADROOM + _TRIM, dst=contrast)  # type: ignore[call-overload]

@@ -57,7 +57,7 @@ def segment(
     ):
         second, _ = _look(rgb, learnt, subject, show)
         chosen = second if second.is_better_than(first) else first
-    problem = doubts.problem_of(rgb, first, second, chosen)
+    problem = doubts.problem_of(rgb, first, second, chosen, others)
     if problem and problem.is_refusal:
         return Segmentation(problem=problem)
     objects = [(piece, chosen.status_of(piece)) for piece in chosen.pieces]
