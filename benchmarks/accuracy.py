@@ -109,7 +109,7 @@ def accuracy(name, data, seed):
     )
 
 
-def strangers(_, data, seed):
+def other_variety(_, data, seed):
     """Each rice variety in turn is left out of training, then classified."""
     samples, known, caught = load(data / "rice-varieties"), [], []
     for variety in sorted(set(samples.labels)):
@@ -121,13 +121,13 @@ def strangers(_, data, seed):
         known.append(100 * outcome.validation.unknown.mean())
         caught.append(100 * open_device(outcome.model, "cpu").run(rows).unknown.mean())
     return max(known) <= 2 and np.mean(caught) >= 85, (
-        f"strangers: % unknown of held-out known kernels {np.round(known, 1)}, "
+        f"other variety: % unknown of held-out known kernels {np.round(known, 1)}, "
         f"of the variety left out {np.round(caught, 1)}, mean {np.mean(caught):.1f}"
     )
 
 
 def main():
-    jobs = {**dict.fromkeys(CASES, accuracy), "strangers": strangers}
+    jobs = {**dict.fromkeys(CASES, accuracy), "other_variety": other_variety}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(jobs)}")

@@ -130,3 +130,14 @@ def test_the_extending_page_adds_a_source(monkeypatch, tmp_path):
     np.save(tmp_path / "frames.npy", [strip[:16], strip[8:]])
     source = sources.open_source(str(tmp_path / "frames.npy"), advance=-8)
     assert np.array_equal(np.concatenate([chunk.rgb for chunk in source.chunks]), strip)
+
+
+def test_only_the_commands_page_has_tables_of_options():
+    assert [
+        page.name for page in PAGES if re.search(r"^\| options? \|", page.read_text(), re.M)
+    ] == []
+
+
+def test_the_glossary_defines_each_word_once():
+    words = re.findall(r"^\| \*\*(.+?)\*\*", (ROOT / "docs/start/glossary.md").read_text(), re.M)
+    assert words and sorted(words) == sorted(set(words))

@@ -10,7 +10,7 @@ from grainsort.training.options import Options
 from grainsort.vision.features import FEATURE_SETS, feature_names, subject_of
 from grainsort.vision.imaging import Imaging
 
-# Always used, even where fewer would classify as well: the gate knows a stranger by them.
+# Always used, even where fewer would classify as well: the gate needs them for foreign objects.
 _CORE_SETS = ("size", "colour")
 # Any first layer can form these from red, green and blue, so they would only cost logic.
 _DIFFERENCES = ("red_minus_green", "green_minus_blue", "red_minus_blue")
