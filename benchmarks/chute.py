@@ -8,6 +8,7 @@ Every model is trained with `--recipe line` and no other option, and never on wh
 
 import argparse
 import csv
+import json
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ CONDITIONS = {
     "light rising by 15 %": ({"light": 1.15}, 95, 4.5, 7),
     "blurred by 3 pixels": ({"blur": 3}, 95, 5.5, 8),
 }
+EDGE = 2  # pixels: a seed that is nearer to a scan's edge is cut by it
 LONE_GAP = 8  # pixels
 LONE_TURNS = 3  # angles at which each lone kernel is tried
 COFFEE_STRIDE = 2 * SPLITS  # each model learns from another sixth of the train split
@@ -158,19 +160,31 @@ def durum(data, folder):
     yield Figure("lone synthetic durum kernels split", split_lone, most=1)
 
 
+def whole_seeds(scans):
+    """For each scan, its annotated seeds that the border does not cut, as `sort` counts them."""
+    coco = json.loads((scans / "annotations.coco.json").read_text())
+    counts = {}
+    for scan in coco["images"]:
+        boxes = np.array([a["bbox"] for a in coco["annotations"] if a["image_id"] == scan["id"]])
+        beyond = (scan["width"], scan["height"]) - boxes[:, :2] - boxes[:, 2:]
+        is_whole = np.minimum(boxes[:, :2], beyond).min(axis=1) >= EDGE
+        counts[(scans / scan["file_name"]).resolve()] = int(is_whole.sum())
+    return counts
+
+
 def sorghum(data, folder):
     """Each scan is counted by a model of the other four. Their classes mean nothing."""
-    with (data / "sorghum-scans" / "counts.tsv").open() as file:
-        rows = list(csv.reader(file, delimiter="\t"))[1:]
-    counts = {next((data / "sorghum-scans").rglob(name)).resolve(): int(n) for name, n, *_ in rows}
+    counts = whole_seeds(data / "sorghum-scans")
     for scan, count in counts.items():
         others = [
             (other, "ab"[k % 2], "train") for k, other in enumerate(sorted({*counts} - {scan}))
         ]
         table = picture_list(folder / f"sorghum-{scan.stem}.csv", others)
         path = trained(table, folder, f"sorghum-{scan.stem}")
-        total = sort(SortOptions(model_file=path, source=str(scan), record=None)).value.total
-        name = f"sorghum {scan.name}, {total} counted of {count}: error"
+        last = sort(SortOptions(model_file=path, source=str(scan), record=None)).value
+        total, clumps = last.total, last.named_counts["clump"]
+        found = f"{total} objects ({clumps} clumps), and {last.counts[-1]} at the border"
+        name = f"sorghum {scan.name}, {count} whole seeds: {found}"
         yield Figure(name, [100 * (total / count - 1)], least=-3, most=3)
 
 

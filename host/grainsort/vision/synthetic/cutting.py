@@ -1,6 +1,6 @@
 """Real kernels, cut out of their pictures to be laid on a belt."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from grainsort.arrays import Bytes, Floats
 from grainsort.errors import InputError
 from grainsort.progress import track
+from grainsort.vision.blobs import Blob
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.fingerprints import fingerprint
 from grainsort.vision.imaging import Imaging
@@ -31,19 +32,29 @@ class Cut:
     centres: Floats  # x and y, in the picture's own pixels
     sizes: Floats  # the area and length of every kernel, even of those that were not kept
     backing: Bytes  # a row for each pixel
+    touching: int  # kernels that lie against an earlier object
     dpi: float | None
     fingerprint: bytes
 
 
-def cut_kernels(picture: Picture, label: str, zoom: float = 1.0, aspect: float = 1.0) -> Cut:
-    """Found by full segmentation, then scaled by `zoom`. `aspect` is that of its pixels."""
+def segmented(
+    picture: Picture, aspect: float
+) -> tuple[Bytes, tuple[int, int], Sequence[tuple[Blob, str]]]:
+    """Its lit part with square pixels, that part's left and top, and the objects in it."""
     rows, (left, last) = lit_part(picture.rgb)
     rgb = np.ascontiguousarray(picture.rgb[rows, left : last + 1])
-    sprites, centres, sizes = [], [], []
     if aspect != 1:
         rgb = np.asarray(cv2.resize(rgb, None, fx=1, fy=aspect), np.uint8)
+    return rgb, (left, rows.start), segment(rgb, "kernels").objects
+
+
+def cut_kernels(picture: Picture, label: str, zoom: float = 1.0, aspect: float = 1.0) -> Cut:
+    """Found by full segmentation, then scaled by `zoom`. `aspect` is that of its pixels."""
+    rgb, corner, objects = segmented(picture, aspect)
+    sprites, centres, sizes, touching = [], [], [], 0
     covered = np.zeros(rgb.shape[:2], np.uint8)
-    for blob, status in segment(rgb, "kernels").objects:
+    for blob, status in objects:
+        touching += status == "kernel" and _touches(blob, covered)
         covered[blob.window] |= blob.mask
         if status == "kernel":
             sprite = Sprite.of_cutout(Cutout(rgb[blob.window], blob.mask), label).scaled(zoom, zoom)
@@ -55,9 +66,18 @@ def cut_kernels(picture: Picture, label: str, zoom: float = 1.0, aspect: float =
     bare = np.flatnonzero(cv2.dilate(covered, np.ones((rim, rim), np.uint8)) == 0)
     count = min(len(bare), _BACKING_PIXELS * max(len(sprites), 10))
     chosen = bare[np.linspace(0, len(bare) - 1, count).astype(np.intp)]
-    places = np.reshape(centres, (-1, 2)) / (1, aspect) + (left, rows.start)
+    places = np.reshape(centres, (-1, 2)) / (1, aspect) + corner
     found = tuple(sprites), places, np.reshape(sizes, (-1, 2)), rgb.reshape(-1, 3)[chosen]
-    return Cut(*found, picture.dpi, fingerprint(picture.rgb))
+    return Cut(*found, touching, picture.dpi, fingerprint(picture.rgb))
+
+
+def _touches(blob: Blob, covered: Bytes) -> bool:
+    rows, columns = (slice(max(0, part.start - 2), part.stop + 2) for part in blob.window)
+    if not (near := covered[rows, columns]).any():
+        return False
+    top, left = blob.top - rows.start, blob.left - columns.start
+    reach = cv2.dilate(near, np.ones((5, 5), np.uint8))[top:, left:]
+    return bool((reach[: len(blob.mask), : blob.mask.shape[1]] & blob.mask).any())
 
 
 def cut_files(

@@ -36,13 +36,17 @@ class Composer:
     aspect: float
 
     @property
-    def _area(self) -> float:
+    def area(self) -> float:
         return float(np.mean([sprite.area for sprite in self.sprites]))
 
-    def for_seams(self) -> list[BeltChunk]:
-        """Some kernels are spotted. Some belts are pressed together, or have no soft edges."""
+    def for_seams(self, fewer: int = 0) -> list[BeltChunk]:
+        """Some kernels are spotted. Some belts are pressed together, or have no soft edges.
+
+        They have `fewer` kernels where real scans take their place, but a quarter at least.
+        """
         rng, belts = np.random.default_rng(0), []
-        count = min(_SEAM_KERNELS, _SEAM_PIXELS / self._area, _MOST_VIEWS * len(self.sprites))
+        count = min(_SEAM_KERNELS, _SEAM_PIXELS / self.area, _MOST_VIEWS * len(self.sprites))
+        count = max(count - fewer, count / 4)
         for k in range(max(7, round(count / _KERNELS_A_BELT))):
             chosen = rng.integers(len(self.sprites), size=min(_KERNELS_A_BELT, int(count) // 7 + 2))
             sprites = (_perhaps_spotted(self.sprites[index], rng) for index in chosen.tolist())
@@ -55,7 +59,7 @@ class Composer:
     def views(self, detection: Detection) -> Floats:
         """(sprites, views, NAMES): features on a full belt; NaN where not found singly."""
         rng, count = np.random.default_rng(1), len(self.sprites)
-        each = int(np.clip(min(_VIEWS, _VIEW_PIXELS / self._area) // count, 1, _MOST_VIEWS))
+        each = int(np.clip(min(_VIEWS, _VIEW_PIXELS / self.area) // count, 1, _MOST_VIEWS))
         features = np.full((count * each, len(NAMES)), np.nan)
         for k, chosen in enumerate(_batches(rng.permutation(count * each))):
             sprites = tumbled((self.sprites[index // each] for index in chosen), rng, self.aspect)
@@ -72,7 +76,7 @@ class Composer:
         self, sprites: list[Sprite], seed: int, rng: np.random.Generator, gap: int = 0
     ) -> BeltChunk:
         widest = max(sprite.mask.shape[1] for sprite in sprites)
-        width = max(2 * widest, round(_KERNELS_ACROSS * (self._area / _COVERAGE) ** 0.5))
+        width = max(2 * widest, round(_KERNELS_ACROSS * (self.area / _COVERAGE) ** 0.5))
         belt = joined(
             lay_belt(sprites, width, seed, coverage=_COVERAGE, gap=gap, colour=self.colour)
         )

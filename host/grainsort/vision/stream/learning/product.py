@@ -16,10 +16,12 @@ from grainsort.vision.stream.detection import MAX_AREA, MAX_SIDE, Detection
 from grainsort.vision.stream.features import NAMES
 from grainsort.vision.stream.learning.belts import Composer
 from grainsort.vision.stream.learning.colours import learn_colours
-from grainsort.vision.stream.learning.seams import learn_seams
+from grainsort.vision.stream.learning.scans import touching_scans, varied
+from grainsort.vision.stream.learning.seams import learn_seams, share_singly
 from grainsort.vision.synthetic.cutting import Cut, backing_colour, cut_files, cut_kernels
 
 _WORKING_AREA = 900  # pixels of a usual kernel: more cost line rate, and gain little
+_LEAST_AREA, _WELL_PARTED = 200, 0.97
 _MOST_KERNELS = 8000
 _PICTURES_TRIED = 24
 _KERNEL_PIXELS = 400_000
@@ -59,23 +61,28 @@ def is_for_the_line(imaging: Imaging) -> bool:
     return not imaging.detection and ("stream" in sets or sets == ("histogram",))
 
 
+@dataclass(frozen=True, eq=False)
+class _Finding:
+    """How kernels are found at one scale. `singly` is of the scans whose kernels touch."""
+
+    imaging: Imaging
+    cuts: Mapping[str, Cut]
+    composer: Composer
+    detection: Detection
+    singly: float
+
+
 def learn_product(imaging: Imaging, labels: Mapping[Path, str], dpi: float | None) -> LearntProduct:
     """`labels` gives each picture's class. Only the `stream` set is measured on composed belts."""
-    imaging = _at_working_scale(imaging, labels, dpi)
-    cuts = cut_files(labels, imaging, dpi, _MOST_KERNELS)
-    sprites = [sprite for cut in cuts.values() for sprite in cut.sprites]
-    if not sprites or not any(len(cut.backing) for cut in cuts.values()):
+    may_shrink, imaging = not imaging.shrink, _at_working_scale(imaging, labels, dpi)
+    if not (found := _learn_finding(imaging, labels, dpi)):
         return LearntProduct(imaging, {}, {})
-    detection = _sized(cuts, imaging)
-    solid = np.concatenate([sprite.rgba[sprite.rgba[..., 3] > 191] for sprite in sprites])
-    solid = solid[:: len(solid) // _KERNEL_PIXELS + 1]
-    pixels = (solid[:, :3] * (255 / solid[:, 3:])).clip(0, 255).astype(np.uint8)
-    backing = np.concatenate([cut.backing for cut in cuts.values()])
-    colours = learn_colours(backing[:: len(backing) // _KERNEL_PIXELS + 1], pixels)
-    composer = Composer(sprites, backing_colour(cuts.values()), imaging.aspect)
-    detection = replace(
-        detection, colours=colours, seams=learn_seams(composer.for_seams(), colours)
-    )
+    if may_shrink and found.singly < _WELL_PARTED:  # their seams may be too long for the clues
+        smaller = replace(imaging, shrink=imaging.shrink + 1)
+        if found.composer.area * (imaging.shrink / smaller.shrink) ** 2 >= _LEAST_AREA:
+            other = _learn_finding(smaller, labels, dpi)
+            found = other if other and other.singly > found.singly else found
+    imaging, cuts, composer, detection = found.imaging, found.cuts, found.composer, found.detection
     if "stream" not in imaging.feature_sets or not {*feature_names(imaging.feature_sets)} <= {
         *NAMES
     }:
@@ -84,6 +91,30 @@ def learn_product(imaging: Imaging, labels: Mapping[Path, str], dpi: float | Non
     views = dict(zip(cuts, np.split(composer.views(detection), ends[:-1]), strict=True))
     return LearntProduct(
         replace(imaging, detection=replace(detection, tracks_light=True)), cuts, views
+    )
+
+
+def _learn_finding(
+    imaging: Imaging, labels: Mapping[Path, str], dpi: float | None
+) -> _Finding | None:
+    cuts = cut_files(labels, imaging, dpi, _MOST_KERNELS)
+    sprites = [sprite for cut in cuts.values() for sprite in cut.sprites]
+    if not sprites or not any(len(cut.backing) for cut in cuts.values()):
+        return None
+    detection = _sized(cuts, imaging)
+    solid = np.concatenate([sprite.rgba[sprite.rgba[..., 3] > 191] for sprite in sprites])
+    solid = solid[:: len(solid) // _KERNEL_PIXELS + 1]
+    pixels = (solid[:, :3] * (255 / solid[:, 3:])).clip(0, 255).astype(np.uint8)
+    backing = np.concatenate([cut.backing for cut in cuts.values()])
+    colours = learn_colours(backing[:: len(backing) // _KERNEL_PIXELS + 1], pixels)
+    composer = Composer(sprites, backing_colour(cuts.values()), imaging.aspect)
+    scans = touching_scans(cuts, imaging, dpi, composer.colour)
+    real = [belt for scan in scans for belt in varied(scan, composer.colour)]
+    composed = composer.for_seams(fewer=sum(len(belt.kernels) for belt in real))
+    seams = learn_seams([*composed, *real], colours)
+    singly = share_singly(scans, colours, seams) if scans else 1.0
+    return _Finding(
+        imaging, cuts, composer, replace(detection, colours=colours, seams=seams), singly
     )
 
 

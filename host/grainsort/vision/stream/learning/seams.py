@@ -47,6 +47,17 @@ def learn_seams(belts: Sequence[BeltChunk], colours: ColourTable) -> SeamTable:
     return SeamTable.of(max((table(least, least_seam) for least in _SPOT_CHANCES), key=merit))
 
 
+def share_singly(belts: Sequence[BeltChunk], colours: ColourTable, seams: SeamTable) -> float:
+    found = sum(_singly(belt, seams.mask(colours.levels(belt.rgb))) for belt in belts)
+    return found / sum(len(belt.kernels) for belt in belts)
+
+
+def _singly(belt: BeltChunk, mask: Bools) -> int:
+    stats = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:].astype(np.int64)
+    boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
+    return int(np.count_nonzero(match_kernels(belt.kernels, boxes, stats[:, 4]) >= 0))
+
+
 def _to_mark(belt: BeltChunk, levels: Bytes) -> Bools:
     """Coloured pixels beside two kernels, and others that lie within one."""
     assert belt.owners is not None
@@ -95,9 +106,6 @@ def _spread(counts: Floats, width: float) -> Floats:
 
 
 def _merit(belt: BeltChunk, levels: Bytes, dents: Bools, mask: Bools) -> float:
-    stats = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:].astype(np.int64)
-    boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-    singly = np.count_nonzero(match_kernels(belt.kernels, boxes, stats[:, 4]) >= 0)
     lost = np.count_nonzero((levels > 0) & ~mask), np.count_nonzero(dents & ~mask)
     price = float(np.dot(lost, _PRICES))
-    return float(singly - price / np.mean([kernel.area for kernel in belt.kernels]))
+    return float(_singly(belt, mask) - price / np.mean([kernel.area for kernel in belt.kernels]))
