@@ -6,6 +6,7 @@ python benchmarks/line.py area MODEL --core engine     # synthesis alone
 """
 
 import argparse
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -19,8 +20,10 @@ from grainsort.runtime import Model
 from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import LineOptions, settings_for
+from grainsort.sim.pulse_check import check_pulses
 from grainsort.sim.trace import LINE_START, VERDICT
 from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.seams import LINES_BEHIND
 from grainsort.vision.synthetic import (
     BELT_DPI,
     render_belt,
@@ -40,6 +43,8 @@ def run_both(settings, chunks, args):
         )
         differing = records.differs_from(expected).sum()
         print(f"{len(records):,} records, {int(differing)} differing from cpu; {line.state()}")
+        if differing or line.state().dropped or line.state().late:
+            sys.exit("objects were wrong, dropped or late")
         return records, line.board.trace()
 
 
@@ -71,21 +76,18 @@ def sustain(args):
     )
 
     together = np.bincount(records.last_line)[records.last_line]
-    # One line as it really lasted, since the DMA pauses the strip between two buffers.
-    beyond = (verdicts - starts[records.last_line + 1] - 2048) / 100
-    print(f"verdict at most one line and {beyond.max():.2f} us after the kernel's last line")
+    # The lines as they really lasted, since the DMA pauses the strip between two buffers.
+    shown = records.last_line + 1 + LINES_BEHIND
+    is_real = shown < len(starts)
+    beyond = (verdicts[is_real] - starts[shown[is_real]] - 2048) / 100
+    print(f"verdict at most {1 + LINES_BEHIND} lines and {beyond.max():.2f} us after a kernel ends")
     print(f"up to {together.max()} kernels ended on one line")
 
-    hit, errors = records[records.eject & records.whole], []
-    valves = settings.rules.valves(hit.left, hit.right, ~hit.whole)
-    for valve in range(valves.shape[1]):
-        due = np.unique(starts[hit.middle_line[valves[:, valve]]]) + timing.delay
-        rises = trace.rises(valve)
-        errors.append(rises[np.searchsorted(rises, due - timing.period // 2)] - due)
-    errors = np.concatenate(errors) / 100
-    print(
-        f"{len(errors):,} pulses start {errors.min():+.2f} to {errors.max():+.2f} us from schedule"
-    )
+    check = check_pulses(settings, records, trace, starts)
+    early, late = np.percentile(check.start_errors, [0, 100]) / 100
+    print(f"{check.pulses:,} pulses start {early:+.2f} to {late:+.2f} us from schedule")
+    if check.problems:
+        sys.exit("; ".join(check.problems))
 
 
 def area(args):

@@ -35,7 +35,7 @@ class PixelsToObjects(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.port = port = PixelPort()
-        m.submodules.labeller = labeller = LabellerStage()
+        m.submodules.labeller = labeller = LabellerStage(4096)
         wiring.connect(m, wiring.flipped(self.video), port.video)
         wiring.connect(m, labeller.o, wiring.flipped(self.o))
         grey, latency = fabric_grey(m, port.o.rgb)

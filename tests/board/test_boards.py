@@ -46,7 +46,7 @@ def made_up(tmp_path, monkeypatch):
 def test_a_shipped_board_agrees_with_itself(name):
     board = load_board(name)
     pins = [pin for header in board.pins.headers.values() for pin in header]
-    usual = {*board.pins.valves, board.pins.healthy, board.pins.trigger}
+    usual = {*board.pins.valves, *(board.pins.bar or ()), board.pins.healthy, board.pins.trigger}
     assert len(pins) == len(set(pins)) and usual | set(board.pins.pulled_up_at_boot) <= set(pins)
     assert not usual & set(board.pins.pulled_up_at_boot)
     assert (board.folder / "vivado/build.tcl").is_file()
@@ -78,12 +78,32 @@ def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
         (["--toolchain", "open"], "do not know the xc7z010clg225-2"),
         (["--dsps", "81"], "has 80 DSPs"),
         (["--line", "--valve-pin", "W14"], "no header of the Made-up board"),
+        (["--line", "--valves", "3"], "names no pins for a valve bar"),
+        (["--line", "--valves", "3", "--valve-pin", "A1"], "once for each of the 3 valves"),
+        (["--line", "--valve-pin", "B1"], "used twice, by valves and healthy"),
+        (["--width", "4096"], "--width needs --line"),
     ],
 )
 def test_what_a_board_lacks_is_refused(cli, made_up, tmp_path, options, message):
     line_model().save(model := tmp_path / "model.json")
     result = cli("build", model, "-o", tmp_path / "out", "--board", "made-up", *options, fails=True)
     assert message in result.stderr and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("bar", "message"),
+    [
+        ('"A1", "A2", "A3", "B1"', "pin B1: is used twice, by bar_enable and healthy"),
+        ('"A1", "A2", "A3", "Z9"', "pin Z9: no header"),
+        ('"A1", "A2", "B1", "A3"', "pin A3 is high after every boot"),
+    ],
+)
+def test_a_bar_on_unfit_pins_is_refused(cli, made_up, tmp_path, bar, message):
+    made_up.write_text(f"{MADE_UP}bar = [{bar}]")
+    line_model().save(model := tmp_path / "model.json")
+    options = "--board", "made-up", "--line", "--valves", 8
+    assert message in cli("build", model, "-o", tmp_path / "out", *options, fails=True).stderr
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

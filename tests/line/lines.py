@@ -5,16 +5,19 @@ from functools import cache
 
 import numpy as np
 
-from benches.patterns import scipy_objects
+from benches.patterns import painted, scipy_objects
 from grainsort.program import Datapath, Dense, Gate, Program, Scaling
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import LineOptions, settings_for
 from grainsort.spec.line.registers import Fault
 from grainsort.vision.imaging import Imaging
+from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES
 from programs import ints, model_of
 
+EVERYTHING = Detection(smallest=1)
+ALL = ("class 0", "class 1", "class 2")
 TWIN_FAULTS = Fault.BLOCKED | Fault.REJECT_RATE | Fault.LIGHT
 
 
@@ -64,3 +67,16 @@ def same_as_twin(line, rgb):
         assert getattr(line.state(), count) == getattr(twin.state(), count)
     assert line.state().faults & TWIN_FAULTS == twin.state().faults
     return records
+
+
+def spots(shape, *boxes):
+    mask = np.zeros(shape, bool)
+    for top, left, rows, columns in boxes:
+        mask[top : top + rows, left : left + columns] = True
+    return painted(mask)
+
+
+def idle(line, cycles):
+    end = line.board.cycles + cycles
+    while line.board.cycles < end:
+        line.board.pause()

@@ -20,24 +20,19 @@ from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.pixels import FlatField
 from grainsort.vision.synthetic import render_belt
-from line.lines import line_model, places_of, run_strip, same_as_twin, scipy_places, settings_of
+from line.lines import (
+    ALL,
+    EVERYTHING,
+    idle,
+    line_model,
+    places_of,
+    run_strip,
+    same_as_twin,
+    scipy_places,
+    settings_of,
+    spots,
+)
 from programs import with_gate
-
-EVERYTHING = Detection(smallest=1)
-ALL = ("class 0", "class 1", "class 2")
-
-
-def spots(shape, *boxes):
-    mask = np.zeros(shape, bool)
-    for top, left, rows, columns in boxes:
-        mask[top : top + rows, left : left + columns] = True
-    return painted(mask)
-
-
-def idle(line, cycles):
-    end = line.board.cycles + cycles
-    while line.board.cycles < end:
-        line.board.pause()
 
 
 @pytest.mark.parametrize("width", [33, 64])
@@ -181,7 +176,7 @@ def test_valves_stay_shut(opened, mishap):
         case "reset":
             line.board.call("reset")
     idle(line, 50_000 if mishap == "soft reset" else 12_000)
-    assert not (line.board.trace().pins & 0xF).any()
+    assert not line.board.trace().opened
     assert line.state().healthy == (mishap == "soft reset")
 
 

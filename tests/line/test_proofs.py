@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from amaranth import Module
 
-from benches.guard_proof import GuardProof
+from benches.guard_proof import BarProof, FreelyPacedGuard, PinProof
 from benches.labeller import check_labeller
 from benches.patterns import hard_masks, stacked
-from grainsort.hdl.line.guard import ValveGuard
+from grainsort.hdl.line.guard import PinGuard
 from grainsort.sim.formal import cover, prove
 
 
@@ -26,12 +26,12 @@ def test_the_labeller_equals_scipy_on_wide_strips(tmp_path):
 
 @pytest.mark.needs("berkeley-abc")
 def test_valves_are_shut_in_reset_until_armed_and_without_a_heartbeat(tmp_path):
-    finding = prove(GuardProof(ValveGuard(4)), tmp_path, seconds=300)
+    finding = prove(PinProof(PinGuard(4)), tmp_path, seconds=300)
     assert finding.holds, finding.summary
-    assert cover(GuardProof(ValveGuard(4)), tmp_path, depth=10).holds
+    assert cover(PinProof(PinGuard(4)), tmp_path, depth=10).holds
 
 
-class DeafGuard(ValveGuard):
+class DeafGuard(PinGuard):
     """Its valves heed neither the heartbeat nor the host."""
 
     def elaborate(self, platform):
@@ -42,4 +42,23 @@ class DeafGuard(ValveGuard):
 
 @pytest.mark.needs("berkeley-abc")
 def test_the_proof_can_fail(tmp_path):
-    assert not prove(GuardProof(DeafGuard(1)), tmp_path).holds
+    assert not prove(PinProof(DeafGuard(1)), tmp_path).holds
+
+
+@pytest.mark.needs("berkeley-abc")
+@pytest.mark.parametrize("valves", [3, pytest.param(11, marks=pytest.mark.long)])
+def test_the_same_holds_behind_shift_registers_and_no_stale_word_is_enabled(tmp_path, valves):
+    finding = prove(BarProof(FreelyPacedGuard(valves), valves), tmp_path)
+    assert finding.holds, finding.summary
+
+
+class HastyGuard(FreelyPacedGuard):
+    """It enables the bar as soon as it is armed, over whatever word the bar holds."""
+
+    def _drive(self, m, stays_armed):
+        return super()._drive(m, stays_armed)[0], self.armed
+
+
+@pytest.mark.needs("berkeley-abc")
+def test_the_bars_proof_can_fail(tmp_path):
+    assert not prove(BarProof(HastyGuard(1), 1), tmp_path).holds

@@ -2,6 +2,7 @@
 """A line's build: its manifest, and `verify` and `selftest` on it."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from grainsort.hdl.design import Design
 from grainsort.hdl.unrolled import Target, UnrolledCore
 from grainsort.sim import devices
+from grainsort.spec.line import bar
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.registers import LineRegister
 from line.lines import line_model
@@ -83,5 +85,39 @@ def test_selftest_knows_a_line_and_opens_no_valve(cli, built, simulator, monkeyp
     assert "GRSL (a line)" in result.stdout
     assert ("differ from numpy" if wrong else "records of the line equal") in result.stdout
     assert board.read(shell + LineRegister.JUDGED) > 15
-    assert not (board.trace().pins & 0xF).any()
+    assert not board.trace().opened
     close()
+
+
+def test_verify_refuses_a_build_of_the_first_register_map(cli, copy):
+    manifest = json.loads((copy / "manifest.json").read_text())
+    del manifest["line"]["version"], manifest["line"]["build"]
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    assert "build --line` again" in verified(cli, copy, fails=True).stderr
+
+
+@pytest.fixture(scope="module")
+def built_with_bar(cli, tmp_path_factory):
+    """Its second chip has spare outputs, and its width is no power of two."""
+    folder = tmp_path_factory.mktemp("bar")
+    line_model().save(folder / "model.json")
+    cli("build", folder / "model.json", "-o", folder, "--line", "--valves", 11, "--width", 100)
+    return folder
+
+
+def test_a_bar_is_in_the_manifest_the_verilog_and_the_constraints(built_with_bar):
+    manifest, verilog, constraints = (
+        (built_with_bar / name).read_text()
+        for name in ("manifest.json", "grainsort_line.v", "constraints.xdc")
+    )
+    design = Design.from_manifest(manifest := json.loads(manifest), line_model().datapath)
+    assert design.line == LineBuild(11, bar=True, width=100) and "valves" not in manifest["line"]
+    for port, pin in zip(bar.PINS, ("V17", "V18", "T16", "R17"), strict=True):
+        assert manifest["line"][port] == [pin] and f"output {port};" in verilog
+        assert re.search(rf"PACKAGE_PIN {pin} .*PULLDOWN true.*\{{{port}\}}", constraints)
+
+
+@pytest.mark.needs("iverilog")
+@pytest.mark.long
+def test_verify_decodes_a_bar(cli, built_with_bar):
+    assert json.loads(verified(cli, built_with_bar).stdout)["failures"] == []

@@ -25,7 +25,7 @@ from grainsort.spec.boards import DEFAULT_BOARD, BoardSpec, load_board
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import EngineRegister, capacity_of
 from grainsort.spec.line.build import LineBuild
-from grainsort.spec.line.registers import LineRegister
+from grainsort.spec.line.registers import LINE_VERSION, LineRegister
 from grainsort.spec.registers import CLOCK_MHZ, Core, RegisterMap, Transport
 
 if TYPE_CHECKING:
@@ -77,12 +77,16 @@ class Design:
     def from_manifest(cls, manifest: dict[str, Any], datapath: Datapath) -> "Design":
         """The design that `manifest` describes, for the model that it was made from."""
         line = manifest.get("line")
+        if line and (version := line.get("version", 1)) != LINE_VERSION:
+            raise InputError(
+                f"this line was built with register map {version}, and today's is "
+                f"{LINE_VERSION}; run `grainsort build --line` again"
+            )
         return cls(
             datapath if Core[manifest["core"].upper()] == Core.UNROLLED else None,
             load_board(manifest.get("board", DEFAULT_BOARD)),
             cattrs.structure(manifest.get("target", {}), Target),
-            line=line
-            and cattrs.structure(line.get("build", {"valves": len(line["valves"])}), LineBuild),
+            line=line and cattrs.structure(line["build"], LineBuild),
         )
 
     @property
@@ -110,12 +114,7 @@ class Design:
 
     @property
     def pins(self) -> list[vivado.Pins]:
-        if not self.line:
-            return []
-        pins = vivado.line_pins(self.board, self.line.valve_pins)
-        if len(pins[0].places) != self.line.valves:
-            raise InputError(f"give --valve-pin once for each of the {self.line.valves} valves")
-        return pins
+        return vivado.line_pins(self.board, self.line) if self.line else []
 
     @property
     def registers(self) -> list[RegisterMap]:
@@ -160,7 +159,7 @@ class Design:
 
     def manifest(self, model: "Model") -> dict[str, Any]:
         program, cycles = model.datapath.program, self.cycles(model.datapath)
-        manifest = {
+        manifest: dict[str, Any] = {
             "generator": f"grainsort {metadata.version('grainsort')}",
             "model_hash": model.identity,
             "model": model.training.description,
@@ -183,7 +182,8 @@ class Design:
             manifest["target"] = asdict(self.target)
         if self.line:
             pins = {pin.port: pin.places for pin in self.pins}
-            manifest["line"] = {"module": LINE_MODULE, **pins, "build": asdict(self.line)}
+            manifest["line"] = {"module": LINE_MODULE, "version": LINE_VERSION, **pins}
+            manifest["line"]["build"] = asdict(self.line)
         return manifest
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import reduce
-from operator import or_
+from operator import itemgetter, or_
 from typing import Any
 
 from amaranth import Cat, Const, Module, Signal, Value
@@ -25,6 +25,7 @@ RegisterBus = wiring.Signature(
     }
 )
 READ_CYCLES = 3
+_GROUP = 12  # registers among which one cycle is enough to choose
 
 
 def packed(fields: BitFields, **values: Value) -> Value:
@@ -110,5 +111,7 @@ class RegisterFile:
 
     def answer_reads(self) -> None:
         """Call it last."""
-        own = readable(self._m, self._bus, self._values)
+        values = sorted(self._values.items(), key=itemgetter(0))
+        groups = [dict(values[k : k + _GROUP]) for k in range(0, len(values), _GROUP)]
+        own = reduce(or_, (readable(self._m, self._bus, group) for group in groups))
         self._m.d.comb += self._bus.read_data.eq(reduce(or_, self._answers, own))

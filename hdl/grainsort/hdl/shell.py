@@ -25,6 +25,7 @@ class BaseShell(wiring.Component):
     """
 
     identity: int
+    version = VERSION
 
     def __init__(
         self,
@@ -48,7 +49,7 @@ class BaseShell(wiring.Component):
         m.submodules.running = ResetInserter(soft_reset)(running)
 
         registers = RegisterFile(m, running, slave.bus)
-        registers.show({Register.IDENTITY: self.identity, Register.VERSION: VERSION})
+        registers.show({Register.IDENTITY: self.identity, Register.VERSION: self.version})
         registers.show({Register.TRANSPORT: self.transport.value})
         registers.store(Register.SCRATCH)
         registers.share(self.processor.bus)

@@ -10,6 +10,8 @@ from grainsort.errors import InputError, ToolError
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import SHELL_MODULE
 from grainsort.spec.boards import BoardSpec
+from grainsort.spec.line import bar
+from grainsort.spec.line.build import LineBuild
 from grainsort.spec.registers import ADDRESS_BITS, CLOCK_MHZ
 from grainsort.tools import run_tool
 
@@ -36,27 +38,45 @@ class Pins:
         return lines
 
 
-def line_pins(board: BoardSpec, valves: Sequence[str] = ()) -> list[Pins]:
-    """The line's ports, with a valve on each of `valves`, or else on the board's usual pins."""
-    pinout = board.pins
-    valves = tuple(map(str.upper, valves)) or pinout.valves
-    places = [*valves, pinout.healthy, pinout.trigger]
-    for pin in places:
-        if not any(pin in header for header in pinout.headers.values()):
-            raise InputError(
-                f"--valve-pin {pin}: no header of the {board.title} has this pin; give package "
-                f"pins such as {pinout.valves[0]}, from {board.folder / 'board.toml'}"
-            )
-        if places.count(pin) > 1:
-            raise InputError(
-                f"--valve-pin {pin}: is already in use; give package pins, each once, "
-                f"and not {pinout.healthy} or {pinout.trigger}"
-            )
-    return [
-        Pins("valves", "O", valves),
+def line_pins(board: BoardSpec, build: LineBuild) -> list[Pins]:
+    """The line's ports. Refuses a pin that the board lacks, or that two signals would share."""
+    pinout, file = board.pins, board.folder / "board.toml"
+    given = tuple(map(str.upper, build.valve_pins))
+    pins = [
+        *(_bar_pins(board) if build.bar else [_valve_pins(board, build.valves, given)]),
         Pins("healthy", "O", (pinout.healthy,)),
         Pins("trigger", "I", (pinout.trigger,)),
     ]
+    places = [place for pin in pins for place in pin.places]
+    for place in places:
+        source = f"--valve-pin {place}" if place in given else f"{file}: pin {place}"
+        if not any(place in header for header in pinout.headers.values()):
+            raise InputError(
+                f"{source}: no header of the {board.title} has this pin; give package "
+                f"pins such as {pinout.valves[0]}, from {file}"
+            )
+        if places.count(place) > 1:
+            users = " and ".join(pin.port for pin in pins if place in pin.places)
+            raise InputError(f"{source}: is used twice, by {users}; give package pins, each once")
+    return pins
+
+
+def _valve_pins(board: BoardSpec, valves: int, given: tuple[str, ...]) -> Pins:
+    if len(places := given or board.pins.valves[:valves]) != valves:
+        raise InputError(f"give --valve-pin once for each of the {valves} valves")
+    return Pins("valves", "O", places)
+
+
+def _bar_pins(board: BoardSpec) -> list[Pins]:
+    file, places = board.folder / "board.toml", board.pins.bar
+    if not places:
+        raise InputError(f"{file}: names no pins for a valve bar; add `bar` under [pins]")
+    if places[-1] in board.pins.pulled_up_at_boot:
+        raise InputError(
+            f"{file}: pin {places[-1]} is high after every boot, which would enable the bar's "
+            "valves; choose another pin for its enable"
+        )
+    return [Pins(port, "O", (place,)) for port, place in zip(bar.PINS, places, strict=True)]
 
 
 def write_project(
@@ -83,7 +103,7 @@ def write_project(
     (folder / "settings.tcl").write_text("".join(f"set {k} {v}\n" for k, v in settings.items()))
     lines = [
         "# The processor block constrains the only clock. Pins not named here are pulled low.",
-        "# Inputs are synchronised inside and outputs take milliseconds, so pins are not timed.",
+        "# Inputs are synchronised inside and outputs have 100 ns of slack, so pins are not timed.",
         "set_property BITSTREAM.CONFIG.UNUSEDPIN Pulldown [current_design]",
         *(line for pin in pins for line in pin.constraints(board.pins.io_standard)),
     ]

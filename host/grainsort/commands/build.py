@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from grainsort.commands import common
-from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.declaration import Option
+from grainsort.commands.line_build import LineBuildOptions
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
 from grainsort.spec.boards import DEFAULT_BOARD, load_board
+from grainsort.spec.line import bar
+from grainsort.spec.line.build import LineBuild
 
 if TYPE_CHECKING:
     from grainsort.runtime import Model
@@ -20,7 +23,7 @@ _NOTED_DISAGREEMENT, _REFUSED_DISAGREEMENT = 0.05, 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
-class BuildOptions(CommandOptions):
+class BuildOptions(LineBuildOptions):
     model_file: common.ModelArgument
     output: common.FolderOutput
     core: common.CoreOption = None
@@ -35,7 +38,6 @@ class BuildOptions(CommandOptions):
     dsps: Annotated[
         int, Option("Unrolled core: how many weights may use a DSP.", "N", limits=(0, 10**9))
     ] = 0
-    line: Annotated[bool, Option("Build the whole sorting line around the core.")] = False
     valve_pins: Annotated[
         tuple[str, ...],
         Option(
@@ -60,18 +62,14 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     from grainsort.hdl.unrolled import Target
     from grainsort.runtime import Model
     from grainsort.runtime.bitstream import BITSTREAM, MANIFEST
-    from grainsort.spec.line.build import LineBuild
 
     model, target = Model.load(options.model_file), Target(options.clock, options.dsps)
     common.check_outputs([options.output / MANIFEST], [options.model_file])
     warnings = _check_agreement(model, options)
-    if options.valve_pins and not options.line:
-        raise InputError("--valve-pin needs --line")
     board = load_board(options.board)
     if options.dsps > board.capacity.dsps:
         raise InputError(f"the {board.title} has {board.capacity.dsps} DSPs; give fewer --dsps")
-    valves = len(options.valve_pins or board.pins.valves)
-    line = LineBuild(valves, options.valve_pins) if options.line else None
+    line = options.line_build(options.valve_pins, len(board.pins.valves))
     shared = {name: getattr(options, name) for name in ("core", "board", "toolchain")}
     manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
@@ -125,7 +123,9 @@ def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[st
         f"cycles, a kernel every {pace} (simulated)"
     )
     if line := result.get("line"):
-        yield f"The project holds the whole line, with valves on {', '.join(line['valves'])}"
+        pins = line.get("valves") or [f"{line[port][0]} ({port})" for port in bar.PINS]
+        yield f"The project holds the whole line: {LineBuild(**line['build'])}"
+        yield f"The valves' pins are {', '.join(pins)}"
     if "resources" in result:
         yield (
             f"With {'the line' if line else 'its shell'}: "

@@ -13,11 +13,12 @@ from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.commands.result import Result
 from grainsort.errors import DeviceError, InputError
 from grainsort.files import write_whole
+from grainsort.spec.line.build import MAX_VALVES
 
 if TYPE_CHECKING:
     from grainsort.vision.stream.pixels import FlatField
 
-ValvesOption = Annotated[int, Option("How many valves there are.", limits=(1, 32))]
+ValvesOption = Annotated[int, Option("How many valves there are.", limits=(1, MAX_VALVES))]
 PulseOption = Annotated[float, Option("How long a valve stays open.", "MS")]
 
 

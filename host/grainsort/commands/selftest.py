@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
-from grainsort.commands.declaration import CommandOptions, Option, argument
+from grainsort.commands.declaration import Option, argument
+from grainsort.commands.line_build import LineBuildOptions
 from grainsort.commands.result import Result
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelftestOptions(CommandOptions):
+class SelftestOptions(LineBuildOptions):
     model_file: Annotated[Path | None, argument("[MODEL]")] = None
     bitstream: Annotated[
         Path | None,
@@ -25,14 +26,13 @@ class SelftestOptions(CommandOptions):
     ] = None
     device: Annotated[Literal["pynq", "sim"], Option("The real board or the virtual one.")] = "pynq"
     core: common.CoreOption = None
-    line: Annotated[bool, Option("Put the whole sorting line in the virtual board.")] = False
 
 
 def selftest(options: SelftestOptions, log: Callable[[str], None] = print) -> Result[list["Check"]]:
     """Check a board, from its system image to its answers. Add the output to any bug report.
 
     By default, MODEL is the one beside the bitstream. It may hold a core or a line; no valve is
-    opened. --core and --line are for the virtual board.
+    opened. --core, --line, --valves and --width are for the virtual board.
     \f
     `log` gets a line as soon as each check ends, because the next check could freeze the board.
     """
@@ -45,7 +45,7 @@ def selftest(options: SelftestOptions, log: Callable[[str], None] = print) -> Re
         options.bitstream,
         simulated=simulated,
         core=options.core,
-        line=options.line,
+        line=options.line_build(),
     )
     for check in test.run():
         checks.append(check)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import Option
+from grainsort.commands.line_build import LineBuildOptions
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
@@ -18,10 +19,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class VerifyOptions(common.TableOptions):
+class VerifyOptions(common.TableOptions, LineBuildOptions):
     model_file: common.ModelArgument
     core: common.CoreOption = None
-    line: Annotated[bool, Option("Also check the whole sorting line.")] = False
     sim: Annotated[Literal["icarus", "verilator"], Option("The simulator.")] = "icarus"
     vectors: Annotated[
         int | None,
@@ -63,7 +63,6 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
     from grainsort.runtime.line import check_model
     from grainsort.sim import verification
     from grainsort.sim.stimulus import stimulus
-    from grainsort.spec.line.build import LineBuild
 
     model = Model.load(options.model_file)
     real = model.training.examples.reshape(-1, len(model.features))
@@ -77,7 +76,7 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
         ).features
     codes = stimulus(model.datapath, model.scaling.codes(real), options.vectors, options.seed)
     design, latency = _built_design(options, model) or (
-        Design.of(model.datapath, options.core, line=LineBuild() if options.line else None),
+        Design.of(model.datapath, options.core, line=options.line_build()),
         None,
     )
     if design.line:
@@ -128,8 +127,13 @@ def _built_design(options: VerifyOptions, model: "Model") -> "tuple[Design, int]
         latency = int(manifest["latency_cycles"])
     except (AttributeError, BaseValidationError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: is damaged; run `grainsort build` again") from error
-    if options.core not in (None, manifest["core"]) or (options.line and not design.line):
-        raise InputError(f"{path}: describes another design; leave out --core and --line")
+    asked: dict[str, object] = {"--core": options.core, "--line": options.line}
+    asked |= {"--valves": options.valves, "--width": options.width}
+    line = design.line
+    held = manifest["core"], bool(line), line and line.valves, line and line.width
+    for (option, value), built in zip(asked.items(), held, strict=True):
+        if value and value != built:
+            raise InputError(f"{path}: describes another design; leave out {option}")
     return design, latency
 
 

@@ -6,7 +6,7 @@ from grainsort.runtime.board import Board, Window
 from grainsort.runtime.engine import load_model
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.spec.engine.registers import EngineRegister, EngineStatus
-from grainsort.spec.line.registers import LINE_IDENTITY
+from grainsort.spec.line.registers import LINE_IDENTITY, LINE_VERSION
 from grainsort.spec.registers import VERSION, Core, Transport
 
 # By identity: what the design is, and the command that makes it.
@@ -14,6 +14,7 @@ DESIGNS = {
     IDENTITY: ("a core", "grainsort build"),
     LINE_IDENTITY: ("a line", "grainsort build --line"),
 }
+_VERSIONS = {IDENTITY: VERSION, LINE_IDENTITY: LINE_VERSION}
 
 
 class Connection:
@@ -27,9 +28,7 @@ class Connection:
         except BaseException:
             board.close()
             raise
-        self.core = Core(core)
-        # A line always has the DMA, and one of interface version 1 need not say so.
-        self.transport = Transport(transport) if identity == IDENTITY else Transport.DMA
+        self.core, self.transport = Core(core), Transport(transport)
         self.description = f"{board.description}, {self.core.name.lower()} core"
 
     @property
@@ -72,9 +71,8 @@ class Connection:
         if (found := self.shell[Register.IDENTITY]) != self._identity:
             held = DESIGNS[found][0] if found in DESIGNS else f"another design (0x{found:08X})"
             raise DeviceError(f"the fabric holds {held}; {self._cure}")
-        if (version := self.shell[Register.VERSION]) != VERSION:
+        if (version := self.shell[Register.VERSION]) != (own := _VERSIONS[found]):
             raise DeviceError(
-                f"the bitstream has interface version {version}, this driver {VERSION}; "
-                f"{self._cure}"
+                f"the bitstream has interface version {version}, this driver {own}; {self._cure}"
             )
         return self.shell[Register.CORE], self.shell[Register.TRANSPORT]

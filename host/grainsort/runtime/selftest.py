@@ -16,17 +16,17 @@ from grainsort.program.scaling import ONE
 from grainsort.runtime import pynq_board
 from grainsort.runtime.bitstream import MODEL, UNTRIED, find_bitstream, identify
 from grainsort.runtime.board import Board, Window
-from grainsort.runtime.connection import DESIGNS
+from grainsort.runtime.connection import DESIGNS, Connection
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.line.devices import TwinLine
-from grainsort.runtime.line.driver import FabricLine
+from grainsort.runtime.line.driver import FabricLine, read_build
 from grainsort.runtime.line.known_answers import known_settings, known_strip
 from grainsort.runtime.model import Model
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.simulation import simulation
 from grainsort.spec.boards import load_board
 from grainsort.spec.line.build import LineBuild
-from grainsort.spec.line.registers import LINE_IDENTITY, LineRegister
+from grainsort.spec.line.registers import LINE_IDENTITY
 
 # Present when grainsort runs from its source folder.
 EXAMPLE = Path(__file__).parents[3] / "bitstreams" / "example"
@@ -67,10 +67,10 @@ class SelfTest:
         *,
         simulated: bool = False,
         core: str | None = None,
-        line: bool = False,
+        line: LineBuild | None = None,
     ) -> None:
         self._model_path, self._bitstream, self._core = model, bitstream, core
-        self._line = LineBuild() if line else None
+        self._line = line
         on_silicon = [self.board, self.root, self.environment, self.image, self.bitstream]
         loading = [self.virtual_board] if simulated else [self.overlay, self.clock]
         self._checks: list[Callable[[], str]] = [
@@ -183,10 +183,11 @@ class SelfTest:
 
     def _known_answers_of_line(self) -> str:
         """The line stays disarmed, so no valve opens."""
-        settings = known_settings(self._model, self._shell[LineRegister.VALVES], seed=1)
-        rgb = known_strip(seed=1)
+        Connection(self._board, LINE_IDENTITY)  # refuses another version of the registers
+        build, rgb = read_build(self._shell), known_strip(seed=1)
+        settings = known_settings(self._model, build, seed=1)
         with closing(FabricLine(settings, self._board)) as line:
             wrong = line.run(rgb).differs_from(TwinLine(settings).run(rgb))
         if wrong.any():
             raise DeviceError(f"{wrong.sum()} of {len(wrong)} records differ from numpy; {_REPORT}")
-        return f"{len(wrong)} records of the line equal numpy's; no valve was opened"
+        return f"{len(wrong)} records of the line equal numpy's; {build}; no valve was opened"

@@ -57,6 +57,7 @@ class Pinout:
     trigger: str
     headers: Mapping[str, tuple[str, ...]] = field(hash=False)
     pulled_up_at_boot: tuple[str, ...] = ()
+    bar: tuple[str, str, str, str] | None = None  # data, clock, latch, enable
 
 
 @dataclass(frozen=True)

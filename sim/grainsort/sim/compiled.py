@@ -53,6 +53,7 @@ def compile_netlist(netlist: Netlist, design: Design, simulator: str = DEFAULT_S
     harness, addresses = "line.cpp" if design.line else "board.cpp", design.board.addresses
     options = [f"-DSHELL_BASE={addresses.shell}u", f"-DDMA_BASE={addresses.dma}u", "-I."]
     options += ["-DHAS_DMA"] * (design.transport == Transport.DMA)
+    options += ["-DHAS_BAR"] * bool(design.line and design.line.bar)
 
     def make(folder: Path) -> Path:
         compiler = find_compiler("CXX", "g++", "clang++", "c++")

@@ -11,8 +11,10 @@ from grainsort.sim.line_board import LineBoard
 
 
 def virtual_board(design: Design, simulator: str = DEFAULT_SIMULATOR) -> VirtualBoard:
-    kind = LineBoard if design.line else VirtualBoard
-    return kind(compile_design(design, simulator), design.board.addresses)
+    library, addresses = compile_design(design, simulator), design.board.addresses
+    if design.line:
+        return LineBoard(library, addresses, design.line)
+    return VirtualBoard(library, addresses)
 
 
 def open_board(

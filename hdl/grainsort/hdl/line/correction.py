@@ -8,7 +8,7 @@ from grainsort.hdl.line.port import Column, following
 from grainsort.hdl.registers import entry_of
 from grainsort.hdl.staging import block_ram, delayed, multiplied
 from grainsort.spec.line import light
-from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION, MAX_WIDTH
+from grainsort.spec.line.pixels import GAIN_BITS, GAIN_FRACTION
 from grainsort.spec.line.registers import LineRegister as Line
 
 _FlatEntry = data.StructLayout({"dark": 8, "gain": GAIN_BITS})
@@ -20,7 +20,8 @@ class Correction(wiring.Component):
     `line_ends` pulses after a real line's last use of `gain`, BLANKING cycles before the next.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
         super().__init__(
             {
                 "i": In(Column),
@@ -44,7 +45,7 @@ class Correction(wiring.Component):
 
     def _flattened(self, m: Module, channel: int) -> tuple[Value, int]:
         entry = self.corrections.entry
-        write, read = block_ram(m, f"flat_field{channel}", _FlatEntry, MAX_WIDTH)
+        write, read = block_ram(m, f"flat_field{channel}", _FlatEntry, self._columns)
         m.d.comb += [
             write.addr.eq(entry.column),
             write.data.dark.eq(entry.dark),

@@ -1,12 +1,12 @@
 """Single-pass connected components: the hardware twin of `vision.stream.objects.Labeller`."""
 
-from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.line.linker import LATENCY, SLOTS, Linker
+from grainsort.hdl.line.linker import LATENCY, Linker
 from grainsort.hdl.line.parting import Pixel
-from grainsort.hdl.staging import block_ram, delayed
+from grainsort.hdl.staging import block_ram, delayed, multiplied
 from grainsort.spec.line.features import MEANS
 from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
 
@@ -43,12 +43,13 @@ class LabellerStage(wiring.Component):
     object has gone on for MAX_HEIGHT lines.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
         super().__init__({"i": In(Pixel), "o": Out(Finished), "blocked": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.linker = linker = Linker()
+        m.submodules.linker = linker = Linker(self._columns)
         m.d.comb += linker.i.eq(self.i)
         reading = linker.o
         load = delayed(m, reading.load, reset=True)
@@ -61,7 +62,7 @@ class LabellerStage(wiring.Component):
         m.d.sync += clear.eq(ending | ~self._count_lines(m))
 
         layout = data.StructLayout(SUMS)
-        write, read = block_ram(m, "slots", layout, SLOTS)
+        write, read = block_ram(m, "slots", layout, self._columns // 2)
         m.d.comb += [read.addr.eq(reading.slot), write.addr.eq(delayed(m, reading.slot, 2))]
         m.d.comb += [write.en.eq(store), self.o.valid.eq(emit)]
         terms, kept = self._terms(m), read.data
@@ -75,6 +76,9 @@ class LabellerStage(wiring.Component):
                 m.d.sync += addend.eq(taken + (load & ~at_limit))
             elif name in _AGEING:
                 m.d.sync += addend.eq(taken + Mux(load, kept[_AGEING[name]], 0))
+            elif name in BOX:  # memory's answer comes late, so it is compared first
+                is_wider = take & (kept[name] > terms[name])
+                m.d.sync += addend.eq(Mux(is_wider, kept[name], terms[name]))
             else:
                 m.d.sync += addend.eq(_merged(name, terms[name], taken))
             m.d.sync += total.eq(Mux(clear, 0, _merged(name, total, addend)))
@@ -107,12 +111,12 @@ class LabellerStage(wiring.Component):
         square = Signal(2 * len(pixel.x))
         with m.If(valid):
             m.d.sync += square.eq(Mux(pixel.ends, 0, square + Cat(1, pixel.x)))
-        squares = Array(Const(level * level, 16) for level in range(256))
+        grey2, latency = multiplied(m, *[delayed(m, self.i.grey)] * 2)
         grey_bin = delayed(m, (pixel.grey.shift_left(4) - pixel.grey)[8:12])
         values = {
             "area": Const(1),
             "xx": delayed(m, square),
-            "grey2": delayed(m, Value.cast(squares[pixel.grey])),
+            "grey2": delayed(m, grey2, LATENCY - 1 - latency),
         }
         is_set, pixel = delayed(m, pixel.set & valid, reset=True), delayed(m, pixel)
         values |= {"x": pixel.x, "right": pixel.x, "not_left": ~pixel.x, "grey": pixel.grey}

@@ -15,13 +15,12 @@ from grainsort.hdl.line.parting import Pixel
 from grainsort.hdl.staging import block_ram, delayed
 from grainsort.spec.line.pixels import MAX_WIDTH
 
-SLOTS = MAX_WIDTH // 2
 LATENCY = 7
 
 # What to do with the sums in one column. `load` adds those of an object from the line above and
 # `pop` those of a waiting one; `push`, `save` and `emit` end a segment, and exclude the others.
 Step = data.StructLayout(
-    {"load": 1, "pop": 1, "push": 1, "save": 1, "emit": 1, "slot": range(SLOTS)}
+    {"load": 1, "pop": 1, "push": 1, "save": 1, "emit": 1, "slot": range(MAX_WIDTH // 2)}
 )
 
 _Events = data.StructLayout(
@@ -42,13 +41,14 @@ _Object = data.StructLayout(
 class Linker(wiring.Component):
     """Gives the step for each column, LATENCY cycles after it. A column a clock, on any mask."""
 
-    def __init__(self) -> None:
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
         super().__init__({"i": In(Pixel), "o": Out(Step)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        write_first, read_first = block_ram(m, "firsts", 1, MAX_WIDTH)
-        write_last, read_last = block_ram(m, "lasts", 1, MAX_WIDTH)
+        write_first, read_first = block_ram(m, "firsts", 1, self._columns)
+        write_last, read_last = block_ram(m, "lasts", 1, self._columns)
         m.d.comb += [read_first.addr.eq(self.i.x), read_last.addr.eq(self.i.x)]
         events, x = self._events(m), delayed(m, self.i.x, 3)
         m.d.sync += events.first.eq(delayed(m, read_first.data))
@@ -89,7 +89,7 @@ class Linker(wiring.Component):
 
     def _events(self, m: Module) -> data.View:
         """What happens in each column, three cycles after it."""
-        write, read = block_ram(m, "line_above", 1, MAX_WIDTH)
+        write, read = block_ram(m, "line_above", 1, self._columns)
         valid = delayed(m, self.i.valid, reset=True)
         ends, has_above = delayed(m, self.i.ends), Signal()
         m.d.comb += [read.addr.eq(self.i.x), write.addr.eq(delayed(m, self.i.x))]
@@ -113,7 +113,7 @@ class Linker(wiring.Component):
 
     def _stack(self, m: Module, this: data.View, push: Signal, pop: Signal) -> data.View:
         """The top of the stack. Pops are two cycles apart or more, which leaves time to refill."""
-        write, read = block_ram(m, "stack", _Object, MAX_WIDTH // 4)
+        write, read = block_ram(m, "stack", _Object, self._columns // 4)
         top, depth = Signal(_Object, reset_less=True), Signal.like(write.addr)
         m.d.comb += [write.addr.eq(depth), write.data.eq(this), write.en.eq(push)]
         m.d.comb += read.addr.eq(depth - 2)

@@ -22,17 +22,19 @@ class Packets(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.fifo = fifo = Fifo(RecordWord, _BUFFERED_WORDS + 1, always_ready=True)
+        m.submodules.head = head = Slice(RecordWord)
         m.submodules.outlet = outlet = Slice(Beat)
+        wiring.connect(m, fifo.o, head.i)
         wiring.connect(m, wiring.flipped(self.i), fifo.i)
         m.d.sync += self.room.eq(fifo.level < _BUFFERED_WORDS - MAX_RECORD_WORDS)
 
         records, closing, inside = Signal(range(PACKET_RECORDS + 1)), Signal(), Signal()
-        trailer, ends = (closing | records[-1]) & ~inside, fifo.o.payload.end
+        trailer, ends = (closing | records[-1]) & ~inside, head.o.payload.end
         m.d.comb += [
-            outlet.i.valid.eq(trailer | fifo.o.valid),
-            outlet.i.payload.data.eq(Mux(trailer, records, fifo.o.payload.data)),
+            outlet.i.valid.eq(trailer | head.o.valid),
+            outlet.i.payload.data.eq(Mux(trailer, records, head.o.payload.data)),
             outlet.i.payload.last.eq(trailer),
-            fifo.o.ready.eq(outlet.i.ready & ~trailer),
+            head.o.ready.eq(outlet.i.ready & ~trailer),
         ]
         with m.If(fires(outlet.i) & trailer):
             m.d.sync += [records.eq(0), closing.eq(0)]

@@ -37,7 +37,8 @@ class PartingStage(wiring.Component):
     the end of each line, and puts backing beyond both of its sides.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, columns: int) -> None:
+        self._columns = columns
         super().__init__({"i": In(Levelled), "o": Out(Pixel), "seams": In(entry_of(Line.SEAMS))})
 
     def elaborate(self, platform: object) -> Module:
@@ -59,11 +60,13 @@ class PartingStage(wiring.Component):
 
         The column has the colour and `void` of the output's line, and is `blank` on the centre's.
         """
-        write, read = block_ram(m, "lines_above", _Above, MAX_WIDTH)
+        write, read = block_ram(m, "lines_above", _Above, self._columns)
         m.d.comb += read.addr.eq(self.i.column.x)
         column, level = following(m, self.i.column, 2), delayed(m, self.i.level, 2)
         above, real = delayed(m, read.data), Signal(2 * RADIUS)
-        is_pixel, idle = column.valid & ~column.ends, Signal(BLANKING - 1)
+        is_pixel, idle = column.valid & ~column.ends, Signal(BLANKING - 2)
+        coming = delayed(m, self.i.column.valid, reset=True)
+        moves = delayed(m, coming | (column.valid & column.ends) | idle.any(), reset=True)
         m.d.sync += idle.eq(Cat(column.valid & column.ends, idle))
         with m.If(column.valid & column.ends):
             m.d.sync += real.eq(Cat(~column.void, real))
@@ -78,7 +81,7 @@ class PartingStage(wiring.Component):
         m.d.comb += late.blank.eq(~is_pixel | ~real[RADIUS - 1] | column.blank)
         shown = zip((level, *above.levels), (Const(1), *real), strict=True)
         levels = [Mux(is_pixel & is_real, each, 0) for each, is_real in shown]
-        return column.valid | idle.any(), late, levels
+        return moves, late, levels
 
     def _look_up(self, m: Module, found: dict[str, "_Staged"]) -> tuple[Value, Value, int]:
         """Whether the centre is marked, whether it is coloured, and the latency of both."""
@@ -100,7 +103,7 @@ class PartingStage(wiring.Component):
     def _cut(
         self, m: Module, moved: Value, centre: data.View, marked: Value, coloured: Value
     ) -> None:
-        write, read = block_ram(m, "marks_above", _Marks, MAX_WIDTH)
+        write, read = block_ram(m, "marks_above", _Marks, self._columns)
         m.d.comb += read.addr.eq(centre.x)
         seam = delayed(m, marked & coloured)
         is_object = delayed(m, coloured | (marked & ~centre.blank))

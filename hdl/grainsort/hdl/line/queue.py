@@ -40,7 +40,8 @@ class ObjectQueue(wiring.Component):
         head = self._reader(m, "details", tail)
         # The slot at the tail is always free, so an object is written first and judged after.
         arrived = delayed(m, self.i.valid, reset=True)
-        small, full = delayed(m, self.i.area < self.smallest), (tail + 1)[: len(tail)] == head
+        small = delayed(m, self.i.area < self.smallest)
+        full = delayed(m, (tail + 1)[: len(tail)] == head)  # objects are two cycles apart or more
         m.d.sync += [self.speck.eq(arrived & small), self.dropped.eq(arrived & ~small & full)]
         with m.If(arrived & ~small & ~full):
             m.d.sync += tail.eq(tail + 1)

@@ -16,7 +16,7 @@ _MEAN_BITS = 17 + MOMENT_FRACTION
 
 
 class ShapeFeatures(wiring.Component):
-    """An object every 30 cycles. `weights` are the twin's `moment_weights`."""
+    """An object every 31 cycles. `weights` are the twin's `moment_weights`."""
 
     def __init__(self) -> None:
         streams = {"i": In(stream.Signature(Moments)), "o": Out(stream.Signature(Shape))}

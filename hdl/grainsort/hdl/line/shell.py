@@ -5,15 +5,17 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.line.guard import ValveGuard
+from grainsort.hdl.line.guard import BarGuard, PinGuard
 from grainsort.hdl.line.packets import Packets
+from grainsort.hdl.line.pulses import BarPulses, PinPulses
 from grainsort.hdl.line.sorter import Sorter
 from grainsort.hdl.line.timeline import Timeline
 from grainsort.hdl.registers import RegisterFile, flag_word, has_flag
 from grainsort.hdl.shell import BaseShell
 from grainsort.hdl.staging import delayed
+from grainsort.spec.line import bar
 from grainsort.spec.line.build import LineBuild
-from grainsort.spec.line.registers import LINE_IDENTITY, Command, Fault, Mode, Status
+from grainsort.spec.line.registers import LINE_IDENTITY, LINE_VERSION, Command, Fault, Mode, Status
 from grainsort.spec.line.registers import LineRegister as Line
 
 
@@ -23,23 +25,26 @@ class LineShell(BaseShell):
     A soft reset disarms, empties the streams and clears the counters; settings stay.
     """
 
-    identity = LINE_IDENTITY
+    identity, version = LINE_IDENTITY, LINE_VERSION
 
     def __init__(self, processor: wiring.Component, build: LineBuild) -> None:
-        self._sorter, self._packets = Sorter(), Packets()
-        self._timeline, self._guard = Timeline(build.valves), ValveGuard(build.valves)
-        pins = {"trigger": In(1), "valves": Out(build.valves), "healthy": Out(1), "verdict": Out(1)}
+        self._build, self._sorter = build, Sorter(build.memory_columns)
+        self._packets, self._timeline = Packets(), Timeline()
+        self._pulses = (BarPulses if build.bar else PinPulses)(build.valves)
+        self._guard = (BarGuard if build.bar else PinGuard)(build.valves)
+        valves = dict.fromkeys(bar.PINS, Out(1)) if build.bar else {"valves": Out(build.valves)}
+        pins = {"trigger": In(1), **valves, "healthy": Out(1), "verdict": Out(1)}
         super().__init__(processor, pins=pins)
 
     def add_stages(self, m: Module, registers: RegisterFile) -> None:
         self._connect(m, registers.store(Line.MODE))
+        self._connect_valves(m)
         self._connect_writes(m, registers)
         self._connect_reads(m, registers)
 
     def _connect(self, m: Module, mode: Signal) -> None:
         m.submodules.sorter = sorter = self._sorter
         m.submodules.timeline = timeline = self._timeline
-        m.submodules.guard = guard = self._guard
         m.submodules.packets = packets = self._packets
         judge, trigger = sorter.judge, Signal()
         m.submodules.trigger = FFSynchronizer(self.trigger, trigger)
@@ -60,11 +65,21 @@ class LineShell(BaseShell):
             judge.booked.eq(timeline.booked),
             judge.too_late.eq(timeline.too_late),
             judge.room.eq(packets.room),
-            guard.wanted.eq(timeline.wanted),
-            self.valves.eq(guard.valves),
-            self.healthy.eq(guard.healthy),
             self.verdict.eq(judge.decided),
         ]
+
+    def _connect_valves(self, m: Module) -> None:
+        m.submodules.pulses = pulses = self._pulses
+        m.submodules.guard = guard = self._guard
+        wiring.connect(m, self._timeline.shots, pulses.shots)
+        m.d.comb += [pulses.time.eq(self._timeline.time), guard.wanted.eq(pulses.wanted)]
+        m.d.comb += self.healthy.eq(guard.healthy)
+        if self._build.bar:
+            m.d.comb += [pulses.valve.eq(guard.valve), pulses.takes.eq(guard.takes)]
+            m.d.comb += self._timeline.steps.eq(guard.frame_ends)
+            m.d.comb += [getattr(self, pin).eq(getattr(guard, pin)) for pin in bar.PINS]
+        else:
+            m.d.comb += [self._timeline.steps.eq(1), self.valves.eq(guard.valves)]
 
     def _connect_writes(self, m: Module, registers: RegisterFile) -> None:
         sorter, timeline, guard = self._sorter, self._timeline, self._guard
@@ -88,14 +103,15 @@ class LineShell(BaseShell):
         registers.store(Line.CONFIDENCE, sorter.judge.confidence)
         registers.store(Line.TICK, timeline.tick)
         registers.store(Line.DELAY, timeline.delay)
-        registers.store(Line.PULSE, timeline.pulse)
+        registers.store(Line.CLUMP_INSET, timeline.inset)
+        registers.store(Line.PULSE, self._pulses.pulse)
         registers.store(Line.MAX_OPEN, guard.max_open)
         registers.fill(Line.FLAT_FIELD, sorter.correction.corrections)
         registers.fill(Line.COLOUR, sorter.colours.rows)
         registers.fill(Line.SEAMS, sorter.parting.seams)
         registers.fill(Line.LIGHT_TARGET, sorter.light.targets)
         registers.fill(Line.INPUT, sorter.inputs.scales)
-        registers.fill(Line.VALVE_SPAN, timeline.spans)
+        registers.fill(Line.VALVE_SPAN, self._pulses.spans)
         word, commanded = registers.word, registers.strobe(Line.COMMAND)
         m.d.comb += [guard.patience.eq(word), guard.beat.eq(registers.strobe(Line.HEARTBEAT))]
         for strobe, command in (
@@ -120,13 +136,14 @@ class LineShell(BaseShell):
         }
         m.d.sync += guard.trouble.eq(flag_word(faults))
         status = {
-            Status.READY: self._timeline.ready,
+            Status.READY: self._timeline.time.ready,
             Status.ARMED: guard.armed,
             Status.HEALTHY: guard.healthy,
             Status.BUSY: sorter.busy,
         }
         registers.show({Line.STATUS: flag_word(status), Line.FAULTS: guard.faults})
-        registers.show({Line.VALVES: len(self.valves), Line.LIGHT_GAIN: sorter.light.gain})
+        registers.show({Line.LIGHT_GAIN: sorter.light.gain, Line.MAX_WIDTH: self._build.width})
+        registers.show({Line.VALVES: self._build.valves, Line.BAR: self._build.bar})
         registers.count(
             {
                 Line.LINES: sorter.port.line_starts,

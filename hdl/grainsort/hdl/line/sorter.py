@@ -26,12 +26,15 @@ _PIXEL_CYCLES = 63  # longer than a column takes from the port to the queue
 
 
 class Sorter(wiring.Component):
-    """The stages are attributes, for their settings and events. Only the queue ever loses work."""
+    """The stages are attributes, for their settings and events. Only the queue ever loses work.
 
-    def __init__(self) -> None:
-        self.port, self.correction, self.colours = PixelPort(), Correction(), ColourStage()
-        self.parting, self.labeller, self.shape = PartingStage(), LabellerStage(), ShapeFeatures()
-        self.light, self.rate = LightStage(), RejectRate()
+    Its line memories hold `columns`, a power of two.
+    """
+
+    def __init__(self, columns: int) -> None:
+        self.port, self.correction, self.colours = PixelPort(), Correction(columns), ColourStage()
+        self.parting, self.labeller = PartingStage(columns), LabellerStage(columns)
+        self.shape, self.light, self.rate = ShapeFeatures(), LightStage(), RejectRate()
         self.queue, self.inputs, self.judge = ObjectQueue(), InputStage(), VerdictStage()
         super().__init__({"to_core": Out(Beats), "from_core": In(Beats), "busy": Out(1)})
 
@@ -39,7 +42,6 @@ class Sorter(wiring.Component):
         m = Module()
         for name in (*_PIXEL_STAGES, "queue", "shape", "inputs", "judge", "light", "rate"):
             m.submodules[name] = getattr(self, name)
-        m.submodules.inlet = inlet = Slice(Beat)
         m.submodules.outlet = outlet = Slice(Beat)
         shape, inputs, judge, light = self.shape, self.inputs, self.judge, self.light
         for source, sink in pairwise(getattr(self, name) for name in _PIXEL_STAGES):
@@ -58,10 +60,9 @@ class Sorter(wiring.Component):
         wiring.connect(m, self.queue.moments, shape.i)
         wiring.connect(m, shape.o, inputs.shape)
         wiring.connect(m, self.queue.details, inputs.details)
-        _buffer(m, "for_core", inputs.o, inlet.i, _CODE_WORDS)
+        _buffer(m, "for_core", inputs.o, wiring.flipped(self.to_core), _CODE_WORDS)
         _buffer(m, "for_record", inputs.o, judge.codes, _CODE_WORDS)
         _buffer(m, "places", inputs.place, judge.place, 9)
-        wiring.connect(m, inlet.o, wiring.flipped(self.to_core))
         wiring.connect(m, wiring.flipped(self.from_core), outlet.i)
         wiring.connect(m, outlet.o, judge.results)
 
@@ -80,5 +81,7 @@ def _buffer(
     m: Module, name: str, source: stream.Interface, sink: stream.Interface, depth: int
 ) -> None:
     m.submodules[name] = fifo = Fifo(source.payload.shape(), depth, always_ready=True)
+    m.submodules[f"{name}_outlet"] = outlet = Slice(source.payload.shape())
     wiring.connect(m, source, fifo.i)
-    wiring.connect(m, fifo.o, sink)
+    wiring.connect(m, fifo.o, outlet.i)
+    wiring.connect(m, outlet.o, sink)

@@ -1,14 +1,11 @@
-"""Times the pulses. A bit for each valve and coming tick says whether a pulse starts then.
+"""Times the pulses: keeps the time of each line, and says when and where a pulse must start."""
 
-So pulses may be booked in any order, any number can be in flight, and overlapping ones merge.
-"""
-
-from amaranth import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import wiring
+from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.inputs import Place
-from grainsort.hdl.registers import entry_of
+from grainsort.hdl.line.pulses import Shot, Time
 from grainsort.hdl.staging import block_ram, delayed
 from grainsort.spec.line.registers import STAMPED_LINES, TIMELINE_TICKS
 from grainsort.spec.line.registers import LineRegister as Line
@@ -19,91 +16,75 @@ _LEAD_TICKS = 2  # booking takes less than one
 class Timeline(wiring.Component):
     """A kernel's pulse starts `delay` ticks after the tick in which its middle line started.
 
-    It goes to each valve whose span holds the kernel's middle column. A clump gets pulses for
-    its quarter lines too, from every valve that it reaches. After a reset, the timeline is wiped
-    at a tick a clock before it is `ready`.
+    It aims at the kernel's middle column. A clump gets pulses for its quarter lines too, and over
+    its width less `inset` columns at each side, or a quarter if that is less. A tick is so many
+    `steps`. After a reset, time runs at a tick a clock until it is `ready`, to wipe the pulses.
     """
 
-    def __init__(self, valves: int) -> None:
-        self._valves = valves
+    def __init__(self) -> None:
         super().__init__(
             {
                 "place": In(Place),  # holds from before `book` until `booked`
-                "spans": In(entry_of(Line.VALVE_SPAN)),
-                **dict.fromkeys(("line_starts", "book"), In(1)),
+                **dict.fromkeys(("steps", "line_starts", "book"), In(1)),
                 "tick": In(Line.TICK.bits),
-                "pulse": In(Line.PULSE.bits),
                 "delay": In(Line.DELAY.bits),
-                **dict.fromkeys(("booked", "too_late", "ready"), Out(1)),
-                "wanted": Out(valves),
+                "inset": In(Line.CLUMP_INSET.bits),
+                **dict.fromkeys(("booked", "too_late"), Out(1)),
+                "time": Out(Time),
+                "shots": Out(stream.Signature(Shot)),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        now, left, ticks = Signal(32), Signal.like(self.tick), Signal()
-        m.d.sync += [left.eq(left - 1), ticks.eq(0)]
-        with m.If(~self.ready):
-            m.d.sync += [now.eq(now + 1), self.ready.eq(now[TIMELINE_TICKS.bit_length() - 1])]
-        with m.Elif(ticks):
+        now, left, ticks, ready = Signal(32), Signal.like(self.tick), Signal(), Signal()
+        m.d.sync += ticks.eq(0)
+        with m.If(self.steps):
+            m.d.sync += left.eq(left - 1)
+            with m.If(~left[1:].any()):
+                m.d.sync += [left.eq(self.tick), ticks.eq(1)]
+        with m.If(~ready):
+            m.d.sync += ready.eq(now[TIMELINE_TICKS.bit_length() - 1])
+        with m.If(ticks | ~ready):
             m.d.sync += now.eq(now + 1)
-        with m.If(left <= 1):
-            m.d.sync += [left.eq(self.tick), ticks.eq(1)]
-
-        due, marking = Signal(32), Signal()
-        reading = delayed(m, ticks & self.ready, 3, reset=True)
-        wiping = reading | ~self.ready
-        address, marks = delayed(m, Mux(wiping, now, due)), delayed(m, ~wiping)
-        for valve, chosen in enumerate(self._chosen(m)):
-            write, read = block_ram(m, f"starts{valve}", 1, TIMELINE_TICKS)
-            m.d.comb += [write.addr.eq(address), write.data.eq(marks), read.addr.eq(now)]
-            m.d.sync += write.en.eq(wiping | (marking & chosen))
-            remaining, starts = Signal.like(self.pulse), delayed(m, read.data)
-            with m.If(reading & starts):
-                m.d.sync += remaining.eq(self.pulse)
-            with m.Elif(reading & remaining.any()):
-                m.d.sync += remaining.eq(remaining - 1)
-            m.d.sync += self.wanted[valve].eq(remaining.any())
-        self._book(m, now, due, marking, reading)
+        m.d.comb += [self.time.now.eq(now), self.time.ready.eq(ready)]
+        m.d.comb += self.time.ticks.eq(ticks & ready)
+        self._aim(m)
+        self._book(m, now)
         return m
 
-    def _chosen(self, m: Module) -> list[Value]:
-        place = self.place
-        middle = (place.left + place.right)[1:]
-        left, right = (delayed(m, Mux(place.clump, x, middle)) for x in (place.left, place.right))
-        chosen = []
-        for valve in range(self._valves):
-            span = Signal.like(self.spans.entry, reset_less=True, name=f"span{valve}")
-            with m.If(self.spans.write & (self.spans.entry.valve == valve)):
-                m.d.sync += span.eq(self.spans.entry)
-            chosen.append(delayed(m, (right >= span.first) & (left <= span.last)))
-        return chosen
+    def _aim(self, m: Module) -> None:
+        place, shot = self.place, self.shots.payload
+        width = delayed(m, (place.right - place.left)[: len(place.left)])
+        quarter = Mux(width[2:] < self.inset, width[2:], self.inset)
+        inset = delayed(m, Mux(place.clump, quarter, width[1:]))
+        m.d.sync += shot.left.eq(place.left + inset)
+        m.d.sync += shot.right.eq(Mux(place.clump, place.right - inset, place.left + inset))
 
-    def _book(self, m: Module, now: Value, due: Signal, marking: Signal, reading: Value) -> None:
+    def _book(self, m: Module, now: Signal) -> None:
         write, read = block_ram(m, "stamps", 32, STAMPED_LINES)
-        stamped, line = Signal(32), Signal(32)
+        stamped, line, due = Signal(32), Signal(32), Signal(32)
         m.d.comb += [write.addr.eq(stamped), write.data.eq(now), write.en.eq(self.line_starts)]
-        m.d.comb += read.addr.eq(line)
+        m.d.comb += [read.addr.eq(line), self.shots.payload.due.eq(due)]
         m.d.sync += [stamped.eq(stamped + self.line_starts), self.booked.eq(0)]
         height, quarters = self.place.height, Signal(2)
         back = delayed(m, Mux(quarters[1], height[1:], 0) + Mux(quarters[0], height[2:], 0))
         age, ahead = delayed(m, (stamped - line)[:32]), Signal(signed(32))
         known = delayed(m, (age != 0) & (age < STAMPED_LINES - 1))
         m.d.sync += [line.eq(self.place.last_line - back), ahead.eq(due - now)]
-        m.d.sync += due.eq(read.data + self.delay)
-        in_time = delayed(m, known & (ahead >= _LEAD_TICKS) & self.ready)
+        m.d.sync += due.eq(delayed(m, read.data) + self.delay)
+        in_time = delayed(m, delayed(m, known, 2) & (ahead >= _LEAD_TICKS) & self.time.ready)
 
-        # From `quarters` to `in_time` are six registers.
-        progress = Signal(7)
+        # From `quarters` to `in_time` are seven registers.
+        progress = Signal(8)
         m.d.sync += progress.eq(Cat(0, progress))
         with m.If(self.book):
             m.d.sync += [quarters.eq(Mux(self.place.clump, 3, 2)), progress.eq(1)]
             m.d.sync += self.too_late.eq(0)
-        with m.If(progress[-1] & reading):
-            m.d.sync += progress.eq(progress)
-        with m.Elif(progress[-1]):
-            m.d.comb += marking.eq(in_time)
-            m.d.sync += self.too_late.eq(self.too_late | ~in_time)
+        with m.If(progress[-1]):
+            m.d.sync += [self.shots.valid.eq(in_time), self.too_late.eq(self.too_late | ~in_time)]
+        with m.If((self.shots.valid & self.shots.ready) | (progress[-1] & ~in_time)):
+            m.d.sync += self.shots.valid.eq(0)
             with m.If(self.place.clump & (quarters != 1)):
                 m.d.sync += [quarters.eq(quarters - 1), progress.eq(1)]
             with m.Else():

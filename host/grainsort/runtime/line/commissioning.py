@@ -79,9 +79,9 @@ def firing_settings(model: Model, valve: int, valves: int, pulse: float) -> Sett
     """Settings under which any object at all is ejected, by `valve` (from 1) alone."""
     if not 1 <= valve <= valves:
         raise InputError(f"--valve {valve}: the valves are numbered 1 to {valves}")
-    options = LineOptions(valves=valves, delay=_TEST_DELAY_MS, pulse=pulse)
-    settings = settings_for(model, _TEST_WIDTH, options)
     spans = tuple((0, _TEST_WIDTH - 1) if k == valve - 1 else (0, 0) for k in range(valves))
+    options = LineOptions(spans=spans, delay=_TEST_DELAY_MS, pulse=pulse)
+    settings = settings_for(model, _TEST_WIDTH, options)
     rules = Rules(tuple(range(len(model.classes))), spans)
     return replace(settings, detection=Detection(smallest=1), rules=rules)
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.errors import DeviceError
-from grainsort.runtime.board import Board, wait_until
+from grainsort.runtime.board import Board, Window, wait_until
 from grainsort.runtime.connection import Connection
 from grainsort.runtime.dma import Dma
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records, unpack, words_of
 from grainsort.runtime.line.settings import Settings
+from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.registers import (
     LINE_IDENTITY,
     PACKET_RECORDS,
@@ -31,6 +32,12 @@ _GRACE_SECONDS = 0.02
 _SLOWEST_VERDICT_SECONDS = 50e-6
 _SECOND = CLOCK_MHZ * 1e6
 _COUNTERS = [field.name for field in fields(State) if field.type is int]
+
+
+def read_build(shell: Window) -> LineBuild:
+    """What the line behind `shell` was built for."""
+    valves, bar = shell[LineRegister.VALVES], bool(shell[LineRegister.BAR])
+    return LineBuild(valves, bar=bar, width=shell[LineRegister.MAX_WIDTH])
 
 
 class FabricLine(Line):
@@ -82,7 +89,7 @@ class FabricLine(Line):
         )
         state = self.state()
         if state.armed and state.ejected:
-            seconds = (timing.delay + timing.pulse + 4 * timing.tick) / _SECOND
+            seconds = timing.last_shut / _SECOND
             end = self.board.now() + seconds
             self._wait(lambda: self.board.now() >= end, seconds, "the last pulse")
         records = Records.joined([self._take(), self._take()])
@@ -113,11 +120,19 @@ class FabricLine(Line):
             self.board.close()
 
     def _start(self) -> None:
-        settings, shell = self.settings, self.shell
         self._dma.halt()
         self._connection.soft_reset()
-        if (valves := shell[LineRegister.VALVES]) != len(settings.rules.spans):
-            raise DeviceError(f"the bitstream has {valves} valves; run with --valves {valves}")
+        settings, shell, build = self.settings, self.shell, read_build(self.shell)
+        if build.valves != len(settings.rules.spans):
+            raise DeviceError(
+                f"the bitstream has {build.valves} valves; run with --valves {build.valves}"
+            )
+        if settings.width > build.width:
+            raise DeviceError(
+                f"the strip is {settings.width:,} pixels wide, and the bitstream takes "
+                f"{build.width:,}; build it again with --line --width {settings.width}"
+            )
+        self.settings = settings = settings.wired(bar=build.bar)
         self._connection.load_model(settings.model.datapath)
         self._connection.soft_reset()  # clears the fault that an engine raised while it was empty
         for register, value in settings.writes():

@@ -1,6 +1,7 @@
 """A short strip on which `selftest` and `verify` compare a line with its twin."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -11,7 +12,10 @@ from grainsort.program.scaling import ONE
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.line.settings import LineOptions, Settings, check_model, settings_for
+from grainsort.runtime.line.timing import CYCLES_PER_MS
 from grainsort.runtime.model import Model
+from grainsort.spec.line.bar import frame_cycles
+from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import HUES
 from grainsort.spec.line.seams import SHAPE
 from grainsort.vision.stream.colours import ColourTable
@@ -23,6 +27,7 @@ from grainsort.vision.stream.pixels import FlatField
 _LINES, _WIDTH, _CELL = 80, 64, 16
 _MARKED = 0.03  # of the seam table's entries
 _DELAY_MS, _PULSE_MS = 0.4, 0.002  # the slowest engine judges the whole strip within this delay
+_BAR_FRAMES = 6  # more, in which a bar books and shifts its pulses
 
 
 def known_strip(seed: int) -> Bytes:
@@ -37,14 +42,17 @@ def known_strip(seed: int) -> Bytes:
     return rgb + random.integers(0, 30, rgb.shape, dtype=np.uint8)
 
 
-def known_settings(model: Model, valves: int, seed: int) -> Settings:
+def known_settings(model: Model, build: LineBuild, seed: int) -> Settings:
     """The scaling is fitted to the strip, whose objects would otherwise saturate every input."""
     check_model(model)
     random = np.random.default_rng(seed)
     flat = FlatField(
         *(random.integers(*ends, (_WIDTH, 3), np.int64) for ends in ((0, 9), (230, 280)))
     )
-    options = LineOptions(model.classes[::2], valves=valves, delay=_DELAY_MS, pulse=_PULSE_MS)
+    edges = [_WIDTH * valve // build.valves for valve in range(build.valves + 1)]
+    spans = tuple((first, max(first, end - 1)) for first, end in pairwise(edges))
+    delay = _DELAY_MS + build.bar * _BAR_FRAMES * frame_cycles(build.valves) / CYCLES_PER_MS
+    options = LineOptions(model.classes[::2], spans=spans, delay=delay, pulse=_PULSE_MS)
     colours = ColourTable.of(0, random.integers(195, 215, HUES * HUES))
     seams = random.random(SHAPE) < _MARKED
     seams[..., 0] = seams[0] = False  # so that the bare backing and most of each object stay
@@ -54,7 +62,7 @@ def known_settings(model: Model, valves: int, seed: int) -> Settings:
         settings = settings_for(
             replace(model, scaling=Scaling(centre, reach)), _WIDTH, options, flat
         )
-        return replace(settings, detection=detection)
+        return replace(settings, detection=detection).wired(bar=build.bar)
 
     step = 1 / STEPS[[NAMES.index(name) for name in model.features]]
     coarse = scaled(2**15 * step, ONE * step)  # a code for each value of each feature

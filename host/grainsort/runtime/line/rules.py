@@ -16,7 +16,8 @@ class Rules:
     """`spans` has each valve's first and last column. A margin under `margin` is doubtful.
 
     With `specks`, those are ejected too. `band` has the least and the most ejections, among
-    RATE_OBJECTS objects, that are no fault.
+    RATE_OBJECTS objects, that are no fault. `inset` columns at each side of a clump, but at most
+    a quarter of it, need no air: no kernel's centre lies there.
     """
 
     reject: tuple[int, ...]
@@ -25,6 +26,7 @@ class Rules:
     margin: int = 0
     specks: bool = False
     band: tuple[int, int] = (0, RATE_OBJECTS)
+    inset: int = 0
 
     def ejects(self, results: Results) -> Bools:
         """The first that applies decides: clump or border, unknown, doubtful, the class."""
@@ -35,7 +37,8 @@ class Rules:
         return verdict
 
     def valves(self, left: Ints, right: Ints, clump: Bools) -> Bools:
-        """(objects, valves): those over a kernel's middle, or over any part of a clump."""
+        """(objects, valves): those over a kernel's middle, or over the inner part of a clump."""
         first, last = np.array(self.spans, np.int64).T
-        left, right = (np.where(clump, x, (left + right) >> 1)[:, None] for x in (left, right))
+        inset, middle = np.minimum((right - left) >> 2, self.inset), (left + right) >> 1
+        left, right = np.where(clump, [left + inset, right - inset], middle)[:, :, None]
         return (right >= first) & (left <= last)

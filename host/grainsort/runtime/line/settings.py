@@ -73,7 +73,17 @@ class Settings:
     @property
     def build(self) -> LineBuild:
         """The line that these settings need."""
-        return LineBuild(valves=len(self.rules.spans))
+        width = LineBuild.width if self.width <= LineBuild.width else MAX_WIDTH
+        return LineBuild(len(self.rules.spans), bar=bool(self.timing.bar_valves), width=width)
+
+    def wired(self, *, bar: bool) -> "Settings":
+        """These settings for valves on a bar, or else for valves that each have a pin."""
+        timing = replace(self.timing, bar_valves=bar * len(self.rules.spans))
+        if timing.max_open // timing.step * timing.step <= timing.pulse_ticks * timing.tick:
+            raise InputError("--max-open would cut every pulse short; make it longer than --pulse")
+        half_kernel = math.sqrt(self.detection.smallest)
+        inset = min(round(half_kernel), (1 << Line.CLUMP_INSET.bits) - 1) if bar else 0
+        return replace(self, timing=timing, rules=replace(self.rules, inset=inset))
 
     @property
     def least_judged(self) -> int:
@@ -99,10 +109,11 @@ class Settings:
             Line.REJECT: sum(1 << index for index in rules.reject),
             Line.POLICY: rules.policy,
             Line.CONFIDENCE: rules.margin,
-            Line.TICK: timing.tick,
+            Line.TICK: timing.tick // timing.step,
             Line.DELAY: timing.delay_ticks,
             Line.PULSE: timing.pulse_ticks,
-            Line.MAX_OPEN: timing.max_open,
+            Line.MAX_OPEN: timing.max_open // timing.step,
+            Line.CLUMP_INSET: rules.inset,
         }
         for register, value in values.items():
             yield from register.writes(value=int(value))
@@ -187,7 +198,8 @@ def settings_for(
     rules = _rules(model, _spans(columns, width, options), options)
     light = LightTarget.of(model) if detection.tracks_light else None
     scales, timing = Scales.of(model, aspect), _timing(width, detection, options)
-    return Settings(model, width, detection, flat, scales, rules, timing, columns, aspect, light)
+    chosen = Settings(model, width, detection, flat, scales, rules, timing, columns, aspect, light)
+    return chosen.wired(bar=LineBuild.of(len(rules.spans)).bar)
 
 
 def _rules(model: Model, spans: tuple[tuple[int, int], ...], options: LineOptions) -> Rules:
@@ -233,7 +245,7 @@ def _spans(
 ) -> tuple[tuple[int, int], ...]:
     count = len(options.spans) or (LineBuild.valves if options.valves is None else options.valves)
     lit = columns[1] + 1 - columns[0]
-    if not 1 <= count <= min(MAX_VALVES, lit):
+    if not 1 <= count <= MAX_VALVES or (count > lit and not options.spans):
         raise InputError(f"a line has 1 to {MAX_VALVES} valves, with a column or more for each")
     edges = [columns[0] + lit * valve // count for valve in range(count + 1)]
     spans = options.spans or tuple((edges[k], edges[k + 1] - 1) for k in range(count))
@@ -268,10 +280,7 @@ def _timing(width: int, detection: Detection, options: LineOptions) -> Timing:
     pulse = _cycles("--pulse", options.pulse, kernel, most_open / 2)
     usual = max(_MAX_OPEN_MS * CYCLES_PER_MS, 4 * pulse)
     max_open = _cycles("--max-open", options.max_open, usual, most_open)
-    timing = Timing(period, delay, pulse, max_open, options.trigger)
-    if max_open <= timing.pulse_ticks * timing.tick:
-        raise InputError("--max-open would cut every pulse short; make it longer than --pulse")
-    return timing
+    return Timing(period, delay, pulse, max_open, options.trigger)
 
 
 def _cycles(option: str, milliseconds: float | None, default: float, most: float) -> int:

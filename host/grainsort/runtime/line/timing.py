@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from grainsort.errors import InputError
+from grainsort.spec.line import bar
 from grainsort.spec.line.registers import MIN_TICK, TIMELINE_TICKS, LineRegister
 from grainsort.spec.registers import CLOCK_MHZ
 
@@ -13,31 +14,49 @@ MAX_OPEN_MS = ((1 << LineRegister.MAX_OPEN.bits) - 1) // CYCLES_PER_MS
 MAX_PERIOD = (1 << LineRegister.LINE_PERIOD.bits) - 1
 # From a line's start to its stamp, against from a tick to the valve's pin.
 _PIN_CYCLES = 9
+_LATCH_CYCLES = 33  # the same to a bar's latch, besides one frame
 
 
 @dataclass(frozen=True)
 class Timing:
-    """All in clock cycles. With `trigger`, a line's time is that of its edge on the trigger pin."""
+    """All in clock cycles. With `trigger`, a line's time is that of its edge on the trigger pin.
+
+    `bar_valves` is 0 where each valve has a pin.
+    """
 
     period: int
     delay: int
     pulse: int
     max_open: int
     trigger: bool = False
+    bar_valves: int = 0
+
+    @property
+    def step(self) -> int:
+        """The unit of TICK and MAX_OPEN: a cycle, or a bar's frame."""
+        return bar.frame_cycles(self.bar_valves) if self.bar_valves else 1
 
     @property
     def tick(self) -> int:
         """The finest that holds the delay and the pulse. A pulse starts within one of its time."""
-        return max(MIN_TICK, math.ceil(max(self.delay, self.pulse) / (TIMELINE_TICKS - 8)))
+        ticks = TIMELINE_TICKS >> bar.chip_bits(max(1, self.bar_valves))
+        least = max(MIN_TICK, max(self.delay, self.pulse) / (ticks - 8))
+        return math.ceil(least / self.step) * self.step
 
     @property
     def delay_ticks(self) -> int:
         """A stamp is rounded down, so on average half a tick early."""
-        return max(0, round((self.delay - _PIN_CYCLES) / self.tick + 0.5))
+        latency = self.step + _LATCH_CYCLES if self.bar_valves else _PIN_CYCLES
+        return max(0, round((self.delay - latency) / self.tick + 0.5))
 
     @property
     def pulse_ticks(self) -> int:
         return max(1, round(self.pulse / self.tick))
+
+    @property
+    def last_shut(self) -> int:
+        """By so many cycles after a kernel's last line, its pulse is over."""
+        return self.delay + self.pulse + 4 * self.tick
 
 
 def flight_ms(distance_mm: float, speed: float, acceleration: float = 0.0) -> float:

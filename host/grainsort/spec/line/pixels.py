@@ -1,6 +1,7 @@
 """The number formats of the line's pixels."""
 
 MAX_WIDTH = 4096
+MIN_BUILD_WIDTH = 64
 COLUMN_BITS = (MAX_WIDTH - 1).bit_length()
 MAX_HEIGHT = 1023  # an object's height stops counting here
 GREY_WEIGHTS = (77, 150, 29)  # of 256

@@ -11,12 +11,13 @@ from grainsort.spec.line.seams import ENTRIES
 from grainsort.spec.registers import RegisterMap
 
 LINE_IDENTITY = int.from_bytes(b"GRSL", "big")
+LINE_VERSION = 2  # of this map; the line shows it in VERSION
 
 MAX_CLASSES = 32
 BLANKING = 8  # idle clocks after each line
 QUEUE_OBJECTS = 511  # finished objects that can wait for their features
 STAMPED_LINES = 2048  # how far back the time of a line is known
-TIMELINE_TICKS = 1 << 15  # how far ahead a pulse can be booked
+TIMELINE_TICKS = 1 << 15  # how far ahead a pulse can be booked; a bar's chips share them
 MIN_TICK = 32
 _TICK_BITS = (TIMELINE_TICKS - 1).bit_length()
 PACKET_RECORDS = 4096
@@ -96,10 +97,10 @@ class LineRegister(RegisterMap):
     REJECT = 0xA0, "both", "a bit for each class to eject", MAX_CLASSES
     POLICY = 0xA4, "both", "also ejected", Policy
     CONFIDENCE = 0xA8, "both", "a kernel with a smaller margin is doubtful"
-    TICK = 0xAC, "both", f"cycles in a tick, {MIN_TICK} or more", 16
+    TICK = 0xAC, "both", f"cycles in a tick, {MIN_TICK} or more; with a bar, frames", 16
     DELAY = 0xB0, "both", "ticks from the start of a kernel's middle line to its pulse", _TICK_BITS
     PULSE = 0xB4, "both", "ticks in a pulse", 16
-    MAX_OPEN = 0xB8, "both", "most cycles for which a valve stays open", 24
+    MAX_OPEN = 0xB8, "both", "most cycles, or with a bar frames, that a valve stays open", 24
     VALVE_SPAN = 0xBC, "write", "the columns of one valve", _SPAN
     LINES = 0xC0, "read", "lines taken"
     SPECKS = 0xC4, "read", "objects too small to judge"
@@ -122,3 +123,6 @@ class LineRegister(RegisterMap):
     LIGHT_TARGET = 0x224, "write", "that input's usual code in one class", _LIGHT_TARGET
     LIGHT_GAIN = 0x228, "read", f"makes up for the lamp; {light.ONE} is 1"
     REJECT_BAND = 0x22C, "both", f"ejections among {RATE_OBJECTS} objects that are no fault", _BAND
+    MAX_WIDTH = 0x280, "read", "most pixels in a line, in this bitstream"
+    BAR = 0x284, "read", "1 if the valves are on a bar, 0 if each has a pin"
+    CLUMP_INSET = 0x288, "both", "columns at each side of a clump that get no air", 8

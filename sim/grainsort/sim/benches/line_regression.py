@@ -5,7 +5,7 @@ from typing import Any
 import cocotb
 import numpy as np
 from cocotb.simtime import get_sim_time
-from cocotb.triggers import ClockCycles, RisingEdge, Timer, with_timeout
+from cocotb.triggers import ClockCycles, First, ReadOnly, RisingEdge, Timer, with_timeout
 
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MODEL
@@ -16,13 +16,22 @@ from grainsort.runtime.registers import Register
 from grainsort.sim.benches import ShellBench
 from grainsort.sim.benches.regression import Regression, report_wrong
 from grainsort.sim.benches.shell import PERIOD_NS
-from grainsort.sim.chute.jets import Jets
-from grainsort.spec.line.registers import LINE_IDENTITY, TIMELINE_TICKS, Command, Status
+from grainsort.sim.pulse_check import check_pulses
+from grainsort.sim.trace import Trace, TraceRecorder
+from grainsort.spec.line import bar
+from grainsort.spec.line.registers import (
+    LINE_IDENTITY,
+    LINE_VERSION,
+    TIMELINE_TICKS,
+    Command,
+    Status,
+)
 from grainsort.spec.line.registers import LineRegister as Line
 
 JOB = Regression.load()
 assert JOB.line
-SETTINGS = known_settings(Model.load(MODEL), JOB.line.valves, cocotb.RANDOM_SEED)
+BUILD = JOB.line
+SETTINGS = known_settings(Model.load(MODEL), BUILD, cocotb.RANDOM_SEED)
 STRIP = known_strip(cocotb.RANDOM_SEED)
 TWIN = TwinLine(SETTINGS)
 EXPECTED = TWIN.run(STRIP)
@@ -44,30 +53,34 @@ async def until(bench: ShellBench, flag: Status, is_set: bool) -> None:
 
 
 async def watch_valves(dut: Any, changes: list[tuple[float, int]]) -> None:
-    """Notes the valves' pins at each change, with the cycles since the first pixel."""
-    await RisingEdge(dut.s_axis_tvalid)
-    start = get_sim_time("ns") + PERIOD_NS
+    """Notes the time in cycles, and the pins of the valves or their bar, at each change."""
+    ports = [getattr(dut, name) for name in (bar.PINS if BUILD.bar else ["valves"])]
     while True:
-        await dut.valves.value_change
-        changes.append(((get_sim_time("ns") - start) / PERIOD_NS, int(dut.valves.value)))
+        await First(*(port.value_change for port in ports))
+        await ReadOnly()
+        pins = sum(int(port.value) << bit for bit, port in enumerate(ports))
+        changes.append((get_sim_time("ns") / PERIOD_NS, pins))
 
 
-async def sort_strip(
-    dut: Any, *, armed: bool, gaps: float, stalls: float
-) -> list[tuple[float, int]]:
-    """Checks the records and the counters, and returns what the valves did."""
+async def sort_strip(dut: Any, *, armed: bool, gaps: float, stalls: float) -> Trace:
+    """Checks the records and the counters, and returns the valves' cycles from the first pixel."""
     bench, changes = ShellBench(dut), list[tuple[float, int]]()
     dut.trigger.value = 0
     await bench.reset()
     await bench.write_all([*JOB.writes, (Register.CONTROL, 1), *SETTINGS.writes()])
-    await bench.expect({Register.IDENTITY: LINE_IDENTITY, Line.VALVES: len(SETTINGS.rules.spans)})
+    await bench.expect({Register.IDENTITY: LINE_IDENTITY, Register.VERSION: LINE_VERSION})
+    await bench.expect(
+        {Line.VALVES: BUILD.valves, Line.BAR: BUILD.bar, Line.MAX_WIDTH: BUILD.width}
+    )
     await until(bench, Status.READY, True)
     await bench.write(Line.HEARTBEAT, (1 << Line.HEARTBEAT.bits) - 1)
-    await bench.write(Line.COMMAND, Command.ARM if armed else Command.DISARM)
     cocotb.start_soon(watch_valves(dut, changes))
+    await bench.write(Line.COMMAND, Command.ARM if armed else Command.DISARM)
     bench.pace(gaps, stalls)
     red, green, blue = STRIP.reshape(-1, 3).astype(np.int64).T
     bench.source.send_nowait((green | blue << 8 | red << 16).tolist())
+    await RisingEdge(dut.s_axis_tvalid)
+    start = get_sim_time("ns") / PERIOD_NS + 1
     await with_timeout(bench.source.wait(), 4 * len(STRIP) * TIMING.period * PERIOD_NS, "ns")
     await bench.write(Line.COMMAND, Command.FLUSH)
     await ClockCycles(dut.aclk, 10)
@@ -75,12 +88,14 @@ async def sort_strip(
     await bench.write(Line.COMMAND, Command.CLOSE_PACKET)
     check_records(await bench.receive(words_of(SETTINGS.model), 1))
     await bench.expect_silence()
-    await idle(TIMING.delay + TIMING.pulse + 4 * TIMING.tick)
+    await idle(TIMING.last_shut)
     state = TWIN.state()
     counts = {Line.LINES: state.lines, Line.SPECKS: state.specks, Line.JUDGED: state.judged}
     await bench.expect({**counts, Line.EJECTED: state.ejected, Line.FAULTS: 0})
     assert dut.healthy.value == armed, f"`healthy` is {dut.healthy.value}"
-    return changes
+    recorder, (cycles, pins) = TraceRecorder(BUILD), np.reshape(changes, (-1, 2)).T
+    recorder.add(np.rint(cycles - start).astype(np.int64), pins.astype(np.int64))
+    return recorder.trace()
 
 
 def check_records(packet: list[list[int]]) -> None:
@@ -94,21 +109,13 @@ def check_records(packet: list[list[int]]) -> None:
 
 @cocotb.test()
 async def records_and_valve_pulses_equal_the_twin(dut: Any) -> None:
-    changes = await sort_strip(dut, armed=True, gaps=0, stalls=0)
-    cycles, pins = np.array([(0, 0), *changes], np.int64).T
-    jets = Jets.scheduled(SETTINGS, EXPECTED)
-    for valve, opens in enumerate(jets.opens):
-        due, is_open = opens * TIMING.period, pins >> valve & 1
-        middles = np.searchsorted(cycles, due + TIMING.pulse / 2) - 1
-        assert is_open[middles].all(), f"valve {valve + 1} missed a pulse"
-        for change, times in (1, due), (-1, due + TIMING.pulse_ticks * TIMING.tick):
-            edges = cycles[1:][np.diff(is_open) == change]
-            on_time = (np.abs(edges[:, None] - times) <= TIMING.tick).any(axis=1)
-            assert on_time.all(), f"valve {valve + 1} moved at the wrong time"
-    assert not pins[-1], "a valve stayed open"
+    trace = await sort_strip(dut, armed=True, gaps=0, stalls=0)
+    line_starts = TIMING.period * np.arange(len(STRIP), dtype=np.int64)
+    problems = check_pulses(SETTINGS, EXPECTED, trace, line_starts).problems
+    assert not problems, "; ".join(problems)
 
 
 @cocotb.test()
 async def with_gaps_and_back_pressure_and_disarmed(dut: Any) -> None:
-    changes = await sort_strip(dut, armed=False, gaps=0.2, stalls=0.5)
-    assert not changes, "a valve opened while the line was disarmed"
+    trace = await sort_strip(dut, armed=False, gaps=0.2, stalls=0.5)
+    assert not trace.opened, "a valve opened while the line was disarmed"

@@ -16,7 +16,7 @@ struct WatchedDma : Dma {
 
 namespace {
 
-// An event is a cycle, then the pins from that cycle on. sim/trace.py has the same bits.
+// An event is a cycle, then the pins from that cycle on. TraceRecorder reads these bits.
 constexpr uint64_t HEALTHY = 1ull << 32, VERDICT = 1ull << 33, LINE_START = 1ull << 34;
 
 struct Analyser {
@@ -26,7 +26,13 @@ struct Analyser {
   uint64_t before = 0;
 
   void operator()(bool pixel_taken) {
+#ifdef HAS_BAR
+    uint64_t pins = board.top.p_bar__data.get<bool>() | board.top.p_bar__clock.get<bool>() << 1 |
+                    board.top.p_bar__latch.get<bool>() << 2 |
+                    board.top.p_bar__enable.get<bool>() << 3;
+#else
     uint64_t pins = board.top.p_valves.get<uint32_t>();
+#endif
     if (board.top.p_healthy.get<bool>()) pins |= HEALTHY;
     if (board.top.p_verdict.get<bool>()) pins |= VERDICT;
     if (pixel_taken && column == 0) pins |= LINE_START;
