@@ -30,7 +30,12 @@ class SourceOptions(CommandOptions):
     references: Annotated[Path | None, Option("The file that `line references` wrote.")] = None
     advance: Annotated[
         int | None,
-        Option("How far the belt moves down between frames.", "ROWS", default="measured"),
+        Option(
+            "How far the belt moves down between frames; negative for up. "
+            "For line-scan blocks, their height.",
+            "ROWS",
+            default="measured",
+        ),
     ] = None
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
-from grainsort.runtime.line.frames import strip_of
+from grainsort.runtime.line.frames import StripZoom, strip_of
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.vision.imaging import Imaging
@@ -115,8 +115,8 @@ def _open_picture(name: str, options: StripOptions, imaging: Imaging) -> Source:
 
 
 def _open_frames(name: str, options: StripOptions, imaging: Imaging) -> Source:
-    frames = (zoomed(rgb, imaging.zoom(options.dpi)) for rgb in frames_of(name))
-    parts = strip_of(frames, options.advance, name)
+    strip = strip_of(frames_of(name), options.advance, name)
+    parts = map(StripZoom(imaging.zoom(options.dpi)), strip)
     first = next(parts)
     columns = _lit(first, imaging, name)[1]
     return Source(name, first.shape[1], _numbered(itertools.chain([first], parts)), columns)

@@ -46,7 +46,11 @@ def zoomed(rgb: Bytes, zoom: float) -> Bytes:
     """The picture as a camera with `zoom` times the resolution would see it."""
     if abs(zoom - 1) < 0.002:
         return rgb
-    columns, rows = (max(1, round(side * zoom)) for side in rgb.shape[1::-1])
+    return resized(rgb, *(max(1, round(side * zoom)) for side in rgb.shape[1::-1]))
+
+
+def resized(rgb: Bytes, columns: int, rows: int) -> Bytes:
+    zoom = columns / rgb.shape[1]
     if columns * rows > MAX_PIXELS:
         raise InputError(f"a picture is too large at {zoom:g} times its size; check --dpi")
     method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
