@@ -13,7 +13,7 @@ from grainsort.vision.annotate import legend, marked_png
 _BLUE, _VIOLET, _GREEN, _RED = (86, 180, 233), (190, 90, 255), (0, 200, 130), (255, 40, 90)
 _WHITE, _GREY, _BLACK = (255, 255, 255), (110, 110, 110), (0, 0, 0)
 _STILL_LINES = 768
-_FRAME_WIDTH, _FRAMES, _FRAME_MS, _COLOURS = 832, 48, 70, 32
+_FRAME_WIDTH, _FRAMES, _FRAME_MS, _COLOURS = 832, 48, 70, 16
 _BEFORE_CAMERA, _AFTER_JETS, _STEP = 0.5, 0.9, 1 / 24  # of the flight from camera to jets
 _BANNER = 22
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
