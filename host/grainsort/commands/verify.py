@@ -121,10 +121,13 @@ def _built_design(options: VerifyOptions, model: "Model") -> "tuple[Design, int]
     path, line_file = options.rtl / MANIFEST, options.rtl / f"{LINE_MODULE}.v"
     if not path.exists() and not line_file.exists():
         return None  # only the core's files were copied, so --core says what they are
+    text = _read(path)
     try:
-        manifest = json.loads(_read(path))
+        manifest = json.loads(text)
         design = Design.from_manifest(manifest, model.datapath)
         latency = int(manifest["latency_cycles"])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
     except (AttributeError, BaseValidationError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: is damaged; run `grainsort build` again") from error
     asked: dict[str, object] = {"--core": options.core, "--line": options.line}
