@@ -97,7 +97,7 @@ class Look:
 
 
 def _unexplained_edges(rgb: Bytes, look: Look, others: list[Blob]) -> float:
-    """Of the edges about as strong as those of the pieces, the share that belongs to nothing.
+    """Of the edges like those of the pieces and above the backing's own, the share left over.
 
     A kernel of the backing's own colour still shows its rim and its shadow.
     """
@@ -107,11 +107,11 @@ def _unexplained_edges(rgb: Bytes, look: Look, others: list[Blob]) -> float:
     edges = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, disc(1)).max(axis=2)
     outlines = [np.rint(b.outline * zoom).astype(np.int32) for b in (*look.pieces, *others)]
     rims = cv2.polylines(np.zeros_like(edges), outlines[: len(look.pieces)], True, (1,))
-    is_strong = edges > 0.6 * np.median(edges[rims > 0])
+    is_strong = edges > max(0.6 * np.median(edges[rims > 0]), 3.5 * np.median(edges))
     sheet = np.ones_like(edges) if look.foreground.sheet is None else look.foreground.sheet
     is_strong &= inland(cv2.resize(sheet, size)) > 5 + 0.03 * max(size)  # not a tray's rim
     near = cv2.dilate(cv2.drawContours(rims, outlines, -1, (1,), cv2.FILLED), disc(5))
-    return np.count_nonzero(is_strong & (near == 0)) / max(1, np.count_nonzero(is_strong))
+    return float(np.mean(near[is_strong] == 0)) if is_strong.any() else 0.0
 
 
 def problem_of(
@@ -123,10 +123,10 @@ def problem_of(
     if first.is_rough:
         return problems.PATTERNED if chosen.raggedness > (0.1 if chosen is first else 0.4) else None
     if chosen.pieces:
-        if first.level >= FAINT:
+        if Look(first.foreground, chosen.pieces).level >= FAINT:  # the kernels, not the clutter
             return problems.PATTERNED if first.is_cluttered and chosen.raggedness > 0.4 else None
         is_sure = chosen is first and first.raggedness < TOLERATED and not first.litter
-        is_partial = not is_sure and _unexplained_edges(rgb, chosen, others) > 0.1
+        is_partial = not is_sure and _unexplained_edges(rgb, chosen, others) > 0.06
         return problems.TOO_ALIKE if is_partial or chosen.raggedness > 0.2 else None
     look = second or first
     seen = [b for b in look.litter if look.foreground.level_of(b) > 2 * look.foreground.floor]
