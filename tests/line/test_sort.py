@@ -14,7 +14,7 @@ from PIL import Image
 from grainsort.errors import InputError
 from grainsort.runtime import Model
 from grainsort.runtime.line import Job
-from grainsort.runtime.line.commissioning import load_references
+from grainsort.runtime.line.references import References
 from grainsort.runtime.line.scales import features_of
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
@@ -173,7 +173,8 @@ def test_references_even_out_a_lamp(cli, tmp_path):
     Image.fromarray((lamp + 9).astype(np.uint8)).save("white.png")
     Image.new("RGB", (64, 8), (9, 9, 9)).save("dark.png")
     cli("line", "references", "--dark", "dark.png", "--white", "white.png", "-o", "flat.json")
-    corrected = load_references(tmp_path / "flat.json").correct((lamp / 2 + 9).astype(np.uint8))
+    flat = References.load(tmp_path / "flat.json").flat_field
+    corrected = flat.correct((lamp / 2 + 9).astype(np.uint8))
     assert np.abs(corrected - 120.0).max() <= 2
     swapped = "--dark", "white.png", "--white", "dark.png", "-o", "flat.json"
     assert "swapped" in cli("line", "references", *swapped, fails=True).stderr

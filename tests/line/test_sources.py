@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from grainsort.errors import InputError
+from grainsort.runtime.line import Job
 from grainsort.runtime.line.frames import StripZoom, strip_of
 from grainsort.runtime.line.sources import frames_of, open_source
 from grainsort.runtime.line.timing import flight_ms
@@ -14,6 +15,7 @@ from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.stream.pixels import zoomed
 from grainsort.vision.synthetic import render_belt
+from line.lines import line_model
 
 
 @pytest.fixture(scope="module")
@@ -158,3 +160,26 @@ def test_flight_time_of_a_belt_and_of_free_fall():
     assert flight_ms(30, 3) == pytest.approx(10)
     seconds = flight_ms(50, 2, 9.81) / 1000
     assert 2 * seconds + 9.81 * seconds**2 / 2 == pytest.approx(0.05)
+
+
+def test_a_folder_of_blocks_is_read_in_number_order_and_a_missing_block_is_counted(strip, tmp_path):
+    for k in range(12):
+        Image.fromarray(strip[32 * k :][:32]).save(tmp_path / f"block{k + 1}.png")
+    source = open_source(f"blocks:{tmp_path}")
+    assert np.array_equal(np.vstack([chunk.rgb for chunk in source.chunks]), strip[:384])
+    (tmp_path / "block5.png").unlink()
+    source = open_source(f"blocks:{tmp_path}")
+    rgb = np.vstack([chunk.rgb for chunk in source.chunks])
+    assert source.losses() == (1, 32) and np.array_equal(rgb[160:], strip[160:384])
+    Image.new("RGB", (50, 32)).save(tmp_path / "block13.png")
+    with pytest.raises(InputError, match=r"block13\.png: is 50 pixels wide"):
+        list(open_source(f"blocks:{tmp_path}").chunks)
+
+
+def test_blocks_and_labelled_pictures_are_not_taken_for_each_other(tmp_path):
+    (tmp_path / "good").mkdir()
+    Image.new("RGB", (50, 32)).save(tmp_path / "good/1.png")
+    with pytest.raises(InputError, match="leave out blocks:"):
+        open_source(f"blocks:{tmp_path}")
+    with pytest.raises(InputError, match="give --source blocks:"):
+        Job(source=str(tmp_path / "good")).prepare(line_model())

@@ -26,7 +26,9 @@ PulseOption = Annotated[float, Option("How long a valve stays open.", "MS")]
 class SourceOptions(CommandOptions):
     """Where the pixels come from."""
 
-    source: Annotated[str, Option("camera:N, a video, a picture of a strip, or synthetic.")]
+    source: Annotated[
+        str, Option("camera:N, blocks:FOLDER, a video, a picture of a strip, or synthetic.")
+    ]
     references: Annotated[Path | None, Option("The file that `line references` wrote.")] = None
     advance: Annotated[
         int | None,
@@ -50,24 +52,30 @@ def take_references(
     options: ReferencesOptions, ask: Callable[[str], None] | None = None
 ) -> Result["FlatField"]:
     """Take dark and white references. They correct for an uneven lamp, lens and sensor.
+
+    They also keep a camera's exposure, gain and white balance, as it chose them for the white card.
     \f
     Before a camera is read, `ask` tells the operator what to do, and waits.
     """
-    from grainsort.runtime.line.commissioning import column_levels, flat_field_of, save_references
-    from grainsort.runtime.line.sources import is_camera
+    from grainsort.runtime.line.commissioning import column_levels, flat_field_of
+    from grainsort.runtime.line.references import References
+    from grainsort.runtime.line.sources import controls_of, is_camera
 
     common.check_outputs([options.output], [options.dark, options.white])
-    levels = []
-    steps = (options.dark, "Cover the lens"), (options.white, "Show the camera a white card")
-    for source, request in steps:
-        if ask and is_camera(source):
-            ask(request)
-        levels.append(column_levels(source))
-    flat_field = flat_field_of(*levels)
-    save_references(options.output, flat_field)
+    if ask and is_camera(options.white):
+        ask("Show the camera a white card")
+    controls = controls_of(options.white)  # in the dark, a camera would choose its highest gain
+    white = column_levels(options.white, controls)
+    if ask and is_camera(options.dark):
+        ask("Cover the lens")
+    flat_field = flat_field_of(column_levels(options.dark, controls), white)
+    References(flat_field, controls).save(options.output)
     gain = flat_field.gain / 256
     gains = f"{len(gain)} columns, with gains of {gain.min():.2f} to {gain.max():.2f}"
-    return Result(flat_field, f"Wrote {options.output}: {gains}.")
+    gains += "".join(f", {name} {value:g}" for name, value in (controls or {}).items())
+    is_unlocked = is_camera(options.white) and not controls
+    unlocked = f"{options.white}: cannot be locked from here; turn its automatic modes off yourself"
+    return Result(flat_field, f"Wrote {options.output}: {gains}.", {}, [unlocked] * is_unlocked)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,24 +151,24 @@ def capture(options: CaptureOptions) -> Result[set[Path]]:
 
     Feed one class at a time, and give each class its own folder.
     """
-    from grainsort.runtime.line.commissioning import (
-        backing_colours,
-        kernel_pictures,
-        load_references,
-    )
+    from grainsort.runtime.line.commissioning import backing_colours, kernel_pictures
+    from grainsort.runtime.line.references import References
     from grainsort.runtime.line.sources import SYNTHETIC, open_source
     from grainsort.vision.imaging import Imaging
     from grainsort.vision.pictures import png_bytes
     from grainsort.vision.stream.colours import ColourTable
     from grainsort.vision.stream.detection import Detection
 
-    flat_field = load_references(options.references) if options.references else None
+    references = References.load(options.references) if options.references else None
+    flat_field = references.flat_field if references else None
     colours = ColourTable.of_threshold(options.threshold, options.dark_objects)
     if options.backing:
-        colours = backing_colours(options.backing, flat_field)
+        colours = backing_colours(options.backing, references)
     detection = Detection(colours, smallest=options.smallest)
     imaging = Imaging(detection=detection if options.backing and not flat_field else None)
-    strip = open_source(options.source, imaging, advance=options.advance)
+    strip = open_source(
+        options.source, imaging, advance=options.advance, references=options.references
+    )
     pictures = kernel_pictures(strip, detection, flat_field)
     kind, saved = SYNTHETIC if options.source.lower() == SYNTHETIC else "kernel", set()
     with suppress(KeyboardInterrupt):
@@ -173,4 +181,4 @@ def capture(options: CaptureOptions) -> Result[set[Path]]:
         raise InputError(
             f"{options.source}: shows no whole kernel; check --threshold, or give --backing"
         )
-    return Result(saved, f"Saved {len(saved):,} kernels in {options.output}.")
+    return Result(saved, f"Saved {len(saved):,} kernels in {options.output}.", {}, strip.warnings)

@@ -1,6 +1,7 @@
 """`sort`: run the line."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -59,7 +60,7 @@ class SortOptions(VerdictOptions, common.DeviceOptions, SourceOptions):
     arm: Annotated[bool | None, Option("On a real board, allow the valves to open.")] = None
     trigger: Annotated[bool, Option("Start each camera line at the trigger pin's signal.")] = False
     unsynchronised: Annotated[
-        bool, Option("Allow --arm without --trigger. Delays in Linux can then make pulses miss.")
+        bool, Option("Allow --arm without --trigger. Rows are timed by the camera's own times.")
     ] = False
     delay: Annotated[float | None, Option("From a kernel's middle to its pulse.", "MS")] = None
     pulse: Annotated[float | None, Option("How long a valve stays open.", "MS")] = None
@@ -139,11 +140,14 @@ def sort(
     \f
     `follow`, if given, starts the run and returns when it has ended.
     """
+    from grainsort.runtime.line.cameras.camera import CameraError
+
     run, machine = prepare_run(options)
-    if follow:
-        follow(run)
-    else:
-        run.start().wait()
+    with suppress(CameraError):  # the report names it
+        if follow:
+            follow(run)
+        else:
+            run.start().wait()
     return report_run(options, run, machine)
 
 
@@ -173,7 +177,10 @@ def report_run(
         f"{lot_text(lot, device)}\nSorted {run.source.name}: {last.ejected:,} {action}, "
         f"{last.late:,} late, {last.state.dropped:,} dropped, {last.state.specks:,} specks."
     )
+    if (lost := last.losses).dropped_frames:
+        text += f" Missing: {lost.dropped_frames:,} frames, with {lost.lost_lines:,} lines unseen."
     json = {**lot.as_json(), **last.as_json(), "source": run.source.name}
     json |= {"machine": separation and separation.as_json(), "device": device}
     warnings = [*run.source.warnings, *lot.warnings]
-    return Result(last, f"{text}\n{separation}" if separation else text, json, warnings)
+    text = f"{text}\n{separation}" if separation else text
+    return Result(last, text, json, warnings, failure=str(run.error) if run.error else None)

@@ -1,18 +1,17 @@
 """Setting up a machine: references, a test pulse, and training pictures from its own camera."""
 
-import json
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 
 import numpy as np
 
 from grainsort.arrays import Bytes, Floats
 from grainsort.errors import InputError
-from grainsort.files import write_whole
+from grainsort.runtime.line.cameras.camera import Controls
 from grainsort.runtime.line.devices import Line, State
+from grainsort.runtime.line.references import References
 from grainsort.runtime.line.rules import Rules
 from grainsort.runtime.line.settings import LineOptions, Settings, settings_for
 from grainsort.runtime.line.sources import Source, frames_of
@@ -33,9 +32,9 @@ _BACKING_PIXELS = 100_000
 _TEST_WIDTH, _TEST_DELAY_MS = 64, 2.0
 
 
-def column_levels(name: str) -> Floats:
+def column_levels(name: str, controls: Controls | None = None) -> Floats:
     """The mean of each (column, channel) of a picture, or of a camera's or video's first frames."""
-    with closing(frames_of(name)) as frames:
+    with closing(frames_of(name, controls)) as frames:
         return np.mean([rgb.mean(axis=0) for rgb in islice(frames, _REFERENCE_FRAMES)], axis=0)
 
 
@@ -59,22 +58,6 @@ def flat_field_of(dark: Floats, white: Floats) -> FlatField:
     return FlatField(level.astype(np.int64), gain.astype(np.int64))
 
 
-def save_references(path: Path, flat: FlatField) -> None:
-    write_whole(path, json.dumps({"dark": flat.dark.tolist(), "gain": flat.gain.tolist()}) + "\n")
-
-
-def load_references(path: Path) -> FlatField:
-    try:
-        content = json.loads(path.read_bytes())
-        return FlatField(*(np.array(content[name], np.int64) for name in ("dark", "gain")))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise InputError(
-            f"{path}: holds no references; give the file that `grainsort line references` wrote"
-        ) from error
-
-
 def firing_settings(model: Model, valve: int, valves: int, pulse: float) -> Settings:
     """Settings under which any object at all is ejected, by `valve` (from 1) alone."""
     if not 1 <= valve <= valves:
@@ -96,11 +79,12 @@ def fire(line: Line) -> State:
     return line.state()
 
 
-def backing_colours(name: str, flat: FlatField | None) -> ColourTable:
+def backing_colours(name: str, references: References | None) -> ColourTable:
     """A table for which everything is an object that is unlike this view of the empty belt."""
-    with closing(frames_of(name)) as frames:
+    with closing(frames_of(name, references.controls if references else None)) as frames:
         rgb = next(frames)
-    if flat:
+    if references:
+        flat = references.flat_field
         flat.check_width(rgb.shape[1])
         rgb = flat.correct(rgb)
     rows, (first, last) = lit_part(rgb)
@@ -116,7 +100,7 @@ def kernel_pictures(
         flat.check_width(source.width)
     finder = Finder(source.width, detection, flat.columns if flat else source.columns)
     colours, mask = finder.rgb, finder.mask
-    for chunk in chain(source.chunks, [None]):
+    for chunk in chain((chunk for chunk in source.chunks if len(chunk.rgb)), [None]):
         if chunk:
             found = finder.push(flat.correct(chunk.rgb) if flat else chunk.rgb)
         else:

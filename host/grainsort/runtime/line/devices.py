@@ -48,6 +48,13 @@ class Line(ABC):
     def push(self, rgb: Bytes) -> Records:
         """Take (lines, width, 3) pixels, and return the records that have come since last time."""
 
+    def push_at(self, rgb: Bytes, due: float) -> Records:
+        """`push`, with the first line starting at `due` seconds on the device's clock.
+
+        If that time has passed, these lines fire nothing, and count what they would eject as late.
+        """
+        return self.push(rgb)
+
     @abstractmethod
     def finish(self) -> Records:
         """End the strip, wait for its last pulse, and return the remaining records."""

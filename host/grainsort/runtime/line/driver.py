@@ -8,7 +8,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.errors import DeviceError
-from grainsort.runtime.board import Board, Window, wait_until
+from grainsort.runtime.board import Board, Buffer, Window, wait_until
 from grainsort.runtime.connection import Connection
 from grainsort.runtime.dma import Dma
 from grainsort.runtime.line.devices import Line, State
@@ -24,6 +24,7 @@ from grainsort.spec.line.registers import (
     LineRegister,
     Status,
 )
+from grainsort.spec.line.seams import LINES_BEHIND
 from grainsort.spec.registers import CLOCK_MHZ
 
 HEARTBEAT_SECONDS = 0.5
@@ -54,6 +55,7 @@ class FabricLine(Line):
         self._counts = dict.fromkeys(_COUNTERS, 0)
         self._arrived: list[Records] = []
         self._received = 0
+        self._mistimed_lines = 0  # until no kernel can reach back into overdue lines
         self._sending_seconds: float | None = None
         self._closed = False
         try:
@@ -63,6 +65,12 @@ class FabricLine(Line):
             raise
 
     def push(self, rgb: Bytes) -> Records:
+        return self._send(rgb, None)
+
+    def push_at(self, rgb: Bytes, due: float) -> Records:
+        return self._send(rgb, due)
+
+    def _send(self, rgb: Bytes, due: float | None) -> Records:
         width, timing = self.settings.width, self.settings.timing
         lines = _PIXEL_WORDS // width
         for start in range(0, len(rgb), lines):
@@ -73,10 +81,25 @@ class FabricLine(Line):
             cv2.mixChannels([part], [packed], [1, 0, 2, 1, 0, 2])
             spare.flush()
             self._await_pixels()
-            self._dma.send.start(spare, len(words))
+            if due is None:
+                self._dma.send.start(spare, len(words))
+            else:
+                self._start_at(due + start * timing.period / _SECOND, spare, len(part))
             self._sending_seconds = len(part) * timing.period / _SECOND
             self._pixels.reverse()
         return self._take()
+
+    def _start_at(self, due: float, pixels: Buffer, lines: int) -> None:
+        """Overdue lines go at full speed, to catch up. With no delay, their verdicts are late."""
+        settings, timing, shell = self.settings, self.settings.timing, self.shell
+        shell[LineRegister.LINE_PERIOD] = timing.period
+        shell[LineRegister.DELAY] = 0 if self._mistimed_lines > 0 else timing.delay_ticks
+        self._wait(lambda: self.board.now() >= due, max(0, due - self.board.now()), "a line's time")
+        self._dma.send.start(pixels, lines * settings.width)
+        self._mistimed_lines -= lines
+        if self.board.now() > due + timing.pulse / 2 / _SECOND:
+            shell[LineRegister.DELAY] = shell[LineRegister.LINE_PERIOD] = 0
+            self._mistimed_lines = settings.detection.longest + LINES_BEHIND + 2
 
     def finish(self) -> Records:
         timing = self.settings.timing

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,8 +15,16 @@ from grainsort.vision.stream.pixels import resized
 
 _STEPS = 8  # a move of an eighth of the picture is the belt's, and no jiggle
 _MOST_UNMEASURED = 8  # frames that wait for the belt's direction
+_MOST_UNMEASURED_LIVE = 100  # in a row; a hand may pass before the belt starts
 _FLICKER = 0.1  # of a frame's edges may change while the belt stands
 _CHECKED_FRAMES = 64
+
+
+class Losses(NamedTuple):
+    """Frames that never came, and the lines of the strip that no other frame showed."""
+
+    dropped_frames: int = 0
+    lost_lines: int = 0
 
 
 class Joiner(ABC):
@@ -57,6 +66,11 @@ def bare_belt(rgb: Bytes, rows: int) -> list[Bytes]:
     return [part[: rows - top] for top in range(0, rows, len(rgb))]
 
 
+def check_advance(advance: int | None, rows: int) -> None:
+    if advance is not None and not 0 < abs(advance) <= rows:
+        raise InputError(f"--advance {advance}: give 1 to {rows} rows, negative for upwards")
+
+
 class FixedAdvance(Joiner):
     """The belt moves `advance` rows a frame down the picture, or up if that is negative.
 
@@ -69,10 +83,8 @@ class FixedAdvance(Joiner):
         self._before: Lanes | None = None
 
     def _add(self, rgb: Bytes, periods: int) -> list[Bytes]:
-        if not 0 < (rows := abs(self._advance)) <= len(rgb):
-            raise InputError(
-                f"--advance {self._advance}: give 1 to {len(rgb)} rows, negative for upwards"
-            )
+        check_advance(self._advance, len(rgb))
+        rows = abs(self._advance)
         if rows < len(rgb) and not self._is_checked and self.frames <= _CHECKED_FRAMES:
             self._check_direction(Lanes.of(rgb))
         frame = rgb[::-1] if 0 < self._advance < len(rgb) else rgb
@@ -126,7 +138,8 @@ class MeasuredAdvance(Joiner):
         self._across: list[Lanes] = []
         self._furthest_seen: tuple[int, bool, Bytes] | None = None
         self._heading: _Heading | None = None
-        self._key_frame = self._speed = self._offset = self._position = self._furthest = 0
+        self._key_frame = self._unmeasured = 0
+        self._speed = self._offset = self._position = self._furthest = 0
 
     def finish(self) -> list[Bytes]:
         if self._heading is None and self._furthest_seen:
@@ -154,8 +167,11 @@ class MeasuredAdvance(Joiner):
         elif has_changed or not self._waiting:
             self._waiting = [rgb] if self._live else [*self._waiting, rgb]
             self._across, self._key_frame, self._furthest_seen = views, self.frames, None
-            if len(self._waiting) > _MOST_UNMEASURED:
+            self._unmeasured += 1
+            if len(self._waiting) > _MOST_UNMEASURED or self._unmeasured > _MOST_UNMEASURED_LIVE:
                 raise self._no_overlap()
+        if not has_changed:
+            self._unmeasured = 0
         return []
 
     def _begin(self, shift: int, sideways: bool, rgb: Bytes) -> list[Bytes]:

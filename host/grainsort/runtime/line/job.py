@@ -6,11 +6,13 @@ from typing import Any
 
 from grainsort.data.picture_sets import class_folders
 from grainsort.errors import InputError
+from grainsort.runtime.line.blocks import check_not_blocks
+from grainsort.runtime.line.cameras.aiming import aim
 from grainsort.runtime.line.chute import ChuteOptions, open_chute, with_standard_jets
-from grainsort.runtime.line.commissioning import load_references
 from grainsort.runtime.line.feed import Feed, read_feed
 from grainsort.runtime.line.journal import Journal, KernelRows
 from grainsort.runtime.line.opening import line_device, open_line
+from grainsort.runtime.line.references import References
 from grainsort.runtime.line.run import Run, Watcher
 from grainsort.runtime.line.settings import LineOptions, check_model, detection_of, settings_for
 from grainsort.runtime.line.source_scale import check_source_scale
@@ -39,7 +41,6 @@ class Job(LineOptions, ChuteOptions):
     arm: bool | None = None  # by default, unless the valves are real
     unsynchronised: bool = False
     paced: bool = False
-    references: Path | None = None
     record: Path | None = None
     output: Path | None = None
 
@@ -55,11 +56,20 @@ class Job(LineOptions, ChuteOptions):
         if self.trigger and not is_real:
             raise InputError("--trigger needs a real board's trigger pin; leave it out")
         if not feed and not is_synthetic(self.source) and Path(self.source).is_dir():
+            check_not_blocks(Path(self.source))
             pictures = class_folders(Path(self.source))
             feed = read_feed(pictures, model, self.reject, self.dpi, self.kernels)
-        flat = load_references(self.references) if self.references else None
+        flat = References.load(self.references).flat_field if self.references else None
         source, options = self._open(model, flat, feed)
-        settings = settings_for(model, source.width, options, flat)
+        if flat and len(flat.dark) == source.unscaled_width != source.width:
+            flat = flat.scaled(source.width)
+        settings, latency = settings_for(model, source.width, options, flat), None
+        if is_real and source.camera and not arming_error:
+            aimed = aim(options, source.camera, source.width, settings.detection.longest)
+            if (arming_error := aimed.error) and self.arm:
+                raise InputError(arming_error)
+            settings = settings_for(model, source.width, aimed.options, flat)
+            latency = aimed.latency
         line = open_line(
             settings, self.device, self.core, bitstream=self.bitstream, simulator=self.simulator
         )
@@ -83,6 +93,7 @@ class Job(LineOptions, ChuteOptions):
             kernels=limit,
             arming_error=arming_error,
             paced=self.paced,
+            latency=latency,
             watchers=watchers,
         )
         if not is_real if self.arm is None else self.arm:

@@ -9,6 +9,8 @@ import numpy as np
 
 from grainsort.errors import InputError
 from grainsort.program import Flag
+from grainsort.runtime.line.cameras.camera import CameraError
+from grainsort.runtime.line.cameras.strip import CapturedChunk
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.snapshot import Snapshot, Totals
@@ -27,7 +29,8 @@ class Run:
 
     Every method may be called from any thread. The line starts disarmed, and is disarmed and
     closed however the run ends. `arming_error` says why it must not be armed, if so. With `paced`,
-    lines go no faster than the line rate on this computer's clock, as a display wants.
+    lines go no faster than the line rate on this computer's clock, as a display wants. With a
+    `latency`, a camera's lines go so many seconds after their capture.
     """
 
     def __init__(
@@ -38,11 +41,14 @@ class Run:
         kernels: int | None = None,
         arming_error: str | None = None,
         paced: bool = False,
+        latency: float | None = None,
         watchers: Sequence[Watcher] = (),
     ) -> None:
         self.line, self.source, self.arming_error = line, source, arming_error
         self.error: Exception | None = None
         self._kernels, self._paced, self.watchers = kernels, paced, list(watchers)
+        self._latency = latency
+        self._camera_error: CameraError | None = None
         self._totals = Totals(line.settings)
         self._snapshot = self._totals.snapshot(State(), running=True)
         self._requests: list[bool] = []
@@ -82,6 +88,8 @@ class Run:
                 self._feed()
             finally:
                 self.line.close()
+                if self.source.camera:
+                    self.source.camera.close()
         except Exception as error:  # `wait` raises it in the caller's thread
             self.error = error
         finally:
@@ -90,11 +98,22 @@ class Run:
             self._ended.set()
 
     def _feed(self) -> None:
+        try:
+            self._push_chunks()
+        except CameraError as error:  # kernels in flight still get their pulses and their rows
+            self.error = self._camera_error = error
+        self._obey()
+        self._take(None, self.line.finish())
+
+    def _push_chunks(self) -> None:
         line_seconds = self.line.settings.timing.period / (1000 * CYCLES_PER_MS)
         due = time.monotonic()
         for chunk in self.source.chunks:
             self._obey()
-            self._take(chunk, self.line.push(chunk.rgb))
+            if self._latency is not None and isinstance(chunk, CapturedChunk):
+                self._take(chunk, self.line.push_at(chunk.rgb, chunk.captured + self._latency))
+            else:
+                self._take(chunk, self.line.push(chunk.rgb))
             due = max(due + len(chunk.rgb) * line_seconds, time.monotonic())
             while self._paced and (left := due - time.monotonic()) > 0:
                 if self._stopping.wait(min(left, _NAP_SECONDS)):
@@ -104,8 +123,6 @@ class Run:
                 self._take(nothing, self.line.push(nothing.rgb))
             if self._stopping.is_set() or self._snapshot.total == self._kernels:
                 break
-        self._obey()
-        self._take(None, self.line.finish())
 
     def _obey(self) -> None:
         while self._requests:
@@ -118,6 +135,10 @@ class Run:
             earlier = self._snapshot.total + np.cumsum(counted) - counted
             records = records[earlier < self._kernels]
         self._totals.add(chunk, records)
-        self._snapshot = self._totals.snapshot(self.line.state(), running=chunk is not None)
+        state, error = self.line.state(), self._camera_error
+        state = replace(state, healthy=False) if error else state
+        now = self._totals.snapshot(state, running=chunk is not None)
+        fault = error.fault if error else None
+        self._snapshot = replace(now, losses=self.source.losses(), camera_fault=fault)
         for watcher in self.watchers:
             watcher(chunk, records, self._snapshot)

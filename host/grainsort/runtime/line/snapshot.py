@@ -10,6 +10,7 @@ import numpy as np
 from grainsort.arrays import Bytes, Floats, Ints
 from grainsort.program import Flag
 from grainsort.runtime.line.devices import State
+from grainsort.runtime.line.frames import Losses
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.line.settings import Settings
@@ -58,6 +59,8 @@ class Snapshot:
     view_line: int
     recent: Records
     rate_fault: str | None = None  # why the reject rate last left its band
+    losses: Losses = Losses()  # noqa: RUF009 (a tuple)
+    camera_fault: str | None = None  # the name of the one that ended the run
 
     @property
     def total(self) -> int:
@@ -70,10 +73,20 @@ class Snapshot:
         return dict(zip(names, self.counts.tolist(), strict=False))
 
     @property
+    def faults(self) -> list[str]:
+        names = [str(fault.name).lower() for fault in Fault if fault & self.state.faults]
+        return [*names, self.camera_fault] if self.camera_fault else names
+
+    @property
     def warnings(self) -> list[str]:
         texts = [text for fault, text in _FAULTS.items() if fault & self.state.faults]
         if self.state.faults & Fault.REJECT_RATE:
             texts.append(self.rate_fault or "the reject rate left its band; see --reject-band")
+        if self.losses.lost_lines:
+            texts.append(
+                "frames were dropped, so some of the belt passed unseen and unsorted; lower the "
+                "frame rate or size, or check the camera's cable"
+            )
         if self.named_counts["clump"] > _MOSTLY_CLUMPS * self.total:
             texts.append(
                 "most objects are larger than any kernel that the model learnt; if they are single "
@@ -101,7 +114,8 @@ class Snapshot:
             "pulses": self.pulses.tolist(),
             "armed": state.armed,
             "healthy": state.healthy,
-            "faults": [str(fault.name).lower() for fault in Fault if fault & state.faults],
+            "faults": self.faults,
+            **self.losses._asdict(),
             "light_gain": round(state.gain, 4),
             "seconds": round(self.seconds, 3),
             "kernels_per_s": round(self.kernels_per_s, 1),
@@ -165,6 +179,7 @@ class Totals:
     def add(self, chunk: BeltChunk | None, records: Records) -> None:
         if chunk:
             self._lines = chunk.first_line + len(chunk.rgb)
+        if chunk and len(chunk.rgb):
             self._view = np.concatenate([self._view, chunk.rgb])[-VIEW_LINES:]
         columns = records.results.best.astype(np.intp)
         for flag, column in (Flag.UNKNOWN, 3), (Flag.BORDER, 1), (Flag.CLUMP, 2):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from grainsort.data.scale import check_scale, needs_scale, size_columns
+from grainsort.runtime.line.blocks import is_blocks
 from grainsort.runtime.line.sources import is_synthetic
 from grainsort.runtime.model import Model
 from grainsort.vision.pictures import read_header
@@ -17,7 +18,7 @@ def check_source_scale(model: Model, source: str, dpi: float | None) -> None:
     """
     if not model.imaging or not needs_scale(model.imaging) or is_synthetic(source):
         return
-    if is_picture(source):
+    if is_picture(source) and not is_blocks(source):
         check_scale(source, dpi or read_header(source).dpi, model.imaging.dpi)
     elif dpi or _size_separates_classes(model):
         check_scale(source, dpi, model.imaging.dpi)

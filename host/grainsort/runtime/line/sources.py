@@ -1,9 +1,10 @@
-"""Where the line's pixels come from: a camera, a video, a picture or the synthetic belt."""
+"""Where the line's pixels come from: cameras, videos, pictures or the synthetic belt."""
 
 import itertools
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,12 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
-from grainsort.runtime.line.frames import StripZoom, strip_of
+from grainsort.runtime.line.blocks import PREFIX, BlockFolder, is_blocks
+from grainsort.runtime.line.cameras.camera import Camera, Controls, Opener, locked, survey
+from grainsort.runtime.line.cameras.opencv import OpenCvCamera
+from grainsort.runtime.line.cameras.strip import CameraStrip
+from grainsort.runtime.line.frames import Losses, StripZoom, check_advance, strip_of
+from grainsort.runtime.line.references import References
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.vision.imaging import Imaging
@@ -43,6 +49,9 @@ class Source:
     chunks: Iterator[BeltChunk]
     columns: tuple[int, int] | None = None
     warnings: Sequence[str] = ()
+    unscaled_width: int | None = None
+    losses: Callable[[], Losses] = Losses
+    camera: CameraStrip | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +60,7 @@ class StripOptions:
 
     dpi: float | None = None
     advance: int | None = None
+    references: Path | None = None
     kernels: int | None = None  # by default the belt is endless
     width: int | None = None
     coverage: float | None = None
@@ -65,6 +75,7 @@ class SourceKind:
     matches: Callable[[str], bool]
     open: Callable[[str, StripOptions, Imaging], Source]
     frames: Callable[[str], Generator[Bytes, None, None]] | None = None
+    camera: Callable[[str], Camera] | None = None
 
 
 def open_source(name: str, imaging: Imaging = _AS_TAKEN, **options: Any) -> Source:
@@ -74,11 +85,19 @@ def open_source(name: str, imaging: Imaging = _AS_TAKEN, **options: Any) -> Sour
     return _kind_of(name).open(name, strip, imaging)
 
 
-def frames_of(name: str) -> Generator[Bytes, None, None]:
-    """One frame or more, as the camera took them."""
+def frames_of(name: str, controls: Controls | None = None) -> Generator[Bytes, None, None]:
+    """One frame or more, as they were taken. A camera is locked at the `controls`."""
+    if is_camera(name):
+        return _camera_frames(_opener(name), controls)
     if (frames := _kind_of(name).frames) is None:
         raise InputError(f"{name}: has no frames; give a camera, a video or a picture")
     return frames(name)
+
+
+def controls_of(name: str) -> Controls | None:
+    """Those that a camera chooses for what it sees now, if it can be locked at them."""
+    seen = survey(_opener(name), None) if is_camera(name) else None
+    return seen.controls if seen and seen.is_locked else None
 
 
 def _kind_of(name: str) -> SourceKind:
@@ -111,15 +130,53 @@ def _open_picture(name: str, options: StripOptions, imaging: Imaging) -> Source:
     rows, columns = _lit(rgb, imaging, name)
     rgb, lines = rgb[rows], max(1, _CHUNK_PIXELS // rgb.shape[1])
     parts = (rgb[top : top + lines] for top in range(0, len(rgb), lines))
-    return Source(name, rgb.shape[1], _numbered(parts), columns)
+    return Source(name, rgb.shape[1], _numbered(parts), columns, (), picture.rgb.shape[1])
 
 
 def _open_frames(name: str, options: StripOptions, imaging: Imaging) -> Source:
-    strip = strip_of(frames_of(name), options.advance, name)
-    parts = map(StripZoom(imaging.zoom(options.dpi)), strip)
-    first = next(parts)
+    strip = strip_of(frames_of(name), options.advance, name, may_turn=not options.references)
+    return _scaled(name, strip, options, imaging)
+
+
+def _open_blocks(name: str, options: StripOptions, imaging: Imaging) -> Source:
+    folder = BlockFolder(name)
+    source = _scaled(name, folder.rows(), options, imaging)
+    return replace(source, warnings=folder.warnings, losses=folder.losses)
+
+
+def _scaled(name: str, strip: Iterator[Bytes], options: StripOptions, imaging: Imaging) -> Source:
+    zoom, unscaled = StripZoom(imaging.zoom(options.dpi)), next(strip)
+    first = zoom(unscaled)
+    chunks = _numbered(filter(len, itertools.chain([first], map(zoom, strip))))
     columns = _lit(first, imaging, name)[1]
-    return Source(name, first.shape[1], _numbered(itertools.chain([first], parts)), columns)
+    return Source(name, first.shape[1], chunks, columns, (), unscaled.shape[1])
+
+
+def _open_camera(name: str, options: StripOptions, imaging: Imaging) -> Source:
+    controls = References.load(options.references).controls if options.references else None
+    seen, zoom = survey(_opener(name), controls), imaging.zoom(options.dpi)
+    check_advance(options.advance, len(seen.rgb))
+    view, warnings = zoomed(seen.rgb, zoom), []
+    if not seen.is_locked:
+        warnings.append(f"{name}: its exposure and white balance cannot be locked from here")
+    elif not controls:
+        warnings.append(
+            f"{name}: its exposure is locked at what it chose just now, which may differ from "
+            "training's; keep one with `grainsort line references`, and give --references"
+        )
+    if seen.age is None:
+        warnings.append(f"{name}: gives no capture times, so dropped frames may go unnoticed")
+    camera = CameraStrip(name, _opener(name), seen, options.advance, zoom)
+    columns, chunks = _lit(view, imaging, name)[1], camera.chunks()
+    return Source(
+        name, view.shape[1], chunks, columns, warnings, seen.rgb.shape[1], camera.losses, camera
+    )
+
+
+def _opener(name: str) -> Opener:
+    camera = _kind_of(name).camera
+    assert camera
+    return partial(camera, name)
 
 
 def _lit(rgb: Bytes, imaging: Imaging, name: str) -> tuple[slice, tuple[int, int] | None]:
@@ -143,6 +200,10 @@ def _numbered(parts: Iterable[Bytes]) -> Iterator[BeltChunk]:
 
 
 def is_camera(name: str) -> bool:
+    return any(kind.camera and kind.matches(name) for kind in SOURCE_KINDS)
+
+
+def _is_opencv_camera(name: str) -> bool:
     return bool(_CAMERA.fullmatch(name)) and not Path(name).is_file()
 
 
@@ -154,18 +215,23 @@ def _picture_frames(name: str) -> Generator[Bytes, None, None]:
     yield read_picture(name).rgb
 
 
-def _camera_frames(name: str) -> Generator[Bytes, None, None]:
-    return _captured(cv2.VideoCapture(int(re.sub(r"\D", "", name) or 0)), name, "camera")
+def _block_frames(name: str) -> Generator[Bytes, None, None]:
+    yield from BlockFolder(name).rows()
+
+
+def _camera_frames(opener: Opener, controls: Controls | None) -> Generator[Bytes, None, None]:
+    with locked(opener, controls) as camera:
+        while True:
+            yield camera.read().rgb
 
 
 def _video_frames(name: str) -> Generator[Bytes, None, None]:
-    return _captured(cv2.VideoCapture(str(Path(name).resolve())), name, "picture or video")
-
-
-def _captured(capture: cv2.VideoCapture, name: str, kind: str) -> Generator[Bytes, None, None]:
+    capture = cv2.VideoCapture(str(Path(name).resolve()))
     try:
         if not (read := capture.read())[0]:
-            raise InputError(f"{name}: is no {kind} that gives frames; check it, or give another")
+            raise InputError(
+                f"{name}: is no picture or video that gives frames; check it, or give another"
+            )
         while read[0]:
             yield np.asarray(cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB), np.uint8)
             read = capture.read()
@@ -176,7 +242,8 @@ def _captured(capture: cv2.VideoCapture, name: str, kind: str) -> Generator[Byte
 # The first that matches a name opens it.
 SOURCE_KINDS = (
     SourceKind(SYNTHETIC, is_synthetic, _open_belt),
+    SourceKind(f"{PREFIX}FOLDER", is_blocks, _open_blocks, _block_frames),
     SourceKind("a picture", is_picture, _open_picture, _picture_frames),
-    SourceKind("camera:N", is_camera, _open_frames, _camera_frames),
+    SourceKind("camera:N", _is_opencv_camera, _open_camera, camera=OpenCvCamera),
     SourceKind("a video", lambda name: Path(name).is_file(), _open_frames, _video_frames),
 )

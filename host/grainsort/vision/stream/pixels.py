@@ -37,6 +37,17 @@ class FlatField:
                 "take them again with `grainsort line references`"
             )
 
+    def scaled(self, width: int) -> "FlatField":
+        """For the same view at `width` columns. One that is partly unlit is left out."""
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return cv2.resize(values[None].astype(float), (width, 1), interpolation=cv2.INTER_AREA)[
+                0
+            ]
+
+        dark, gain = (np.rint(mean(values)).astype(np.int64) for values in (self.dark, self.gain))
+        return FlatField(dark, np.where(mean(self.gain == 0) > 0, 0, gain))
+
     def correct(self, rgb: Bytes) -> Bytes:
         lit = np.maximum(rgb - self.dark.astype(np.int32), 0) * self.gain.astype(np.int32)
         return np.minimum(lit >> GAIN_FRACTION, 255).astype(np.uint8)

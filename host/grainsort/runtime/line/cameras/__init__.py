@@ -1,0 +1,1 @@
+"""Cameras that Linux reads. docs/guides/cameras.md describes them."""
