@@ -26,9 +26,9 @@ bench: .venv/.bench simulators
 simulators:
 	scripts/provide iverilog c++
 
-# Tests of the Vivado script, the proofs and the web page skip, with a reason, without these.
+# Tests of the Vivado script, the proofs, the web page and Modbus skip, with a reason, without these.
 test-tools: simulators
-	for tool in tclsh abc chromium; do scripts/provide $$tool || true; done
+	for tool in tclsh abc chromium mbpoll; do scripts/provide $$tool || true; done
 
 .venv/bin/pip:
 	PYTHON='$(PYTHON)' scripts/provide python

@@ -9,12 +9,13 @@ from typing import Annotated
 import click
 
 from grainsort.cli.console import note
-from grainsort.commands.declaration import CommandOptions, Option
+from grainsort.commands.declaration import Option
+from grainsort.commands.plant import PlantOptions
 from grainsort.commands.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
-class WorkbenchOptions(CommandOptions):
+class WorkbenchOptions(PlantOptions):
     port: Annotated[int, Option("The port; 0 for any free port.", limits=(0, 65535))] = 8470
     host: Annotated[
         str, Option("Listen here. Except on loopback, browsers need the printed token.", "ADDRESS")
@@ -47,7 +48,7 @@ def serve(options: WorkbenchOptions) -> Result[None]:
     for number in signal.SIGTERM, signal.SIGHUP:  # shut the valves as on Ctrl-C
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
-    with listening(folder, options.host, options.port, access) as workbench:
+    with listening(folder, options.host, options.port, access, options) as workbench:
         click.echo(workbench.url)
         note(f"Open this address in a browser. The workspace is {folder}. Ctrl-C stops.")
         workbench.server.run()

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.commands.line import SourceOptions
+from grainsort.commands.plant import PlantOptions
 from grainsort.commands.result import Result
+from grainsort.errors import InputError
 from grainsort.files import write_whole
 from grainsort.spec.line import chute as standard
 from grainsort.spec.line.build import MAX_VALVES
@@ -42,7 +44,7 @@ class VerdictOptions(CommandOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SortOptions(VerdictOptions, common.DeviceOptions, SourceOptions):
+class SortOptions(PlantOptions, VerdictOptions, common.DeviceOptions, SourceOptions):
     """Fields of `runtime.line.Job` are passed on by name."""
 
     reject_band: Annotated[
@@ -142,13 +144,42 @@ def sort(
     """
     from grainsort.runtime.line.cameras.camera import CameraError
 
-    run, machine = prepare_run(options)
-    with suppress(CameraError):  # the report names it
-        if follow:
-            follow(run)
-        else:
-            run.start().wait()
-    return report_run(options, run, machine)
+    products, number, earlier = _products(options), 1, []
+
+    def change_product(chosen: int) -> None:
+        nonlocal number
+        number = chosen
+        run.stop(replaced=True)
+
+    with options.plant(len(products)) as plant:
+        plant.change_product = change_product
+        while True:
+            run, machine = prepare_run(options)
+            plant.attach(run, number)
+            with suppress(CameraError):  # the report names it
+                if follow:
+                    follow(run)
+                else:
+                    run.start().wait()
+            result = report_run(options, run, machine)
+            if run.error or not run.is_replaced:
+                return replace(result, text="\n\n".join([*earlier, result.text]))
+            earlier.append(result.text)
+            options = replace(products[number - 1], arm=False)
+
+
+def _products(options: SortOptions) -> list[SortOptions]:
+    """The command's own is the first. Each is checked now, since a failed change stops a plant."""
+    from grainsort.runtime.line.settings import check_model, classes_named
+
+    if options.products and (options.output or options.report):
+        raise InputError("-o and --report describe one product; leave them out, or --product")
+    products = [options]
+    for path, reject in options.products:
+        check_model(model := common.load_model(Path(path), options.model_dpi))
+        classes_named(model, reject)
+        products.append(replace(options, model_file=Path(path), reject=(reject,)))
+    return products
 
 
 def prepare_run(options: SortOptions) -> "tuple[Run, Machine | None]":

@@ -1,6 +1,8 @@
 """The workbench's one line. It belongs to the server, so it runs on when the page is closed."""
 
+import logging
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grainsort.commands.sort import SortOptions, prepare_run, report_run
@@ -8,10 +10,11 @@ from grainsort.errors import GrainsortError, InputError
 from grainsort.runtime import Model
 from grainsort.runtime.line import Run
 from grainsort.runtime.line.opening import line_device
-from grainsort.runtime.line.settings import settings_for
+from grainsort.runtime.line.settings import check_model, classes_named, settings_for
 from grainsort.runtime.line.sources import SYNTHETIC, is_camera
+from grainsort.runtime.plant.control import PlantControl
 from grainsort.ui.form import Form
-from grainsort.ui.workspace import Item, Workspace
+from grainsort.ui.workspace import Item, Json, Workspace
 
 REFERENCES = "references.json"
 _SYNTHETIC_LINE_RATE = 300.0  # slow enough for the eye to follow
@@ -28,8 +31,15 @@ class ActiveRun:
 
 
 class LineController:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(
+        self, workspace: Workspace, plant: PlantControl, products: Sequence[tuple[str, str]]
+    ) -> None:
+        """Each of the `products` is the name of a model in the workspace, and what to eject."""
+        self._workspace, self._plant = workspace, plant
+        self._products = [self._product(name, reject) for name, reject in products]
+        plant.change_product = lambda number: threading.Thread(
+            target=self._change_product, args=(number,), daemon=True
+        ).start()
         self._starting, self._cancelled = threading.Lock(), threading.Event()
         self.current: ActiveRun | None = None
 
@@ -41,7 +51,7 @@ class LineController:
     def running(self) -> bool:
         return self.current is not None and self.current.reporter.is_alive()
 
-    def start(self, form: Form) -> None:
+    def start(self, form: Form, product: int = 0) -> None:
         """Start, disarmed. A running line is stopped only if the new settings are valid."""
         if not self._starting.acquire(blocking=False):
             raise InputError("the line is starting already; wait for it")
@@ -69,6 +79,7 @@ class LineController:
             arguments = item, options, run.start()
             reporter = threading.Thread(target=_report_when_done, args=arguments, daemon=True)
             reporter.start()
+            self._plant.attach(run, product)
             self.current = ActiveRun(item, run, reporter)
         finally:
             self._starting.release()
@@ -86,6 +97,29 @@ class LineController:
     def stop(self) -> None:
         self._cancelled.set()
         self._end()
+
+    def _product(self, name: str, reject: str) -> Json:
+        """The fields of the page's form that choose it."""
+        models = [about for about in self._workspace.listed("models") if about["name"] == name]
+        if len(models) != 1:
+            raise InputError(
+                f"--product {name}: the workspace has {len(models)} models of this name; "
+                "give the name of exactly one"
+            )
+        model = Model.load(self._workspace.item("models", models[0]["key"]).model_file)
+        check_model(model)
+        classes_named(model, reject)
+        return {"model": models[0]["key"], "reject": reject.split(",")}
+
+    def _change_product(self, number: int) -> None:
+        """Disarm first: if the change fails, the new product must not meet the old model's air."""
+        assert self.current
+        self.disarm()
+        try:
+            fields = {**self.current.item.about["form"], **self._products[number - 1]}
+            self.start(Form(fields), number)
+        except GrainsortError as error:
+            logging.getLogger(__name__).error("The product was not changed: %s", error)
 
     def _end(self) -> None:
         if current := self.current:

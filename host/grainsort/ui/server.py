@@ -15,6 +15,7 @@ from flask import Flask, request
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
+from grainsort.commands.plant import PlantOptions
 from grainsort.errors import GrainsortError, InputError
 from grainsort.extras import not_installed
 from grainsort.ui.access import AccessPolicy, is_loopback
@@ -26,19 +27,20 @@ from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
 from grainsort.ui.workspace import MissingError, Workspace
 
 SHORTEST_TOKEN = 16
+_NO_PLANT = PlantOptions()
 _THREADS = 8  # more than a browser's connections, so that Stop never queues behind uploads
 
 
 @contextmanager
-def application(folder: Path, access: AccessPolicy) -> Iterator[Flask]:
+def application(
+    folder: Path, access: AccessPolicy, plant: PlantOptions = _NO_PLANT
+) -> Iterator[Flask]:
     """Leaving the block stops the line and every job."""
     workspace = Workspace(folder)
-    jobs, controller, uploads = (
-        Jobs(workspace),
-        LineController(workspace),
-        Uploads(workspace.scratch),
-    )
+    jobs, uploads = Jobs(workspace), Uploads(workspace.scratch)
     with workspace.locked(), ExitStack() as ending:
+        control = ending.enter_context(plant.plant(len(plant.products)))
+        controller = LineController(workspace, control, plant.products)
         ending.callback(jobs.close)
         ending.callback(controller.stop)
         app = Flask(__name__)
@@ -84,7 +86,9 @@ class WebServer:
 
 
 @contextmanager
-def listening(folder: Path, host: str, port: int, access: AccessPolicy) -> Iterator[WebServer]:
+def listening(
+    folder: Path, host: str, port: int, access: AccessPolicy, plant: PlantOptions
+) -> Iterator[WebServer]:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -93,7 +97,7 @@ def listening(folder: Path, host: str, port: int, access: AccessPolicy) -> Itera
             f"cannot listen on {host}, port {port} ({error.strerror}); "
             "choose another --port or --host"
         ) from error
-    with listener, application(folder, access) as app:
+    with listener, application(folder, access, plant) as app:
         tempfile.tempdir = str(app.extensions["workspace"].scratch)  # where waitress holds uploads
         server = waitress.create_server(
             app, sockets=[listener], threads=_THREADS, max_request_body_size=MAX_FILE_BYTES + 1

@@ -62,6 +62,10 @@ class Line(ABC):
     @abstractmethod
     def set_armed(self, armed: bool) -> None: ...
 
+    def set_margin(self, margin: int) -> None:
+        """From now on, a kernel whose best score leads by less is doubtful."""
+        self.settings = replace(self.settings, rules=replace(self.settings.rules, margin=margin))
+
     @abstractmethod
     def state(self) -> State: ...
 

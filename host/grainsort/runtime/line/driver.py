@@ -127,6 +127,10 @@ class FabricLine(Line):
         self._beat()
         self.shell[LineRegister.COMMAND] = Command.ARM if armed else Command.DISARM
 
+    def set_margin(self, margin: int) -> None:
+        super().set_margin(margin)
+        self.shell[LineRegister.CONFIDENCE] = margin
+
     def state(self) -> State:
         for name, count in self._counts.items():
             self._counts[name] += (self.shell[LineRegister[name.upper()]] - count) % 2**32

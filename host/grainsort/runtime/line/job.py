@@ -94,6 +94,7 @@ class Job(LineOptions, ChuteOptions):
             arming_error=arming_error,
             paced=self.paced,
             latency=latency,
+            confidence=self.confidence,
             watchers=watchers,
         )
         if not is_real if self.arm is None else self.arm:

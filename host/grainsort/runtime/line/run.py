@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from grainsort.runtime.line.cameras.camera import CameraError
 from grainsort.runtime.line.cameras.strip import CapturedChunk
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.settings import margin_for
 from grainsort.runtime.line.snapshot import Snapshot, Totals
 from grainsort.runtime.line.sources import Source
 from grainsort.runtime.line.timing import CYCLES_PER_MS
@@ -42,6 +44,7 @@ class Run:
         arming_error: str | None = None,
         paced: bool = False,
         latency: float | None = None,
+        confidence: float = 0.5,
         watchers: Sequence[Watcher] = (),
     ) -> None:
         self.line, self.source, self.arming_error = line, source, arming_error
@@ -51,7 +54,8 @@ class Run:
         self._camera_error: CameraError | None = None
         self._totals = Totals(line.settings)
         self._snapshot = self._totals.snapshot(State(), running=True)
-        self._requests: list[bool] = []
+        self._requests: list[Callable[[], None]] = []
+        self.confidence, self.is_replaced = confidence, False
         self.was_armed = False
         self._stopping, self._ended = threading.Event(), threading.Event()
 
@@ -63,13 +67,23 @@ class Run:
         """Let the valves open, and clear the faults, before the next chunk."""
         if self.arming_error:
             raise InputError(self.arming_error)
-        self._requests.append(True)
+        self._requests.append(partial(self._set_armed, True))
 
     def disarm(self) -> None:
-        self._requests.append(False)
+        self._requests.append(partial(self._set_armed, False))
 
-    def stop(self) -> None:
-        """End the run after this chunk. Kernels in flight still get their pulses."""
+    def set_confidence(self, confidence: float) -> None:
+        """As `--confidence`, from the next chunk on."""
+        margin = margin_for(self.line.settings.model, confidence)
+        self._requests.append(partial(self.line.set_margin, margin))
+        self.confidence = confidence
+
+    def stop(self, *, replaced: bool = False) -> None:
+        """End the run after this chunk. Kernels in flight still get their pulses.
+
+        If it is `replaced`, another run is to follow, unless this one is also plainly stopped.
+        """
+        self.is_replaced = replaced and (self.is_replaced or not self._stopping.is_set())
         self._stopping.set()
 
     def snapshot(self) -> Snapshot:
@@ -126,8 +140,11 @@ class Run:
 
     def _obey(self) -> None:
         while self._requests:
-            self.line.set_armed(armed := self._requests.pop(0))
-            self.was_armed |= armed
+            self._requests.pop(0)()
+
+    def _set_armed(self, armed: bool) -> None:
+        self.line.set_armed(armed)
+        self.was_armed |= armed
 
     def _take(self, chunk: BeltChunk | None, records: Records) -> None:
         if self._kernels:
