@@ -59,8 +59,7 @@ class Blob:
 
     def touches_frame(self, shape: tuple[int, ...]) -> bool:
         rows, columns = self.mask.shape
-        reaches_end = self.top + rows >= shape[0] or self.left + columns >= shape[1]
-        return self.top <= 0 or self.left <= 0 or reaches_end
+        return not (0 < self.top < shape[0] - rows and 0 < self.left < shape[1] - columns)
 
     def frame_contact(self, shape: tuple[int, ...]) -> int:
         """How many of its pixels lie on the picture's edge."""

@@ -66,7 +66,8 @@ def _rejoined(pieces: list[Blob], usual: float) -> list[Blob]:
     starts = np.array([(piece.left, piece.top) for piece in pieces]).reshape(-1, 2)
     ends = starts + np.array([piece.mask.shape[::-1] for piece in pieces]).reshape(-1, 2)
     areas = np.array([piece.area for piece in pieces])
-    halves = np.flatnonzero((areas > 0.12 * usual) & (areas < 0.95 * usual))
+    is_uneven = np.array([piece.unevenness > 0.015 for piece in pieces], bool)  # unlike a whole one
+    halves = np.flatnonzero(is_uneven & (areas > 0.12 * usual) & (areas < 0.95 * usual))
     halves = halves[np.argsort(starts[halves, 1], kind="stable")]
     lasts = np.searchsorted(starts[halves, 1], ends[halves, 1] + gap)
     result: dict[int, Blob] = dict(enumerate(pieces))
