@@ -12,6 +12,7 @@ from PIL import Image
 
 from grainsort.commands.trial import TrialOptions, trial
 from grainsort.runtime import Model
+from grainsort.runtime.line.feed import synthetic_feed
 from grainsort.vision.annotate import is_annotated
 from grainsort.vision.synthetic import write_training_folder
 
@@ -52,6 +53,14 @@ def test_a_full_chute_is_cleaned_and_shown(cli, tmp_path):
     assert page.read_text().count("<img") == 5 and is_annotated(strip)
     with Image.open(film) as frames:
         assert frames.n_frames > 20
+
+
+def test_synthetic_kernels_are_drawn_at_the_scale_that_the_line_works_at():
+    whole = Model.load("m.json")
+    halved = replace(whole, imaging=replace(whole.imaging, shrink=2 * whole.imaging.shrink))
+    feeds = (synthetic_feed(model, ["starchy"]) for model in (whole, halved))
+    large, small = (np.mean([sprite.area for sprite in feed.good]) for feed in feeds)
+    assert large / small == pytest.approx(4, rel=0.1)
 
 
 def test_sort_runs_the_same_chute_from_a_folder(cli):

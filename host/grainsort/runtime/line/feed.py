@@ -133,7 +133,7 @@ def synthetic_feed(model: Model, reject: Sequence[str], seed: int = 0) -> Feed:
     """Newly drawn durum, at the model's scale."""
     assert model.imaging
     name, rng = "synthetic durum", np.random.default_rng([seed, 4])
-    drawn = draw_lot(rng, _SYNTHETIC_KERNELS, DEFAULT_SHARES, model.imaging.dpi or BELT_DPI)
+    drawn = draw_lot(rng, _SYNTHETIC_KERNELS, DEFAULT_SHARES, model.imaging.working_dpi or BELT_DPI)
     sprites = [replace(sprite, origin=origin) for origin, sprite in enumerate(drawn)]
     roles = _Roles.of({sprite.label for sprite in sprites}, model, reject, name)
     good, defects = _of_classes(sprites, roles)
