@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from grainsort.program import (
     Datapath,
     Dense,
+    Ellipsoids,
     Gate,
     Lookup,
     Maximum,
@@ -41,7 +42,32 @@ def with_gate(program, seed=0):
     rng = np.random.default_rng(seed)
     shape = (program.n_classes, program.n_inputs)
     low, high = ints(rng.integers(-6000, -3000, shape)), ints(rng.integers(3000, 6000, shape))
-    return Datapath(program, Gate(low, high, tolerance=seed % min(2, program.n_inputs)))
+    tolerance = seed % min(2, program.n_inputs)
+    ellipsoids = random_ellipsoids(*shape, 6 - seed // 2 % 6, rng) if seed % 4 in (1, 2) else None
+    return Datapath(program, Gate(low, high, tolerance, ellipsoids))
+
+
+def random_ellipsoids(classes, features, axes, rng):
+    """About half of all codes within 2,000 of zero lie outside. Few weights are large."""
+    shape, shifts = (classes, features), rng.integers(3, 7, (classes, features))
+    spread = 2.0 ** shifts[..., None] / 4.5 / (features * axes) ** 0.5
+    weights = np.rint(spread * rng.standard_t(4, (*shape, axes))).clip(-64, 63)
+    return Ellipsoids(ints(rng.integers(-300, 300, shape)), ints(shifts), ints(weights))
+
+
+def with_ellipsoids(features, classes, axes):
+    """Wide boxes, so that the ellipsoids decide."""
+    rng, box = np.random.default_rng(0), ints(np.full((classes, features), 30_000))
+    ellipsoids = random_ellipsoids(classes, features, axes, rng)
+    return Datapath(random_mlp(features, 2, classes), Gate(-box, box, ellipsoids=ellipsoids))
+
+
+def near_the_surface(datapath):
+    from grainsort.sim.stimulus import stimulus  # the board's tests have no simulator
+
+    near = np.random.default_rng(0).integers(-2000, 2000, (3000, datapath.program.n_inputs))
+    assert 0.1 < datapath.run(near).unknown.mean() < 0.9
+    return np.concatenate([near, stimulus(datapath, near, 2000, seed=0)])
 
 
 def model_of(datapath):

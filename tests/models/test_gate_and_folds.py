@@ -32,6 +32,25 @@ def test_known_kernels_pass_and_a_stone_does_not(count, n_features):
     assert np.mean(lost) < 0.02
 
 
+def test_a_kernel_is_unknown_if_its_features_do_not_move_together():
+    """Each of the stranger's features is usual by itself."""
+    rng, classes = np.random.default_rng(0), np.arange(900) % 3
+
+    def sizes(width_follows):
+        size = rng.normal(size=(900, 1)) * [1, width_follows, 0]
+        return 4 * classes[:, None] + size + rng.normal(0, 0.1, (900, 3))
+
+    unknown = fitted(sizes(1), classes)
+    assert unknown(sizes(1), classes).mean() < 0.03
+    assert unknown(sizes(-1), classes).mean() > 0.7
+
+
+def test_features_that_repeat_or_never_change_leave_known_kernels_known():
+    rng, classes = np.random.default_rng(0), np.arange(600) % 2  # and the third class has none
+    features = np.column_stack([*[rng.normal(classes)] * 2, classes, np.ones(600)])
+    assert fitted(features, classes)(features, classes).mean() < 0.03
+
+
 def test_one_wild_value_is_unknown_even_if_training_held_some():
     rng = np.random.default_rng(0)
     means = rng.normal(size=(3, 7))

@@ -11,11 +11,19 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from grainsort.backends.c.instruction_sets import AVX2, AVX512, NEON, PORTABLE, cpu_features
-from grainsort.backends.c.library import FLAGS
+from grainsort.backends.c.library import FLAGS, LibraryBuild
 from grainsort.backends.c.source import library_source
 from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling
 from grainsort.program.scaling import ONE
-from programs import ints, model_of, programs, random_mlp, with_gate
+from programs import (
+    ints,
+    model_of,
+    near_the_surface,
+    programs,
+    random_mlp,
+    with_ellipsoids,
+    with_gate,
+)
 
 ROWS = 171  # five blocks and a part of one
 MAIN = """
@@ -137,6 +145,13 @@ def isa(request):
 
 def test_edge_programs_equal_numpy(isa, tmp_path):
     assert_equals_numpy(edge_programs(), isa, tmp_path)
+
+
+def test_the_surface_of_an_ellipsoid_equals_numpy(isa):
+    model = model_of(datapath := with_ellipsoids(19, 3, 6))
+    codes = near_the_surface(datapath)
+    found = LibraryBuild(datapath, model.scaling, isa).compile().run(codes / ONE)
+    assert not found.differs_from(datapath.run(codes)).any()
 
 
 @many_programs(examples=3, size=8)

@@ -1,9 +1,10 @@
-"""Fits the gate: for each class, the box outside which a kernel is unknown."""
+"""Fits the gate: for each class, the box and the ellipsoid outside which a kernel is unknown."""
 
 import numpy as np
 from scipy.stats import binom
 
 from grainsort.arrays import Floats, Ints
+from grainsort.models.ellipsoids import fit_ellipsoids, held_out_distances
 from grainsort.models.folds import splits
 from grainsort.program import Gate
 from grainsort.program.scaling import ONE
@@ -17,28 +18,52 @@ _LEAST_FACTOR = 3.0
 _NARROWEST = 0.005 * ONE
 _FARTHEST = 3 * ONE  # one whole range beyond the model's own
 _FEW_ROWS = 50  # these understate the range itself, so their boxes may reach twice as far
+# With more features or fewer rows, an ellipsoid's axes would be mostly noise.
+_MOST_FEATURES, _ROWS_FOR_ELLIPSOIDS, _ROWS_A_FEATURE = 40, 100, 8
+_EDGE = 0.99  # the share of rows at which a box and an ellipsoid are compared
+_TIGHTER = 0.85  # an ellipsoid finds more strangers for each known kernel that it loses
 
 
 def fit_gate(
-    codes: Ints, best: Ints, n_classes: int, groups: Ints, seed: int = 0, aim: float = AIM
+    codes: Ints,
+    best: Ints,
+    n_classes: int,
+    groups: Ints,
+    seed: int = 0,
+    aim: float = AIM,
+    *,
+    boxes_only: bool = False,
 ) -> Gate:
-    """Boxes around the rows that the model gives to each class (`best`), grown by one factor.
+    """A box and an ellipsoid around the rows that the model gives to each class (`best`).
 
-    The factor is set on rows held out from the boxes, group by group, so it allows for few rows,
+    All grow by one factor. It is set on held-out rows, group by group, so it allows for few rows,
     many features and differences between scans. The tolerance is 0: one wild value is enough.
     """
     farthest = _FARTHEST if len(codes) >= _FEW_ROWS else 2 * _FARTHEST
-    needed = [np.full(1, _LEAST_FACTOR)]
+    is_tame = np.abs(codes).max(axis=1) <= farthest
+    n_features = codes.shape[1]
+    boxes_only |= not 2 <= n_features <= _MOST_FEATURES
+    boxes_only |= is_tame.sum() < max(_ROWS_FOR_ELLIPSOIDS, _ROWS_A_FEATURE * n_features)
+    growths, distances = [np.full(1, _LEAST_FACTOR)], [np.zeros(1)]
     for train, test in splits(best, groups, 10, seed):
-        middle, below, above = _class_spreads(codes[train], best[train], n_classes)[:, best[test]]
-        offsets = codes[test] - middle
-        growth = np.maximum(-offsets / below, offsets / above).max(axis=1)
-        needed.append(growth[np.abs(codes[test]).max(axis=1) <= farthest])
-    factor = _tolerance_limit(np.concatenate(needed), aim)
+        tested, learnt = test[is_tame[test]], train[is_tame[train]]
+        middle, below, above = _class_spreads(codes[train], best[train], n_classes)[:, best[tested]]
+        offsets = codes[tested] - middle
+        growths.append(np.maximum(-offsets / below, offsets / above).max(axis=1))
+        boxes_only |= not len(learnt)
+        if not boxes_only:
+            distances.append(held_out_distances(codes, best, n_classes, learnt, tested, seed))
+    growth, distance, ellipsoids = np.concatenate(growths), np.concatenate(distances), None
+    if boxes_only or not (usual := np.quantile(distance, _EDGE)):
+        factor = _tolerance_limit(growth, aim)
+    else:
+        ratio = _TIGHTER * usual / max(np.quantile(growth, _EDGE), 1)
+        factor = _tolerance_limit(np.maximum(growth, distance / ratio), aim)
+        ellipsoids = fit_ellipsoids(codes[is_tame], best[is_tame], n_classes, factor * ratio, seed)
     middle, below, above = _class_spreads(codes, best, n_classes)
     low = np.clip(np.floor(middle - factor * below), -farthest, farthest)
     high = np.clip(np.ceil(middle + factor * above), -farthest, farthest)
-    return Gate(low.astype(np.int64), high.astype(np.int64))
+    return Gate(low.astype(np.int64), high.astype(np.int64), ellipsoids=ellipsoids)
 
 
 def _class_spreads(codes: Ints, best: Ints, n_classes: int) -> Floats:

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from cattrs import Converter
+from cattrs.gen import make_dict_unstructure_fn, override
 from cattrs.strategies import configure_tagged_union
 
 from grainsort.arrays import Floats, Ints
+from grainsort.program.gate import Gate
 from grainsort.program.operations import Operation
 
 converter = Converter(forbid_extra_keys=True, detailed_validation=False)
@@ -48,3 +50,7 @@ for _kind in (int, float, str, bool):
 converter.register_structure_hook(bytes, lambda text, _: base64.b64decode(text, validate=True))
 converter.register_unstructure_hook(bytes, lambda content: base64.b64encode(content).decode())
 tag_by_kind(Operation)
+# A gate of boxes alone has no such key, so a version 1 model keeps its hash.
+converter.register_unstructure_hook(
+    Gate, make_dict_unstructure_fn(Gate, converter, ellipsoids=override(omit_if_default=True))
+)

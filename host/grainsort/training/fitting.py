@@ -56,7 +56,8 @@ def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
             quantised, frontier = shrink(plan, rows, learnt, quantised)
         program = quantised.program
         best = program.scores(program.inputs_of(codes)).argmax(axis=1)
-        gate = fit_gate(codes, best, program.n_classes, rows.groups, seed, aim)
+        small = bool(plan.options.optimise)  # ellipsoids would outweigh the core
+        gate = fit_gate(codes, best, program.n_classes, rows.groups, seed, aim, boxes_only=small)
     return Fitted(learnt, quantised, Datapath(program, gate), frontier)
 
 

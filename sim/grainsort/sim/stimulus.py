@@ -4,11 +4,12 @@ import numpy as np
 
 from grainsort.arrays import Ints
 from grainsort.program import Datapath, Dense, Lookup, Program
-from grainsort.program.scaling import CODE_MAX, CODE_MIN, ONE
+from grainsort.program.scaling import CODE_BITS, CODE_MAX, CODE_MIN, ONE
 
 DEFAULT_VECTORS = 1000
 _MOST_FOR_TABLES = 2000
 _CANDIDATES = 20_000
+_RAYS = 200
 
 
 def stimulus(datapath: Datapath, real: Ints, count: int | None, seed: int) -> Ints:
@@ -19,7 +20,8 @@ def stimulus(datapath: Datapath, real: Ints, count: int | None, seed: int) -> In
     count = count or DEFAULT_VECTORS + len(for_tables)
     for_tables = for_tables[: max(count // 2, count - DEFAULT_VECTORS)]
     share = (count - len(for_tables)) // 4
-    kinds = (real, _extremes(program), _gate_edges(datapath, rng))
+    edges = np.concatenate([_gate_edges(datapath, rng), _ellipsoid_edges(datapath, rng)])
+    kinds = (real, _extremes(program), edges)
     chosen = np.concatenate([for_tables, *(rng.permutation(rows)[:share] for rows in kinds)])
     noise = _noise(count - len(chosen), program.n_inputs, rng)
     return rng.permutation(np.concatenate([chosen, noise]))
@@ -57,6 +59,21 @@ def _gate_edges(datapath: Datapath, rng: np.random.Generator) -> Ints:
                 row[feature] = code
                 rows.append(row)
     return np.clip(rows, CODE_MIN, CODE_MAX)
+
+
+def _ellipsoid_edges(datapath: Datapath, rng: np.random.Generator) -> Ints:
+    """On rays from each class's centre, the last row inside its ellipsoid and the first outside."""
+    gate = datapath.gate
+    if not gate.ellipsoids:
+        return gate.low[:0]
+    classes = np.arange(max(_RAYS, len(gate.low))) % len(gate.low)
+    inner = gate.ellipsoids.centres[classes]
+    outer = rng.integers(gate.low[classes], gate.high[classes], endpoint=True)
+    for _ in range(CODE_BITS):
+        middle = (inner + outer) // 2
+        outside = gate.ellipsoids.outside(middle, classes)[:, None]
+        inner, outer = np.where(outside, inner, middle), np.where(outside, middle, outer)
+    return np.concatenate([inner, outer])
 
 
 def _candidates(program: Program, rng: np.random.Generator) -> Ints:

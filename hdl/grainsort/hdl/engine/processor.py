@@ -55,6 +55,8 @@ class EngineProcessor(wiring.Component):
             *zip(lanes.weights, store.weights, strict=True),
             (gate.codes, sequencer.codes[1]),
             (gate.boxes, store.boxes),
+            (gate.centres, store.centres),
+            (gate.axes, store.axes),
             (writer.scores, ranking.scores),
             (writer.o, wiring.flipped(self.o)),
         ):
@@ -64,13 +66,14 @@ class EngineProcessor(wiring.Component):
         begun, doubtful = Signal(), Signal()
         m.d.sync += begun.eq(begun | fires(self.i))
         m.d.sync += doubtful.eq((begun & doubtful) | ~store.healthy)
+        m.d.sync += writer.start.eq(sequencer.finished)
         m.d.comb += [a.eq(b) for a, b in zip(elements.sums, lanes.sums, strict=True)]
         m.d.comb += [
             ranking.score.eq(elements.score),
             ranking.scored.eq(elements.scored),
             gate.start.eq(sequencer.finished),
             gate.box.eq(ranking.box),
-            writer.start.eq(gate.finished),
+            writer.judged.eq(gate.finished),
             writer.margin.eq(ranking.margin),
             writer.best.eq(ranking.best),
             writer.flags.eq(Cat(gate.unknown | doubtful, gate.saturated)),

@@ -36,6 +36,8 @@ class ModelStore(wiring.Component):
                 "limits": In(bank_reader(layout.LIMITS)),
                 "tables": In(bank_reader(layout.TABLES)),
                 "boxes": In(bank_reader(layout.BOXES)),
+                "centres": In(bank_reader(layout.CENTRES)),
+                "axes": In(bank_reader(layout.AXES)),
                 "steps": In(bank_reader(layout.STEPS)),
             }
         )
@@ -43,7 +45,8 @@ class ModelStore(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus, armed, damaged, page = self.bus, Signal(), Signal(), Signal(8)
-        ports = (*self.weights, self.biases, self.limits, self.tables, self.boxes, self.steps)
+        gate = self.boxes, self.centres, self.axes
+        ports = (*self.weights, self.biases, self.limits, self.tables, *gate, self.steps)
         words: list[Value] = []  # by page
         enables: list[Value] = []
         for bank, port in zip(layout.BANKS, ports, strict=True):

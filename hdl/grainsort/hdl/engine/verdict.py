@@ -4,12 +4,16 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from grainsort.hdl.ellipsoids import EllipsoidCheck
 from grainsort.hdl.engine.ports import MAX_WORDS, Settings, bank_reader, read, reader, serve_reader
 from grainsort.hdl.registers import packed
+from grainsort.hdl.staging import delayed
 from grainsort.hdl.streams import Beats, fires
+from grainsort.program.ellipsoids import MAX_AXES
 from grainsort.program.program import MAX_CLASSES, MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS, RANGE_BITS
-from grainsort.spec.engine.layout import BOXES, MAX_FEATURES
+from grainsort.spec.ellipsoids import WEIGHT_CYCLES
+from grainsort.spec.engine.layout import AXES, BOXES, CENTRES, MAX_FEATURES
 from grainsort.spec.records import HEADER
 
 _Codes = data.ArrayLayout(signed(CODE_BITS), 2)
@@ -49,7 +53,10 @@ class Ranking(wiring.Component):
 
 
 class LoadedGate(wiring.Component):
-    """From `start`, checks two codes a cycle against `box`; then holds `finished` until reset."""
+    """From `start`, checks two codes a cycle against the box and the ellipsoid from row `box` on.
+
+    Then it holds `finished` until reset.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -59,6 +66,8 @@ class LoadedGate(wiring.Component):
                 "box": In(range(BOXES.rows)),
                 "codes": Out(reader(MAX_WORDS, 32)),
                 "boxes": Out(bank_reader(BOXES)),
+                "centres": Out(bank_reader(CENTRES)),
+                "axes": Out(bank_reader(AXES)),
                 "finished": Out(1),
                 "unknown": Out(1),
                 "saturated": Out(1),
@@ -85,14 +94,31 @@ class LoadedGate(wiring.Component):
             even, odd = (top.any() & ~top.all() for top in tops)
             with m.If(even | (odd & (reading | ~settings.features[0]))):
                 m.d.sync += self.saturated.eq(1)
-        with m.If(started & ~more & ~reading & ~fetched):
-            m.d.sync += self.finished.eq(1)
-        m.d.comb += self.unknown.eq(misses > settings.tolerance)
+
+        m.submodules.ellipsoid = ellipsoid = EllipsoidCheck(MAX_AXES, MAX_FEATURES)
+        later = (delayed(m, value, WEIGHT_CYCLES, reset=True) for value in (row, reading))
+        m.d.comb += [
+            ellipsoid.codes.eq(codes),
+            ellipsoid.centres.eq(read(m, self.centres, row, reading)),
+            ellipsoid.weights.eq(read(m, self.axes, *later)),
+            ellipsoid.valid.eq(fetched),
+            ellipsoid.end.eq(~reading),
+        ]
+        done, far = Signal(), Signal()
+        with m.If(ellipsoid.done | (started & (settings.words == 0))):
+            m.d.sync += [done.eq(1), far.eq(ellipsoid.outside)]
+        m.d.comb += self.finished.eq(done | ellipsoid.done)
+        m.d.comb += self.unknown.eq(
+            (misses > settings.tolerance) | Mux(done, far, ellipsoid.outside)
+        )
         return m
 
 
 class Writer(wiring.Component):
-    """From `start`, sends one record with no gap; then holds `finished` until reset."""
+    """From `start`, sends one record; then holds `finished` until reset.
+
+    The last word waits until the kernel is `judged`, since it holds the flags.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -102,6 +128,7 @@ class Writer(wiring.Component):
                 "scores": Out(reader(MAX_CLASSES, MAX_SCORE_BITS)),
                 "margin": In(MAX_SCORE_BITS),
                 "best": In(HEADER["best"]),
+                "judged": In(1),
                 "flags": In(2),
                 "last": In(1),
                 "o": Out(Beats),
@@ -113,14 +140,14 @@ class Writer(wiring.Component):
         m = Module()
         index, beat = Signal(range(MAX_CLASSES + 1)), self.o.payload
         tail, in_tail, end = Signal(32), Signal(), Signal()
-        moving = self.start & ~end & (~self.o.valid | self.o.ready)
+        moving = self.start & ~end & (~self.o.valid | self.o.ready) & (~in_tail | self.judged)
         score = read(m, self.scores, index, moving)
+        with m.If(fires(self.o)):
+            m.d.sync += [self.o.valid.eq(0), self.finished.eq(end)]
         with m.If(moving):
             m.d.sync += [self.o.valid.eq(1), index.eq(index + 1), end.eq(in_tail)]
             m.d.sync += in_tail.eq(in_tail | (index >= self.settings.classes))
             header = packed(HEADER, best=self.best, flags=self.flags)
             m.d.sync += tail.eq(Mux(in_tail, header, self.margin))
-        with m.If(fires(self.o) & end):
-            m.d.sync += [self.o.valid.eq(0), self.finished.eq(1)]
         m.d.comb += beat.eq(Cat(Mux(in_tail, tail, score), end, end & self.last))
         return m

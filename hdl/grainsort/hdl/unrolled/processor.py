@@ -3,6 +3,7 @@
 from amaranth import Cat, Const, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 
+from grainsort.hdl.ellipsoids import ConstantEllipsoids
 from grainsort.hdl.gate import ConstantGate
 from grainsort.hdl.records import RecordWriter
 from grainsort.hdl.registers import readable
@@ -47,16 +48,28 @@ class UnrolledProcessor(wiring.Component):
 
     def _stages(self) -> Module:
         m = Module()
-        program = self._datapath.program
+        program, ellipsoids = self._datapath.program, self._datapath.gate.ellipsoids
         m.submodules.core = core = self.core
         m.submodules.gate = gate = ConstantGate(self._datapath.gate)
         m.submodules.writer = writer = RecordWriter(program.n_classes, program.bounds[-1].bits)
         # The slice gives the core's enable, which fans out widely, a whole cycle.
         m.submodules.scored = scored = Slice(core.o.payload.shape())
-        m.submodules.checked = checked = Fifo(gate.o.payload.shape(), depth=8)
+        m.submodules.checked = checked = Fifo(gate.o.payload.shape(), depth=16 if ellipsoids else 8)
 
         codes = Signal(32 * kernel_words(program.n_inputs), reset_less=True)
         room = ~core.i.valid | core.i.ready
+        results = scored.o
+        outside: Value = Const(0)
+        if ellipsoids:
+            m.submodules.ellipsoids = stage = ConstantEllipsoids(
+                ellipsoids, scored.o.payload.shape(), wait=core.latency + 2
+            )
+            wiring.connect(m, scored.o, stage.i)
+            m.d.comb += [
+                stage.codes.valid.eq(fires(self.i)),
+                stage.codes.payload.eq(self.i.payload),
+            ]
+            room, results, outside = room & stage.codes.ready, stage.o, stage.outside
         m.d.comb += [
             self.i.ready.eq(room & gate.i.ready),
             gate.i.valid.eq(room & self.i.valid),
@@ -72,15 +85,15 @@ class UnrolledProcessor(wiring.Component):
 
         wiring.connect(m, core.o, scored.i)
         wiring.connect(m, gate.o, checked.i)
-        verdict, result = checked.o.payload, scored.o.payload
+        verdict, result = checked.o.payload, results.payload
         m.d.comb += [
-            writer.i.valid.eq(scored.o.valid & checked.o.valid),
-            scored.o.ready.eq(fires(writer.i)),
+            writer.i.valid.eq(results.valid & checked.o.valid),
+            results.ready.eq(fires(writer.i)),
             checked.o.ready.eq(fires(writer.i)),
             writer.i.payload.scores.eq(result.scores),
             writer.i.payload.best.eq(result.best),
             writer.i.payload.flags.eq(
-                Cat(verdict.unknown.bit_select(result.best, 1), verdict.saturated)
+                Cat(verdict.unknown.bit_select(result.best, 1) | outside, verdict.saturated)
             ),
             writer.i.payload.last.eq(verdict.last),
         ]

@@ -10,7 +10,8 @@ from grainsort.arrays import Floats, Ints
 from grainsort.backends.c.instruction_sets import PORTABLE, InstructionSet
 from grainsort.backends.c.literals import doubles, integers, strings
 from grainsort.backends.c.steps import LaneRows, step
-from grainsort.program import Datapath, Flag, Program, Scaling
+from grainsort.program import Datapath, Ellipsoids, Flag, Program, Scaling
+from grainsort.program.ellipsoids import MAX_OFFSET, RADIUS, STEP_SHIFT
 from grainsort.program.scaling import ONE, RANGE_BITS
 
 FIRMWARE_NAME = "grainsort_model"
@@ -73,6 +74,10 @@ def _constants(datapath: Datapath, scaling: Scaling, isa: InstructionSet, lanes:
         "CLASSES": program.n_classes,
         "ONE": ONE,
         "TOLERANCE": gate.tolerance,
+        "AXES": gate.ellipsoids.n_axes if gate.ellipsoids else 0,
+        "MAX_OFFSET": MAX_OFFSET,
+        "STEP_SHIFT": STEP_SHIFT,
+        "RADIUS": RADIUS,
         "UNKNOWN": Flag.UNKNOWN,
         "SATURATED": Flag.SATURATED,
     }
@@ -86,7 +91,20 @@ def _constants(datapath: Datapath, scaling: Scaling, isa: InstructionSet, lanes:
         low, high = _grouped(low), _grouped(high)
         parts.append(doubles("gain", _gains(reach)))
     parts += [doubles("centre", centre), doubles("reach", reach)]
+    parts += _ellipsoids(gate.ellipsoids, isa) if gate.ellipsoids else []
     return "\n".join([*parts, integers("box_low", low), integers("box_high", high)])
+
+
+def _ellipsoids(ellipsoids: Ellipsoids, isa: InstructionSet) -> list[str]:
+    arrays = {"axis_centre": ellipsoids.centres, "axis_shift": ellipsoids.shifts}
+    weights = ellipsoids.weights
+    if isa.has_shuffles:  # features_avx2.c says why
+        spare = (0, 0), (0, -weights.shape[1] % 16)
+        arrays["axis_gain"] = 1 << 16 - arrays.pop("axis_shift")
+        arrays = {name: np.pad(values, spare) for name, values in arrays.items()}
+        padded = np.pad(weights, (*spare, (0, 8 - ellipsoids.n_axes)))
+        weights = padded.reshape(len(weights), -1, 2, 8).transpose(0, 1, 3, 2)
+    return [integers(*named) for named in (*arrays.items(), ("axis_weights", weights))]
 
 
 def _gains(reach: Floats) -> Floats:

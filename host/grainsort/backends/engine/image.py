@@ -9,15 +9,17 @@ import numpy as np
 from grainsort.backends.engine.schedule import Schedule
 from grainsort.errors import InputError
 from grainsort.program import Datapath, Gate
+from grainsort.program.ellipsoids import MAX_AXES
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS
+from grainsort.spec.ellipsoids import CHECK_CYCLES, centre_rows, weight_rows
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import CAPACITY, EngineRegister, capacity_of
-from grainsort.spec.records import SUMMARY, kernel_words, paired_limits
+from grainsort.spec.records import kernel_words, paired_limits
 
 Write = tuple[int, int]  # a register's offset and its value
 
-_HANDOVER_CYCLES = 7  # between the shell, the schedule, the gate and the writer
+_HANDOVER_CYCLES = 6  # between the shell, the schedule and the writer
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def image_of(datapath: Datapath) -> Image:
         for page in bank.pages
         if rows
     }
-    busy = schedule.length + words + program.n_classes + SUMMARY.words
+    busy = schedule.length + max(words + CHECK_CYCLES, program.n_classes)  # gate beside scores
     cycles = Cycles(latency=busy + _HANDOVER_CYCLES, interval=busy + _HANDOVER_CYCLES)
     return Image(needs, [(r.value, int(value)) for r, value in settings.items()], pages, cycles)
 
@@ -108,6 +110,9 @@ def _contents(schedule: Schedule, gate: Gate) -> dict[layout.Bank, dict[int, int
         for lane, bank in enumerate(layout.WEIGHTS)
     }
     boxes = np.stack(paired_limits(gate), axis=2).reshape(-1, 4).tolist()
+    centres = axes = [0] * len(boxes)
+    if gate.ellipsoids:
+        centres, axes = centre_rows(gate.ellipsoids), weight_rows(gate.ellipsoids, MAX_AXES)
     return contents | {
         layout.BIASES: dict(enumerate(schedule.biases)),
         layout.LIMITS: {
@@ -115,6 +120,8 @@ def _contents(schedule: Schedule, gate: Gate) -> dict[layout.Bank, dict[int, int
         },
         layout.TABLES: dict(enumerate(schedule.entries)),
         layout.BOXES: {row: _packed(box, CODE_BITS) for row, box in enumerate(boxes)},
+        layout.CENTRES: dict(enumerate(centres)),
+        layout.AXES: dict(enumerate(axes)),
         layout.STEPS: {
             k: layout.STEP_WORD.pack(**schedule.steps[k]) for k in range(schedule.length)
         },

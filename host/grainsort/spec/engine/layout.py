@@ -3,12 +3,14 @@
 import enum
 from dataclasses import dataclass
 
+from grainsort.program.ellipsoids import MAX_AXES
 from grainsort.program.operations import MAX_VALUE_BITS
 from grainsort.program.program import MAX_SCORE_BITS
 from grainsort.program.scaling import CODE_BITS
+from grainsort.spec.ellipsoids import CENTRE_FIELDS, weight_fields
 from grainsort.spec.fields import BitFields
 
-FORMAT = 1  # raise it with any change to this file or to the pipeline's timing
+FORMAT = 2  # raise it with any change to this file or to the pipeline's timing
 
 LANES = 20
 OPERAND_BITS = 18  # of whatever is multiplied, and of table entries
@@ -52,6 +54,9 @@ BIASES = Bank(LANES, MAX_STEPS, MAX_VALUE_BITS)
 LIMITS = Bank(BIASES.pages.stop, 256, 2 * MAX_SCORE_BITS)  # low, then high
 TABLES = Bank(LIMITS.pages.stop, 8192, OPERAND_BITS)
 BOXES = Bank(TABLES.pages.stop, 2048, 4 * CODE_BITS)  # low and high of two features, by class
+CENTRES = Bank(BOXES.pages.stop, BOXES.rows, CENTRE_FIELDS.bits)
+AXES = Bank(CENTRES.pages.stop, BOXES.rows, weight_fields(MAX_AXES).bits)
+GATE = BOXES, CENTRES, AXES
 
 
 class Origin(enum.Enum):
@@ -103,8 +108,8 @@ STEP = {
 STORE_STAGE = 10  # every step stores what leaves the element pipeline, at its own address
 STEP_WORD = BitFields({name: field.bits for name, field in STEP.items()})
 
-STEPS = Bank(BOXES.pages.stop, MAX_STEPS, STEP_WORD.bits)
-BANKS = (*WEIGHTS, BIASES, LIMITS, TABLES, BOXES, STEPS)
+STEPS = Bank(AXES.pages.stop, MAX_STEPS, STEP_WORD.bits)
+BANKS = (*WEIGHTS, BIASES, LIMITS, TABLES, *GATE, STEPS)
 
 
 @dataclass(frozen=True)
@@ -117,7 +122,7 @@ class Size:
     def rows_of(self, bank: Bank) -> int:
         if bank in (LIMITS, TABLES):
             return bank.rows
-        return self.boxes if bank == BOXES else self.steps
+        return self.boxes if bank in GATE else self.steps
 
 
 FULL = Size(MAX_STEPS, BOXES.rows)

@@ -23,7 +23,25 @@ static inline void take_inputs(const int16_t *restrict codes, int16_t (*restrict
   }
 }
 
-/* Flags a kernel that lies outside the model's range, or too far outside its best class's box. */
+#if AXES
+static inline int outside_ellipsoid(const int16_t *restrict codes, int32_t best) {
+  const int16_t *weights = axis_weights + best * FEATURES * AXES;
+  const int16_t *centres = axis_centre + best * FEATURES, *shifts = axis_shift + best * FEATURES;
+  int32_t sums[AXES] = {0}, distance = 0;
+  for (size_t k = 0; k < FEATURES; k++) {
+    int32_t offset = ((int32_t)codes[k] - centres[k]) >> shifts[k];
+    offset = MIN(MAX(offset, -MAX_OFFSET - 1), MAX_OFFSET);
+    for (size_t axis = 0; axis < AXES; axis++) sums[axis] += offset * *weights++;
+  }
+  for (size_t axis = 0; axis < AXES; axis++) {
+    const int32_t steps = MIN(MAX(sums[axis] >> STEP_SHIFT, -RADIUS - 1), RADIUS);
+    distance += steps * (steps + 1);
+  }
+  return distance >= RADIUS * RADIUS;
+}
+#endif
+
+/* Flags a kernel that lies outside the model's range, or outside its best class's gate. */
 static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[LANES],
                         const int32_t *restrict best, int16_t *restrict flags) {
   EACH_LANE {
@@ -32,6 +50,9 @@ static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[
     int32_t outside = 0;
     for (size_t k = 0; k < FEATURES; k++) outside += (own[k] < low[k]) | (own[k] > high[k]);
     flags[lane] = outside > TOLERANCE ? UNKNOWN : 0;
+#if AXES
+    flags[lane] |= outside_ellipsoid(own, best[lane]) ? UNKNOWN : 0;
+#endif
   }
   for (size_t k = 0; k < FEATURES; k++)
     EACH_LANE flags[lane] |= (rows[k][lane] < -ONE) | (rows[k][lane] >= ONE) ? SATURATED : 0;

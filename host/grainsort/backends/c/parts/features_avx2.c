@@ -93,6 +93,47 @@ static inline void take_inputs(const int16_t *restrict codes, int16_t (*restrict
   }
 }
 
+#if AXES
+/* A kernel's steps along all axes. Each class has a multiple of sixteen features, and its weights
+ * come as [pair of features][8 axes][2]. AVX2 cannot shift 16-bit lanes apart, so it multiplies. */
+static inline __m256i axis_steps(const int16_t *codes, int32_t best) {
+  enum { PADDED = (FEATURES + 15) / 16 * 16 };
+  const int16_t *weights = axis_weights + best * PADDED * 8;
+  int32_t pairs[PADDED / 2];
+  for (int k = 0; k < PADDED; k += 16) {
+    __m256i offsets = _mm256_subs_epi16(LOAD(codes + k), LOAD(axis_centre + best * PADDED + k));
+    offsets = _mm256_mulhi_epi16(offsets, LOAD(axis_gain + best * PADDED + k));
+    offsets = _mm256_max_epi16(offsets, _mm256_set1_epi16(-MAX_OFFSET - 1));
+    STORE(pairs + k / 2, _mm256_min_epi16(offsets, _mm256_set1_epi16(MAX_OFFSET)));
+  }
+  __asm__("" : "+m"(pairs)); /* a broadcast from memory is cheaper than one from a register */
+  __m256i sums = _mm256_setzero_si256();
+  for (int k = 0; k < (FEATURES + 1) / 2; k++) {
+    __m256i terms = _mm256_madd_epi16(_mm256_set1_epi32(pairs[k]), LOAD(weights + 16 * k));
+    sums = _mm256_add_epi32(sums, terms);
+  }
+  return _mm256_srai_epi32(sums, STEP_SHIFT);
+}
+
+/* A mask of the sixteen kernels that lie outside their ellipsoids. */
+static inline __m256i outside_ellipsoids(const int16_t *codes, const int32_t *best) {
+  __m256i parts[8]; /* four partial sums of kernel k, then four of kernel k + 8 */
+  for (int k = 0; k < 8; k++) {
+    __m256i steps = _mm256_packs_epi32(axis_steps(codes + k * FEATURES, best[k]),
+                                       axis_steps(codes + (k + 8) * FEATURES, best[k + 8]));
+    steps = _mm256_permute4x64_epi64(steps, 0xD8);
+    steps = _mm256_min_epi16(steps ^ _mm256_srai_epi16(steps, 15), _mm256_set1_epi16(RADIUS));
+    parts[k] = _mm256_madd_epi16(steps, _mm256_add_epi16(steps, _mm256_set1_epi16(1)));
+  }
+  const __m256i ones = _mm256_set1_epi16(1);
+  for (int count = 4; count > 1; count /= 2)
+    for (int k = 0; k < count; k++)
+      parts[k] = _mm256_madd_epi16(_mm256_packs_epi32(parts[2 * k], parts[2 * k + 1]), ones);
+  __m256i distances = _mm256_packs_epi32(parts[0], parts[1]);
+  return _mm256_cmpgt_epi16(distances, _mm256_set1_epi16(RADIUS * RADIUS - 1));
+}
+#endif
+
 /* The boxes come as [group][feature][8 classes], so that one shuffle fetches sixteen limits. */
 static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[LANES],
                         const int32_t *restrict best, int16_t *restrict flags) {
@@ -118,6 +159,9 @@ static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[
       outside |= count & _mm256_cmpeq_epi16(groups, _mm256_set1_epi16(group));
     }
     __m256i unknown = _mm256_cmpgt_epi16(outside, _mm256_set1_epi16(TOLERANCE));
+#if AXES
+    unknown |= outside_ellipsoids(codes + lane * FEATURES, best + lane);
+#endif
     __m256i excess = offsets & _mm256_set1_epi16(-2 * ONE);
     __m256i saturated = ~_mm256_cmpeq_epi16(excess, _mm256_setzero_si256());
     STORE(flags + lane,
