@@ -15,7 +15,7 @@ import numpy as np
 
 from grainsort.commands.train import TrainOptions, train
 from grainsort.hdl.design import Design
-from grainsort.hdl.flow.synthesis import NO_DSPS, synthesise
+from grainsort.hdl.flow.synthesis import ROUTABLE, synthesise
 from grainsort.runtime import Model
 from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.records import Records
@@ -95,7 +95,7 @@ def area(args):
     with tempfile.TemporaryDirectory() as folder:
         design = Design.of(datapath, args.core, line=LineBuild())
         Path(folder, "line.v").write_text(design.verilog(design.top))
-        cells = NO_DSPS if design.datapath else ""
+        cells = ROUTABLE if design.datapath else ""
         print(synthesise(Path(folder), ["line.v"], design.top, cells))
 
 

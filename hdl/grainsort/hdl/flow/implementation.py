@@ -9,7 +9,7 @@ from typing import Any
 
 from grainsort.hdl.flow import routing
 from grainsort.hdl.flow.bitstream import route_soundly, safe_clock, write_bitstream
-from grainsort.hdl.flow.synthesis import LOGIC_ONLY, NO_DSPS, synthesise
+from grainsort.hdl.flow.synthesis import LOGIC_ONLY, ROUTABLE, synthesise
 from grainsort.hdl.ps7 import TOP_MODULE
 from grainsort.progress import track
 from grainsort.spec.boards import BoardSpec
@@ -29,7 +29,7 @@ def implement(
     """
     nextpnr = routing.Nextpnr(board)
     gets_bitstream = top == TOP_MODULE and not dsps
-    cells = "" if dsps else LOGIC_ONLY if gets_bitstream else NO_DSPS
+    cells = "" if dsps else LOGIC_ONLY if gets_bitstream else ROUTABLE
     with tempfile.TemporaryDirectory() as scratch:
         folder, steps = Path(scratch), track(range(2), "Synthesis, place and route", 2)
         next(steps)
@@ -39,7 +39,8 @@ def implement(
         if gets_bitstream:
             fmax = route_soundly(nextpnr, folder)
         else:
-            fmax = nextpnr.estimate(folder, top, routed=not dsps)
+            options = routing.PLACE_ONLY if dsps else routing.LARGE_DESIGN
+            fmax = nextpnr.estimate(folder, top, *options)
         entries: dict[str, Any] = {
             "toolchain": "open",
             "part": board.part,

@@ -13,6 +13,8 @@ from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder, run_tool
 
 LOG = "nextpnr.log"
+PLACE_ONLY = ("--no-route",)  # its figure has been 0.5 to 0.6 of the routed one
+LARGE_DESIGN = ("--placer", "static")  # needs a third less wire for a line than the default
 # Every port faces a register, in a chain from the PS7 and back, so no logic can be dropped.
 _BENCH = """
 module bench;
@@ -71,9 +73,7 @@ class Nextpnr:
         )
         return min(map(float, dict(found).values()))
 
-    def estimate(self, folder: Path, top: str, *, routed: bool = True) -> float:
-        """Before routing, the figure has been 0.5 to 0.6 of the routed one."""
-        options = [] if routed else ["--no-route"]
+    def estimate(self, folder: Path, top: str, *options: str) -> float:
         return self.run(folder, *options, netlist=_between_registers(folder, top))
 
 

@@ -66,14 +66,13 @@ class LabellerStage(wiring.Component):
         m.d.comb += [read.addr.eq(reading.slot), write.addr.eq(delayed(m, reading.slot, 2))]
         m.d.comb += [write.en.eq(store), self.o.valid.eq(emit)]
         terms, kept = self._terms(m), read.data
-        at_limit = kept.height == MAX_HEIGHT
-        m.d.sync += self.blocked.eq(load & at_limit)
         for name, width in SUMS.items():
             addend = Signal(width, reset_less=True, name=f"{name}_addend")
             total = Signal(width, reset_less=True, name=f"{name}_total")
             taken = Mux(take, kept[name], 0)
             if name == "height":
-                m.d.sync += addend.eq(taken + (load & ~at_limit))
+                m.d.sync += Cat(addend, self.blocked).eq(taken + load)
+                addend = addend | self.blocked.replicate(width)  # it stops at MAX_HEIGHT
             elif name in _AGEING:
                 m.d.sync += addend.eq(taken + Mux(load, kept[_AGEING[name]], 0))
             elif name in BOX:  # memory's answer comes late, so it is compared first
