@@ -28,7 +28,7 @@ def machine_of(kernels, *objects):
     zeros = np.zeros((len(left), len(SETTINGS.model.features)), np.int64)
     results = Results(zeros[:, 0], zeros[:, :3], zeros[:, 0], flags)
     place = bottom - 1, left, right - 1, bottom - top, (right - left) * (bottom - top)
-    records = Records(results, *place, zeros, eject > 0, eject < 0)
+    records = Records(results, *place, zeros, eject > 0, eject < 0, 0 * eject)
     machine = Machine(TwinLine(SETTINGS), {"bad"})
     last = Totals(SETTINGS).snapshot(State(lines=1000), running=False)
     machine(BeltChunk(0, np.zeros((1, 128, 3), np.uint8), tuple(kernels)), records, last)

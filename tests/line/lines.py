@@ -25,16 +25,17 @@ TWIN_FAULTS = Fault.BLOCKED | Fault.REJECT_RATE | Fault.LIGHT
 def line_model():
     """Takes every feature, out of order and so finely scaled that one wrong bit shows."""
     rng = np.random.default_rng(0)
-    order = rng.permutation(len(NAMES))[:-1]
-    centre = np.array([3000, 60, 30, 2000, 150, 150, 150, *[0.1] * 15])[order]
-    reach = np.array([4000, 100, 60, 1000, 16, 16, 16, *[0.12] * 15])[order]
+    order = rng.permutation(len(NAMES))
+    order = order[order != NAMES.index("grey_bin_09")]  # so a plain grey of 141 passes the gate
+    centre = np.array([3000, 60, 30, 2000, 500, 150, 150, 150, *[0.1] * 15, 1.5])[order]
+    reach = np.array([4000, 100, 60, 1000, 600, 16, 16, 16, *[0.12] * 15, 2])[order]
     weights = ints(rng.integers(-1, 2, (len(order), 3)))
     program = Program(ints([6] * len(order)), (Dense(weights, ints([0, 0, 0])),))
     gate = Gate(*(ints(np.full((3, len(order)), limit)) for limit in (-20_000, 20_000)))
     return replace(
         model_of(Datapath(program, gate)),
         features=tuple(NAMES[k] for k in order),
-        imaging=Imaging(("stream", "histogram")),
+        imaging=Imaging(("stream", "histogram", "spots")),
         scaling=Scaling(centre, reach),
     )
 

@@ -48,13 +48,13 @@ def ellipse(angle):
 def test_features_are_the_true_ones_at_any_angle(angle):
     mask = ellipse(angle)
     rgb = painted(mask)
-    area, length, width, variance, *rest = in_units(raw_features(sums_of(rgb, mask)))[0]
+    area, length, width, variance, _, *rest, _ = in_units(raw_features(sums_of(rgb, mask)))[0]
     assert area == mask.sum()
     assert (length, width) == pytest.approx((120, 40), rel=0.01)
     assert variance == pytest.approx((rgb[mask] @ [0.299, 0.587, 0.114]).var(), rel=0.01)
     assert rest[:3] == pytest.approx(rgb[mask].mean(axis=0), abs=1 / 256)
     assert sum(rest[3:]) == pytest.approx(1, abs=0.001)
-    assert NAMES[7:] == histogram.NAMES
+    assert NAMES[8:-1] == histogram.NAMES
 
 
 def test_position_mirroring_and_quarter_turns_change_no_bit():

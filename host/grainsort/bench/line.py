@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bytes
-from grainsort.bench.line_baselines import Measure, in_c, in_opencv
+from grainsort.bench.line_baselines import MEASURED, Measure, in_c, in_opencv
 from grainsort.bench.rows import PIXELS, Row, Timings
 from grainsort.bench.timing import Method, Stopwatch
 from grainsort.errors import InputError, ToolError
@@ -52,14 +52,16 @@ def line_timings(
     found.notes.append(
         f"{PIXELS.capitalize()} is a synthetic strip of {LineBuild.width:,} by {len(rgb)} pixels, "
         "whose kernels lie apart. The CPU gets it whole and uses a grey threshold. It corrects no "
-        "flat field, parts no kernels and times no valve. "
+        "flat field, parts no kernels, counts no spots and times no valve. "
         f"Million pixels a second: {'; '.join(rates)}."
     )
     return found
 
 
 def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Timings:
-    found, device, columns = Timings(), CpuDevice(settings.model), settings.scales.features
+    found, device = Timings(), CpuDevice(settings.model)
+    # The CPU is spared the spot features: any column stands in for them.
+    columns = [MEASURED.index(name) if name in MEASURED else 0 for name in settings.model.features]
     try:
         device.compile()
         baselines: dict[str, Measure] = {"OpenCV, then C": in_opencv, "native C, one pass": in_c()}

@@ -14,9 +14,10 @@ from grainsort.errors import ToolError
 from grainsort.spec.line.features import BINS
 from grainsort.tools import cache_folder, find_compiler, run_tool
 from grainsort.vision.stream.detection import THRESHOLD, Detection
-from grainsort.vision.stream.features import NAMES
+from grainsort.vision.stream.features import NAMES, SPOT_NAMES
 
 Measure = Callable[[Bytes, Detection], Floats]
+MEASURED = tuple(name for name in NAMES if name not in SPOT_NAMES)
 _LABELS = 1 << 14
 
 
@@ -36,7 +37,7 @@ def in_opencv(rgb: Bytes, detection: Detection) -> Floats:
             variance = cv2.meanStdDev(grey[window], mask=own)[1][0, 0] ** 2
             shares = cv2.calcHist([grey[window]], [0], own, [BINS], [0, 256]).ravel() / area
             rows.append([area, *axes, variance, *cv2.mean(rgb[window], own)[:3], *shares.tolist()])
-    return np.reshape(rows, (-1, len(NAMES)))
+    return np.reshape(rows, (-1, len(MEASURED)))
 
 
 def in_c() -> Measure:
@@ -47,7 +48,7 @@ def in_c() -> Measure:
         compiler = find_compiler("CC", "gcc", "clang", "cc")
         run_tool([*compiler, *flags, str(source), "-o", "line.so", "-lm"], Path(folder))
         function = ctypes.CDLL(str(Path(folder) / "line.so")).measure
-    features = np.empty((_LABELS, len(NAMES)))
+    features = np.empty((_LABELS, len(MEASURED)))
 
     def measure(rgb: Bytes, detection: Detection) -> Floats:
         rgb, limits = np.ascontiguousarray(rgb), (THRESHOLD, detection.smallest)

@@ -35,8 +35,8 @@ class VerdictOptions(CommandOptions):
         tuple[str, ...], Option("A class to eject, or speck. Once for each.", "CLASS")
     ] = ()
     keep: Annotated[
-        tuple[Literal["unknown", "clump", "border", "doubtful"], ...],
-        Option("Do not eject these.", default="all four are ejected"),
+        tuple[Literal["unknown", "clump", "border", "doubtful", "spotted"], ...],
+        Option("Do not eject these.", default="all five are ejected"),
     ] = ()
     confidence: Annotated[
         float, Option("From 0.5 to 1. A kernel whose class is less certain is doubtful.")

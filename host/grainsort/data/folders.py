@@ -13,6 +13,7 @@ from grainsort.data.samples import Samples
 from grainsort.data.scale import with_checked_scales
 from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
 from grainsort.errors import InputError
+from grainsort.spec.line.spots import SPOT_PIXELS
 from grainsort.vision.features import feature_names
 from grainsort.vision.fingerprints import fingerprint, packed
 from grainsort.vision.imaging import Imaging
@@ -22,6 +23,7 @@ from grainsort.vision.pictures import read_header, read_picture
 from grainsort.vision.portrait import shows_a_leaf
 from grainsort.vision.problems import report_problems
 from grainsort.vision.stream.learning.product import LearntProduct, is_for_the_line, learn_product
+from grainsort.vision.stream.learning.spots import spot_limit
 
 
 def find_pictures(*paths: Path | str, warnings: list[str] | None = None) -> list[Path]:
@@ -95,11 +97,24 @@ def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | No
             "see what is found with: grainsort measure --annotate"
         )
     if imaging.detection:
+        imaging = (samples := with_spot_limit(samples)).imaging or imaging
         prints = packed(fingerprint(read_picture(path).rgb) for path in label_of)
         samples = replace(samples, fingerprints=prints)
     present = [split for split in (VAL, TEST) if split in pictures.splits.values()]
     held_out = {split: _whole_kernels(pictures, split, imaging, dpi) for split in present}
     return replace(samples, held_out=held_out, warnings=(*pictures.warnings, *samples.warnings))
+
+
+def with_spot_limit(samples: Samples) -> Samples:
+    """With the limit that these kernels keep, in their pictures and on composed belts."""
+    imaging = samples.imaging
+    if not (imaging and imaging.detection and (tables := imaging.detection.spots)):
+        return samples
+    column = samples.names.index(SPOT_PIXELS)
+    views = np.empty(0) if samples.views is None else samples.views[..., column]
+    tables = replace(tables, most=spot_limit(samples.features[:, column], views[~np.isnan(views)]))
+    detection = replace(imaging.detection, spots=tables)
+    return replace(samples, imaging=replace(imaging, detection=detection))
 
 
 def measure_for_scoring(pictures: PictureSet, imaging: Imaging, dpi: float | None) -> Samples:

@@ -26,6 +26,7 @@ from grainsort.data.table import Column, Table, read_table
 from grainsort.data.table_format import TableFormat
 from grainsort.data.table_samples import model_samples, training_samples
 from grainsort.errors import InputError
+from grainsort.spec.line.spots import SPOT_PIXELS
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.suffixes import is_picture
 
@@ -124,12 +125,13 @@ def load_for_model(
             return scored(listed_pictures(table, files, label, None), imaging)
         if imaging and check_scales and (roles.status_column(table) or table.named("dpi")):
             check_measured_table(table, imaging, dpi)
-        samples = model_samples(table, names, labelled, label)
+        counted = [SPOT_PIXELS] if spots and table.named(SPOT_PIXELS) else []
+        samples = model_samples(table, [*dict.fromkeys([*names, *counted])], labelled, label)
         if samples.splits is not None:
             samples = samples.take(samples.splits == split_to_score(set(samples.splits)))
         return _whole_kernels(samples) if labelled else samples
 
-    parts = []
+    parts, spots = [], imaging and imaging.detection and imaging.detection.spots
     for are_pictures, run in groupby(map(Path, paths), _holds_pictures):
         group = list(run)
         if not are_pictures:
@@ -143,6 +145,8 @@ def load_for_model(
             parts += [scored(_class_folders(path, label), imaging) for path in group]
         else:
             parts.append(unlabelled(group, imaging))
+    if spots:
+        parts = [_with_spotted(part, spots.most) for part in parts]
     return _joined([_only(part, names) for part in parts])
 
 
@@ -200,6 +204,12 @@ def _splits_apart(path: Path, table_rows: Samples) -> Samples:
     return replace(samples.take(samples.splits == TRAIN), held_out=held_out)
 
 
+def _with_spotted(samples: Samples, most: int) -> Samples:
+    if SPOT_PIXELS not in samples.names:
+        return replace(samples, spotted=np.zeros(len(samples), bool))
+    return replace(samples, spotted=samples.features[:, samples.names.index(SPOT_PIXELS)] > most)
+
+
 def _only(samples: Samples, names: Sequence[str]) -> Samples:
     if samples.names == tuple(names):
         return samples
@@ -221,7 +231,9 @@ def _joined(parts: list[Samples]) -> Samples:
     if len(parts) == 1:
         return parts[0]
     labels = [part.labels for part in parts if part.labels is not None]
+    spotted = [part.spotted for part in parts if part.spotted is not None]
     return Samples(
+        spotted=np.concatenate(spotted) if spotted else None,
         features=np.concatenate([part.features for part in parts]),
         names=parts[0].names,
         sources=np.concatenate([part.sources for part in parts]),

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.vision.imaging import Imaging
 
-_FOR_EACH_ROW = ("views", "features", "sources", "items", "statuses", "labels", "groups", "splits")
+_FOR_EACH_ROW = (
+    *("views", "features", "sources", "items", "statuses"),
+    *("labels", "groups", "splits", "spotted"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,7 @@ class Samples:
     methods: frozenset[str] = frozenset()  # how they were measured, for tables from `measure`
     views: Floats | None = None  # (rows, views, features) on composed belts; NaN for none
     fingerprints: bytes = b""  # of the training pictures, if they are for the line
+    spotted: Bools | None = None  # has more spot pixels than the model allows, if that is known
 
     def __len__(self) -> int:
         return len(self.features)

@@ -188,7 +188,8 @@ def classify(
         ruler=ruler,
     )
     check_methods(listed(paths, most=3), samples.methods, model.training.table_methods)
-    results = device.run(samples.take(samples.statuses == "kernel").features)
+    whole = samples.take(samples.statuses == "kernel")
+    results = device.run(whole.features).with_unknown(whole.spotted)
     return Classified(model, samples, results, tuple(pictures), device.description)
 
 

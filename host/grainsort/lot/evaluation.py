@@ -95,7 +95,7 @@ def evaluate(
 
     if not samples.imaging and (pair := swapped_columns(model, samples.features[known])):
         raise InputError(f"{path}: {describe_swap(pair)}")
-    results = device.run(samples.features)
+    results = device.run(samples.features).with_unknown(samples.spotted)
     confusion = np.zeros((len(model.classes),) * 2, np.int64)
     np.add.at(confusion, (truth[known], results.best[known].astype(np.intp)), 1)
     warnings = list(samples.warnings)

@@ -1,7 +1,7 @@
 """The one result record of every core and device."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,9 @@ class Results:
     @property
     def saturated(self) -> Bools:
         return (self.flags & int(Flag.SATURATED)) != 0
+
+    def with_unknown(self, more: Bools | None) -> "Results":
+        return self if more is None else replace(self, flags=self.flags | more * int(Flag.UNKNOWN))
 
     def differs_from(self, other: "Results") -> Bools:
         """For each kernel, whether any bit of its record differs."""

@@ -10,11 +10,12 @@ from grainsort.arrays import Ints
 from grainsort.program import Gate
 from grainsort.program.scaling import CODE_MAX, CODE_MIN
 from grainsort.spec.fields import BitFields
+from grainsort.spec.line.spots import SPOT_BITS
 
 HEADER = BitFields(best=16, flags=16)
 SUMMARY = BitFields(margin=32, **HEADER)
 PLACE = BitFields(last_line=32, left=16, right=16, area=16, height=16)
-OUTCOME = BitFields(flags=8, eject=1, late=1)
+OUTCOME = BitFields(flags=8, eject=1, late=1, spots=SPOT_BITS)
 
 
 def kernel_words(n_features: int) -> int:

@@ -98,7 +98,8 @@ def assemble(
         used = (
             name
             for name in imaging.feature_sets
-            if name == "stream" or {*feature_names([name])} & {*names}  # it finds the outlines
+            # These find the outlines and the spots.
+            if name in ("stream", "spots") or {*feature_names([name])} & {*names}
         )
         imaging = replace(imaging, feature_sets=tuple(used))
     rows = data.rows.with_views()

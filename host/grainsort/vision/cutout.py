@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grainsort.arrays import Bytes
+from grainsort.arrays import Bytes, Ints
 
 
 @dataclass(frozen=True)
@@ -19,3 +19,4 @@ class Cutout:
     mask: Bytes
     corners: np.ndarray | None = None
     aspect: float = 1.0  # of its pixels, which only the line's features allow for
+    spot_sums: Ints | None = None  # of its spot pixels and its rarity, as the line found them

@@ -14,10 +14,12 @@ from grainsort.program.scaling import CODE_BITS
 from grainsort.spec.line.features import MEANS, SHAPES
 from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
 from grainsort.spec.line.registers import LineRegister as Line
+from grainsort.spec.line.spots import SPOT_BITS
 
+# An `unfit` object is a chip, or spotted: it is unknown, and ejected whatever the policy.
 Place = data.StructLayout(
     {"last_line": 32, "left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
-    | {"area": 16, "clump": 1, "border": 1, "chip": 1}
+    | {"area": 16, "clump": 1, "border": 1, "unfit": 1, "spots": SPOT_BITS}
 )
 _SETTLING = 3  # cycles from an object's details to its flags
 
@@ -42,6 +44,7 @@ class InputStage(wiring.Component):
                 "offset": In(Line.INPUT_OFFSET.bits),
                 "columns": In(data.StructLayout(Line.COLUMNS.fields)),
                 "least": In(Line.LEAST_KERNEL.bits),
+                "most_spots": In(Line.MOST_SPOTS.bits),
                 "largest": In(Line.LARGEST.bits),
                 "longest": In(Line.LONGEST.bits),
             }
@@ -105,13 +108,14 @@ class InputStage(wiring.Component):
             place.right.eq(details.right),
             place.height.eq(details.height),
             place.area.eq(details.area | details.area[16].replicate(16)),
+            place.spots.eq(details.spots | details.spots[SPOT_BITS].replicate(SPOT_BITS)),
         ]
         too_large = delayed(m, (place.area > self.largest) | (place.height > self.longest))
         clump = too_large | (delayed(m, (place.right - place.left)[:COLUMN_BITS]) >= self.longest)
         at_side = delayed(
             m, (place.left == self.columns.first) | (place.right == self.columns.last)
         )
-        m.d.sync += place.chip.eq(place.area < self.least)
+        m.d.sync += place.unfit.eq((place.area < self.least) | (place.spots > self.most_spots))
         m.d.sync += [place.clump.eq(clump), place.border.eq(~clump & (at_side | details.cut))]
         return place
 
@@ -126,6 +130,7 @@ class InputStage(wiring.Component):
         """Every feature is 256 times a dividend over a divisor."""
         shape, details = self.shape.payload, self.details.payload
         results = {"area": details.area[:16], **{name: shape[name] for name, _ in Shape}}
+        results["spots"] = self.place.payload.spots
         dividends = [
             *(results[each.result] for each in SHAPES),
             *(details[mean.total].shift_left(mean.fraction - 8) for mean in MEANS),

@@ -9,16 +9,19 @@ from grainsort.hdl.line.parting import Pixel
 from grainsort.hdl.staging import block_ram, delayed, multiplied
 from grainsort.spec.line.features import MEANS
 from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
+from grainsort.spec.line.spots import RARITY_BITS, REACH, SPOT_BITS
 
 # An endless strip has no origin, so d counts lines back from the current one; `pairs` sums
 # d (d - 1) / 2. Sums wrap only in objects that are clumps by their `area` or box, and are unused
-# then. Bit 16 of `area` sticks. `not_left` is inverted so that all zeros is an empty object.
+# then. `not_left` is inverted so that all zeros is an empty object.
 MOMENTS = {"area": 17, "x": 28, "xx": 40, "d": 25, "pairs": 33, "xd": 37, "grey": 24, "grey2": 32}
-TONES = {mean.total: mean.total_bits for mean in MEANS}
+TONES = {"spots": SPOT_BITS + 1} | {mean.total: mean.total_bits for mean in MEANS}
 BOX = {"not_left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
 SUMS = {**MOMENTS, **TONES, **BOX}
 # What each of these gains when the current line moves on by one.
 _AGEING = {"d": "area", "pairs": "d", "xd": "x"}
+_STICKY_BIT = {"area": 16, "spots": SPOT_BITS}  # once set, it stays set
+SpotChannels = data.StructLayout({"spots": range(REACH + 2), "rarity": RARITY_BITS})
 
 # `cut` is for an object on the strip's first or last line.
 Finished = wiring.Signature(
@@ -30,9 +33,9 @@ Finished = wiring.Signature(
 def _merged(name: str, first: Value, second: Value) -> Value:
     if name in BOX:
         return Mux(first > second, first, second)
-    if name == "area":
-        total = first[:16] + second[:16]
-        return Cat(total[:16], total[16] | first[16:].any() | second[16:].any())
+    if top := _STICKY_BIT.get(name):
+        total = first[:top] + second[:top]
+        return Cat(total[:top], total[top] | first[top:].any() | second[top:].any())
     return first + second
 
 
@@ -40,12 +43,13 @@ class LabellerStage(wiring.Component):
     """Gives each 8-connected object's sums as the line below it passes. It never stalls.
 
     `o` holds for one cycle, and objects are two cycles apart or more. `blocked` pulses while an
-    object has gone on for MAX_HEIGHT lines.
+    object has gone on for MAX_HEIGHT lines. `spots` comes LATENCY cycles after its pixel.
     """
 
     def __init__(self, columns: int) -> None:
         self._columns = columns
-        super().__init__({"i": In(Pixel), "o": Out(Finished), "blocked": Out(1)})
+        ports = {"i": In(Pixel), "spots": In(SpotChannels), "o": Out(Finished)}
+        super().__init__(ports | {"blocked": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -114,6 +118,7 @@ class LabellerStage(wiring.Component):
         grey_bin = delayed(m, (pixel.grey.shift_left(4) - pixel.grey)[8:12])
         values = {
             "area": Const(1),
+            "spots": self.spots.spots,
             "xx": delayed(m, square),
             "grey2": delayed(m, grey2, LATENCY - 1 - latency),
         }
@@ -124,6 +129,7 @@ class LabellerStage(wiring.Component):
             "green": pixel.rgb[1],
             "blue": pixel.rgb[2],
             "bin": grey_bin,
+            "rarity": self.spots.rarity,
         }
         for mean in MEANS:
             channel = channels[mean.channel]

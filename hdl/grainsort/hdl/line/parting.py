@@ -15,11 +15,12 @@ from grainsort.hdl.staging import block_ram, delayed, summed
 from grainsort.spec.line.pixels import LEVEL_BITS, MAX_WIDTH
 from grainsort.spec.line.registers import BLANKING
 from grainsort.spec.line.registers import LineRegister as Line
-from grainsort.spec.line.seams import ENTRIES, LINES_BEHIND, RADIUS, STEPS, clues
+from grainsort.spec.line.seams import LINES_BEHIND, RADIUS, STEPS, clues
 
-# `set` marks the pixel of an object.
+# `set` is for the pixel of an object, and `marked` for one that the pattern table calls a spot.
 Pixel = data.StructLayout(
     {"valid": 1, "set": 1, "ends": 1, "void": 1, "x": range(MAX_WIDTH), "rgb": Rgb, "grey": 8}
+    | {"marked": 1}
 )
 _Above = data.StructLayout(
     {
@@ -27,7 +28,8 @@ _Above = data.StructLayout(
         "colours": data.ArrayLayout(Rgb, LINES_BEHIND),
     }
 )
-_Marks = data.StructLayout({"seams": 2, "object": 1})  # of the lines above, nearest first
+# Of the lines above, nearest first.
+_Marks = data.StructLayout({"seams": 2, "object": 1, "spot": 1})
 
 
 class PartingStage(wiring.Component):
@@ -39,7 +41,8 @@ class PartingStage(wiring.Component):
 
     def __init__(self, columns: int) -> None:
         self._columns = columns
-        super().__init__({"i": In(Levelled), "o": Out(Pixel), "seams": In(entry_of(Line.SEAMS))})
+        tables = {"seams": In(entry_of(Line.SEAMS)), "patterns": In(entry_of(Line.PATTERNS))}
+        super().__init__({"i": In(Levelled), "o": Out(Pixel), **tables})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -50,9 +53,9 @@ class PartingStage(wiring.Component):
         def at(down: int, across: int) -> _Staged:
             return _Staged(window[RADIUS - down][RADIUS - across], 0)
 
-        marked, coloured, latency = self._look_up(m, clues(at, _Pipelined(m)))
+        marked, spot, coloured, latency = self._look_up(m, clues(at, _Pipelined(m)))
         moved = delayed(m, moves, 1 + latency, reset=True)
-        self._cut(m, moved, following(m, centre, latency), marked, coloured)
+        self._cut(m, moved, following(m, centre, latency), marked, spot, coloured)
         return m
 
     def _lines(self, m: Module) -> tuple[Value, data.View, list[Value]]:
@@ -83,8 +86,8 @@ class PartingStage(wiring.Component):
         levels = [Mux(is_pixel & is_real, each, 0) for each, is_real in shown]
         return moves, late, levels
 
-    def _look_up(self, m: Module, found: dict[str, "_Staged"]) -> tuple[Value, Value, int]:
-        """Whether the centre is marked, whether it is coloured, and the latency of both."""
+    def _look_up(self, m: Module, found: dict[str, "_Staged"]) -> tuple[Value, Value, Value, int]:
+        """The centre's bit of each table, whether it is coloured, and the latency of these."""
         ready, parts = max(clue.cycle for clue in found.values()), []
         for name, clue in found.items():
             steps, values = STEPS[name], range(1 << len(clue.value))
@@ -92,36 +95,52 @@ class PartingStage(wiring.Component):
                 Const(sum(v >= step for step in steps), range(len(steps) + 1)) for v in values
             ]
             parts.append(delayed(m, Value.cast(Array(reached)[clue.value]), 1 + ready - clue.cycle))
-        address, entry = Cat(reversed(parts)), self.seams.entry
-        write, read = block_ram(m, "seams", len(entry.entries), ENTRIES // len(entry.entries))
-        m.d.comb += [write.addr.eq(entry.word), write.data.eq(entry.entries)]
-        m.d.comb += [write.en.eq(self.seams.write), read.addr.eq(address[-len(entry.word) :])]
-        bit = delayed(m, address[: -len(entry.word)], 2)
-        marked = delayed(m, delayed(m, read.data).bit_select(bit, 1))
-        return marked, delayed(m, found["level"].value.any(), ready + 4), ready + 4
+        address = Cat(reversed(parts))
+        marked = _table_bit(m, "seams", self.seams, address)
+        spot = _table_bit(m, "patterns", self.patterns, address[:-1]) & delayed(m, ~address[-1], 3)
+        return marked, spot, delayed(m, found["level"].value.any(), ready + 4), ready + 4
 
     def _cut(
-        self, m: Module, moved: Value, centre: data.View, marked: Value, coloured: Value
+        self,
+        m: Module,
+        moved: Value,
+        centre: data.View,
+        marked: Value,
+        spot: Value,
+        coloured: Value,
     ) -> None:
         write, read = block_ram(m, "marks_above", _Marks, self._columns)
         m.d.comb += read.addr.eq(centre.x)
         seam = delayed(m, marked & coloured)
         is_object = delayed(m, coloured | (marked & ~centre.blank))
+        is_spot = delayed(m, spot & ~centre.blank)
         moved, column, above = delayed(m, moved, reset=True), following(m, centre, 1), read.data
         is_pixel = column.valid & ~column.ends
         m.d.comb += [write.addr.eq(column.x), write.en.eq(moved & is_pixel)]
-        m.d.comb += write.data.eq(Cat(seam, above.seams[0], is_object))
+        m.d.comb += write.data.eq(Cat(seam, above.seams[0], is_object, is_spot))
 
         shown = is_pixel & ~column.void
         beside = _shifted(m, above.seams[0] & shown, moved, 3)
         kept = _shifted(m, above.object & shown & ~seam & ~above.seams[1], moved, 2)[-1]
+        spot = _shifted(m, above.spot & shown, moved, 2)[-1]
         column, o = _shifted(m, column, moved, 2, reset=True)[-1], self.o
         valid = column.valid & delayed(m, moved, reset=True)
         grey, latency = grey_of(m, column.rgb)
         m.d.comb += [o.valid.eq(delayed(m, valid, latency, reset=True)), o.grey.eq(grey)]
         m.d.comb += o.set.eq(delayed(m, valid & kept & ~Cat(beside).any(), latency))
+        m.d.comb += o.marked.eq(delayed(m, spot, latency))
         for name in ("ends", "void", "x", "rgb"):
             m.d.comb += o[name].eq(delayed(m, column[name], latency))
+
+
+def _table_bit(m: Module, name: str, port: wiring.PureInterface, address: Value) -> Value:
+    """One bit of a table that `port` fills, three cycles later."""
+    entry = port.entry
+    write, read = block_ram(m, name, len(entry.entries), 1 << len(entry.word))
+    m.d.comb += [write.addr.eq(entry.word), write.data.eq(entry.entries)]
+    m.d.comb += [write.en.eq(port.write), read.addr.eq(address[-len(entry.word) :])]
+    bit = delayed(m, address[: -len(entry.word)], 2)
+    return Value.cast(delayed(m, delayed(m, read.data).bit_select(bit, 1)))
 
 
 def _shifted(m: Module, value: Any, moves: Value, places: int, reset: bool = False) -> list[Any]:

@@ -60,6 +60,8 @@ class LineShell(BaseShell):
         m.d.comb += [
             sorter.light.tracking.eq(has_flag(mode, Mode.TRACK_LIGHT)),
             sorter.correction.flat_field.eq(has_flag(mode, Mode.FLAT_FIELD)),
+            sorter.spots.enabled.eq(has_flag(mode, Mode.SPOTS)),
+            judge.good_only.eq(has_flag(mode, Mode.GOOD_ONLY)),
             timeline.place.eq(judge.place.payload),
             timeline.book.eq(judge.book),
             judge.booked.eq(timeline.booked),
@@ -91,6 +93,9 @@ class LineShell(BaseShell):
         for register, weight in zip(weights, sorter.shape.weights, strict=True):
             registers.store(register, weight)
         registers.store(Line.LEAST_KERNEL, sorter.inputs.least)
+        registers.store(Line.RARITY_GRID, sorter.spots.grid)
+        registers.store(Line.MOST_SPOTS, sorter.inputs.most_spots)
+        registers.store(Line.LEAST_SCORE, sorter.judge.least_score)
         registers.store(Line.LIGHT_INPUT, sorter.light.input)
         registers.store(Line.REJECT_BAND, sorter.rate.band)
         registers.store(Line.SMALLEST, sorter.queue.smallest)
@@ -109,6 +114,8 @@ class LineShell(BaseShell):
         registers.fill(Line.FLAT_FIELD, sorter.correction.corrections)
         registers.fill(Line.COLOUR, sorter.colours.rows)
         registers.fill(Line.SEAMS, sorter.parting.seams)
+        registers.fill(Line.PATTERNS, sorter.parting.patterns)
+        registers.fill(Line.RARITY, sorter.spots.cells)
         registers.fill(Line.LIGHT_TARGET, sorter.light.targets)
         registers.fill(Line.INPUT, sorter.inputs.scales)
         registers.fill(Line.VALVE_SPAN, self._pulses.spans)

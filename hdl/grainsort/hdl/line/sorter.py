@@ -16,6 +16,7 @@ from grainsort.hdl.line.port import PixelPort
 from grainsort.hdl.line.queue import ObjectQueue
 from grainsort.hdl.line.reject_rate import RejectRate
 from grainsort.hdl.line.shape import ShapeFeatures
+from grainsort.hdl.line.spots import SpotStage
 from grainsort.hdl.line.verdicts import VerdictStage
 from grainsort.hdl.streams import Beat, Beats, Fifo, Slice, fires
 
@@ -36,17 +37,20 @@ class Sorter(wiring.Component):
         self.parting, self.labeller = PartingStage(columns), LabellerStage(columns)
         self.shape, self.light, self.rate = ShapeFeatures(), LightStage(), RejectRate()
         self.queue, self.inputs, self.judge = ObjectQueue(), InputStage(), VerdictStage()
+        self.spots = SpotStage()
         super().__init__({"to_core": Out(Beats), "from_core": In(Beats), "busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        for name in (*_PIXEL_STAGES, "queue", "shape", "inputs", "judge", "light", "rate"):
+        for name in (*_PIXEL_STAGES, "spots", "queue", "shape", "inputs", "judge", "light", "rate"):
             m.submodules[name] = getattr(self, name)
         m.submodules.outlet = outlet = Slice(Beat)
         shape, inputs, judge, light = self.shape, self.inputs, self.judge, self.light
         for source, sink in pairwise(getattr(self, name) for name in _PIXEL_STAGES):
             m.d.comb += sink.i.eq(source.o)
         m.d.comb += [
+            self.spots.i.eq(self.parting.o),
+            self.labeller.spots.eq(self.spots.o),
             self.correction.gain.eq(light.applied),
             light.line_ends.eq(self.correction.line_ends),
             light.verdict.eq(judge.verdict),

@@ -1,6 +1,6 @@
 """Decides what becomes of each object, and writes its record."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -35,6 +35,8 @@ class VerdictStage(wiring.Component):
                 "reject": In(Line.REJECT.bits),
                 "policy": In(Line.POLICY.bits),
                 "confidence": In(Line.CONFIDENCE.bits),
+                "good_only": In(1),
+                "least_score": In(Line.LEAST_SCORE.bits),
                 "verdict": Out(Verdict),
                 **dict.fromkeys(("room", "booked", "too_late"), In(1)),
                 **dict.fromkeys(("decided", "book", "ejected", "late", "unreported"), Out(1)),
@@ -46,6 +48,7 @@ class VerdictStage(wiring.Component):
         place, result = self.place.payload, self.results.payload
         reporting, doubtful, eject, booking, late = (Signal() for _ in range(5))
         best, flags, margin = Signal(range(MAX_CLASSES)), Signal(len(Flag)), Signal(32)
+        is_first, scores_low = Signal(), Signal()
         pulses = self.o.valid, self.decided, self.book, self.ejected, self.late, self.unreported
         m.d.sync += [pulse.eq(0) for pulse in pulses]
         with m.If(self.booked):
@@ -60,7 +63,7 @@ class VerdictStage(wiring.Component):
 
         with m.FSM():
             with m.State("idle"):
-                m.d.sync += reporting.eq(self.room)
+                m.d.sync += [reporting.eq(self.room), is_first.eq(1)]
                 with m.If(self.results.valid):
                     m.next = "results"
             with m.State("results"):
@@ -68,15 +71,19 @@ class VerdictStage(wiring.Component):
                 send(result.data, self.results.valid)
                 with m.If(self.results.valid):
                     m.d.sync += [margin.eq(result.data), doubtful.eq(margin < self.confidence)]
+                    with m.If(is_first):
+                        is_low = result.data.as_signed() < self.least_score.as_signed()
+                        m.d.sync += [is_first.eq(0), scores_low.eq(is_low)]
                     header = data.StructLayout(HEADER)(result.data)
                     found = flag_word(
                         {
-                            Flag.UNKNOWN: place.chip,
+                            Flag.UNKNOWN: place.unfit | (self.good_only & scores_low),
                             Flag.CLUMP: place.clump,
                             Flag.BORDER: place.border,
                         }
                     )
-                    m.d.sync += [best.eq(header.best), flags.eq(header.flags | found)]
+                    gated = header.flags & ~Mux(self.good_only, Const(Flag.UNKNOWN.value, 8), 0)
+                    m.d.sync += [best.eq(header.best), flags.eq(gated | found)]
                     with m.If(result.end):
                         m.next = "place0"
             words = packed(PLACE, **{name: place[name] for name in PLACE})
@@ -85,7 +92,7 @@ class VerdictStage(wiring.Component):
                     send(words.word_select(k, 32))
                     m.next = f"place{k + 1}" if k + 1 < PLACE.words else "codes"
                     if k == 0:
-                        verdict = self._ejects(best, flags, doubtful) | place.chip
+                        verdict = self._ejects(best, flags, doubtful) | place.unfit
                         m.d.sync += [signal.eq(verdict) for signal in (eject, booking, self.book)]
                         m.d.sync += [self.decided.eq(1), late.eq(0)]
             with m.State("codes"):
@@ -94,7 +101,8 @@ class VerdictStage(wiring.Component):
                 with m.If(fires(self.codes) & self.codes.payload.end):
                     m.next = "outcome"
             with m.State("outcome"):
-                send(packed(OUTCOME, flags=flags, eject=eject, late=late), ~booking, ends=1)
+                outcome = packed(OUTCOME, flags=flags, eject=eject, late=late, spots=place.spots)
+                send(outcome, ~booking, ends=1)
                 with m.If(~booking):
                     m.d.comb += self.place.ready.eq(1)
                     m.d.sync += [self.ejected.eq(eject & ~late), self.late.eq(late)]

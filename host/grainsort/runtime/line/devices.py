@@ -69,6 +69,12 @@ class Line(ABC):
     @abstractmethod
     def state(self) -> State: ...
 
+    def set_least_score(self, score: int) -> None:
+        """Of a model of good product: from now on, a kernel that scores less is unknown."""
+        self.settings = replace(
+            self.settings, rules=replace(self.settings.rules, least_score=score)
+        )
+
     def run(self, rgb: Bytes) -> Records:
         """The records of a whole strip."""
         return Records.joined([self.push(rgb), self.finish()])
@@ -110,12 +116,16 @@ class TwinLine(Line):
 
     def _judge(self, objects: Objects) -> Records:
         settings, state = self.settings, self._state
-        sound, chip = objects.flags != int(Flag.CLUMP), objects.area < settings.detection.smallest
+        sound, rules = objects.flags != int(Flag.CLUMP), settings.rules
+        unfit = (objects.area < settings.detection.smallest) | (objects.spots > rules.most_spots)
         codes = np.zeros((len(objects), len(settings.model.features)), np.int64)
         codes[sound] = settings.scales.codes(raw_features(objects.sums[sound], settings.aspect))
         results = settings.model.datapath.run(codes)
-        results = replace(results, flags=results.flags | objects.flags | chip * int(Flag.UNKNOWN))
-        eject = settings.rules.ejects(results) | chip
+        flags, unknown = results.flags & ~int(Flag.UNKNOWN), results.unknown
+        if rules.least_score is not None:
+            unknown = results.scores[:, 0] < rules.least_score
+        flags |= objects.flags | (unknown | unfit) * int(Flag.UNKNOWN)
+        eject = rules.ejects(results := replace(results, flags=flags)) | unfit
         if target := settings.light:
             known = (objects.flags == 0) & ~results.unknown
             too_dark = codes[:, target.input] < target.codes[results.best.astype(np.intp)]
@@ -131,7 +141,7 @@ class TwinLine(Line):
             gain=self._light.gain / light.ONE,
         )
         place = objects.last_line, objects.left, objects.right, objects.height, objects.area
-        return Records(results, *place, codes, eject, np.zeros_like(eject))
+        return Records(results, *place, codes, eject, np.zeros_like(eject), objects.spots)
 
     def _faults(self, eject: Bools) -> Fault:
         eject, (least, most) = np.concatenate([self._unrated, eject]), self.settings.rules.band

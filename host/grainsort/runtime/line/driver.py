@@ -131,6 +131,10 @@ class FabricLine(Line):
         super().set_margin(margin)
         self.shell[LineRegister.CONFIDENCE] = margin
 
+    def set_least_score(self, score: int) -> None:
+        super().set_least_score(score)
+        self.shell[LineRegister.LEAST_SCORE] = score % 2**32
+
     def state(self) -> State:
         for name, count in self._counts.items():
             self._counts[name] += (self.shell[LineRegister[name.upper()]] - count) % 2**32

@@ -18,14 +18,17 @@ from grainsort.spec.line.bar import frame_cycles
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import HUES
 from grainsort.spec.line.seams import SHAPE
+from grainsort.spec.line.spots import CELLS, FOREIGN, LEAST_SHIFT
 from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES, STEPS
 from grainsort.vision.stream.parting import SeamTable
 from grainsort.vision.stream.pixels import FlatField
+from grainsort.vision.stream.spots import ColourGrid, SpotTables
 
 _LINES, _WIDTH, _CELL = 80, 64, 16
 _MARKED = 0.03  # of the seam table's entries
+_MOST_SPOTS = 5
 _DELAY_MS, _PULSE_MS = 0.4, 0.002  # the slowest engine judges the whole strip within this delay
 _BAR_FRAMES = 6  # more, in which a bar books and shifts its pulses
 
@@ -56,13 +59,16 @@ def known_settings(model: Model, build: LineBuild, seed: int) -> Settings:
     colours = ColourTable.of(0, random.integers(195, 215, HUES * HUES))
     seams = random.random(SHAPE) < _MARKED
     seams[..., 0] = seams[0] = False  # so that the bare backing and most of each object stay
-    detection = Detection(colours, SeamTable.of(seams), smallest=4, largest=150, longest=20)
+    cells = random.integers(FOREIGN, size=CELLS) + FOREIGN * (random.random(CELLS) < _MARKED)
+    spots = SpotTables.of(random.random(SHAPE) < _MARKED, cells, ColourGrid(200, 180, LEAST_SHIFT))
+    detection = Detection(colours, SeamTable.of(seams), 4, largest=150, longest=20, spots=spots)
 
     def scaled(centre: Floats, reach: Floats) -> Settings:
         settings = settings_for(
             replace(model, scaling=Scaling(centre, reach)), _WIDTH, options, flat
         )
-        return replace(settings, detection=detection).wired(bar=build.bar)
+        rules = replace(settings.rules, most_spots=_MOST_SPOTS)
+        return replace(settings, detection=detection, rules=rules).wired(bar=build.bar)
 
     step = 1 / STEPS[[NAMES.index(name) for name in model.features]]
     coarse = scaled(2**15 * step, ONE * step)  # a code for each value of each feature

@@ -11,7 +11,7 @@ from grainsort.runtime.model import Model
 from grainsort.runtime.words import record_words, unpack_records
 from grainsort.spec.records import OUTCOME, PLACE, kernel_words
 
-_COLUMNS = (*PLACE, "codes", "eject", "late")
+_COLUMNS = (*PLACE, "codes", "eject", "late", "spots")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,7 @@ class Records:
     codes: Ints
     eject: Bools  # the verdict
     late: Bools  # it came too late for the pulse
+    spots: Ints  # pixels, also of a clump
 
     def __len__(self) -> int:
         return len(self.results)
@@ -95,5 +96,6 @@ def unpack(words: Words, model: Model, near_line: int) -> Records:
         codes=halves[:, : len(model.features)].astype(np.int64),
         eject=outcome["eject"] > 0,
         late=outcome["late"] > 0,
+        spots=outcome["spots"],
         **place,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from grainsort.arrays import Bools, Ints
 from grainsort.program import Flag, Results
 from grainsort.spec.line.registers import RATE_OBJECTS, Policy
+from grainsort.spec.line.spots import MAX_SPOTS
 
 EJECT_ALL_ELSE = Policy.UNKNOWN | Policy.CLUMP | Policy.BORDER | Policy.DOUBTFUL
 
@@ -27,6 +28,8 @@ class Rules:
     specks: bool = False
     band: tuple[int, int] = (0, RATE_OBJECTS)
     inset: int = 0
+    most_spots: int = MAX_SPOTS  # an object with more is unknown, and always ejected
+    least_score: int | None = None  # if given, this and not the gate says what is unknown
 
     def ejects(self, results: Results) -> Bools:
         """The first that applies decides: clump or border, unknown, doubtful, the class."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -19,13 +19,15 @@ from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, RATE_OBJECTS, Mode, Policy
 from grainsort.spec.line.registers import LineRegister as Line
 from grainsort.spec.line.seams import LINES_BEHIND
+from grainsort.spec.line.spots import CELL_BITS, CELLS_A_WORD
 from grainsort.vision.features import histogram
 from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection, check_aspect
 from grainsort.vision.stream.features import moment_weights
 from grainsort.vision.stream.pixels import FlatField
+from grainsort.vision.stream.spots import SpotTables
 
-OTHERS = ("unknown", "clump", "border", "doubtful")
+OTHERS = ("unknown", "clump", "border", "doubtful", "spotted")
 _SPECKS = -1  # among the classes to eject
 _DUST, _LEAST_CHIP = (
     8,
@@ -95,6 +97,9 @@ class Settings:
         """The register writes that set up the fabric."""
         detection, rules, timing = self.detection, self.rules, self.timing
         mode = bool(self.light) * Mode.TRACK_LIGHT | timing.trigger * Mode.TRIGGER
+        mode |= (
+            bool(detection.spots) * Mode.SPOTS | (rules.least_score is not None) * Mode.GOOD_ONLY
+        )
         values = {
             Line.MODE: mode | (self.flat_field is not None) * Mode.FLAT_FIELD,
             Line.WIDTH: self.width,
@@ -109,6 +114,8 @@ class Settings:
             Line.REJECT: sum(1 << index for index in rules.reject),
             Line.POLICY: rules.policy,
             Line.CONFIDENCE: rules.margin,
+            Line.MOST_SPOTS: rules.most_spots,
+            Line.LEAST_SCORE: (rules.least_score or 0) % 2**32,
             Line.TICK: timing.tick // timing.step,
             Line.DELAY: timing.delay_ticks,
             Line.PULSE: timing.pulse_ticks,
@@ -122,6 +129,8 @@ class Settings:
         (low, rest), seams = detection.colours.rows.T, np.frombuffer(detection.seams.bits, "<u2")
         yield from Line.COLOUR.writes(low=low, rest=rest, hue=_places(low))
         yield from Line.SEAMS.writes(entries=seams.astype(np.int64), word=_places(seams))
+        if detection.spots:
+            yield from _spot_writes(detection.spots)
         if light := self.light:
             yield from Line.LIGHT_INPUT.writes(value=light.input)
             yield from Line.LIGHT_TARGET.writes(
@@ -140,6 +149,15 @@ class Settings:
             yield from Line.FLAT_FIELD.writes(
                 dark=flat.dark, gain=flat.gain, column=column, channel=channel
             )
+
+
+def _spot_writes(tables: SpotTables) -> Iterator[tuple[int, int]]:
+    patterns = np.frombuffer(tables.patterns, "<u2").astype(np.int64)
+    shifts = CELL_BITS * np.arange(CELLS_A_WORD, dtype=np.int64)
+    words = (tables.cells.reshape(-1, CELLS_A_WORD) << shifts).sum(axis=1)
+    yield from Line.PATTERNS.writes(entries=patterns, word=_places(patterns))
+    yield from Line.RARITY.writes(cells=words, word=_places(words))
+    yield from Line.RARITY_GRID.writes(**asdict(tables.grid))
 
 
 def _places(values: np.ndarray) -> Ints:
@@ -196,6 +214,10 @@ def settings_for(
     if not 0 <= first <= last < width:
         raise InputError(f"--columns {first} {last}: give two columns from 0 to {width - 1}")
     rules = _rules(model, _spans(columns, width, options), options)
+    # The spot tables hold only for the levels and the pixels that they were learnt from.
+    is_as_trained = options.threshold is None and aspect == model.imaging.aspect
+    if detection.spots and is_as_trained and "spotted" not in options.keep:
+        rules = replace(rules, most_spots=detection.spots.most)
     light = LightTarget.of(model) if detection.tracks_light else None
     scales, timing = Scales.of(model, aspect), _timing(width, detection, options)
     chosen = Settings(model, width, detection, flat, scales, rules, timing, columns, aspect, light)
@@ -207,7 +229,8 @@ def _rules(model: Model, spans: tuple[tuple[int, int], ...], options: LineOption
     for name in options.keep:
         if name not in OTHERS:
             raise InputError(f"--keep {name}: choose from {', '.join(OTHERS)}")
-        policy &= ~Policy[name.upper()]
+        if name != "spotted":
+            policy &= ~Policy[name.upper()]
     margin = margin_for(model, options.confidence)
     reject = {each for name in options.reject for each in classes_named(model, name)}
     low, high = options.reject_band

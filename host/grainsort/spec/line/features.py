@@ -5,11 +5,13 @@ The fabric's sums, its twin's, and the names that training sees all follow from 
 
 from dataclasses import dataclass
 
+from grainsort.spec.line.spots import COLOUR_RARITY, RARITY_BITS, SPOT_PIXELS
+
 MOMENT_FRACTION = 6
 WEIGHT_FRACTION = 12  # of the factors that make up for pixels that are not square
 BINS = 15
 # What is known of each pixel, and how many values that has. The labeller and its twin supply each.
-CHANNELS = {"red": 256, "green": 256, "blue": 256, "bin": BINS}
+CHANNELS = {"red": 256, "green": 256, "blue": 256, "bin": BINS, "rarity": 1 << RARITY_BITS}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class MeanFeature:
     name: str
     channel: str
     equals: int | None = None
+    bits: int = 8  # of the channel
 
     @property
     def total(self) -> str:
@@ -36,7 +39,7 @@ class MeanFeature:
 
     @property
     def total_bits(self) -> int:
-        return 24 if self.equals is None else 16
+        return 16 + self.bits * (self.equals is None)
 
     @property
     def fraction(self) -> int:
@@ -48,10 +51,12 @@ SHAPES = (
     ShapeFeature("stream_length", "length", 5),
     ShapeFeature("stream_width", "width", 5),
     ShapeFeature("stream_grey_variance", "variance", 2),
+    ShapeFeature(SPOT_PIXELS, "spots", 0),
 )
 MEANS = (
     *(MeanFeature(f"stream_{colour}", colour) for colour in ("red", "green", "blue")),
     *(MeanFeature(f"grey_bin_{k + 1:02}", "bin", k) for k in range(BINS)),
+    MeanFeature(COLOUR_RARITY, "rarity", bits=RARITY_BITS),
 )
 FEATURES: tuple[ShapeFeature | MeanFeature, ...] = (*SHAPES, *MEANS)
 FEATURE_BITS = len(FEATURES).bit_length()

@@ -3,7 +3,7 @@
 import enum
 
 from grainsort.spec.fields import BitFields
-from grainsort.spec.line import light
+from grainsort.spec.line import light, spots
 from grainsort.spec.line.build import MAX_VALVES
 from grainsort.spec.line.features import FEATURE_BITS, WEIGHT_FRACTION
 from grainsort.spec.line.pixels import BOUND_BITS, COLUMN_BITS, GAIN_BITS, HUE_BITS, MAX_SHIFT
@@ -30,6 +30,14 @@ _SPAN = BitFields(first=COLUMN_BITS, last=COLUMN_BITS, valve=(MAX_VALVES - 1).bi
 _COLUMNS = BitFields(first=COLUMN_BITS, last=COLUMN_BITS)
 _COLOUR = BitFields(low=BOUND_BITS, rest=BOUND_BITS, hue=2 * HUE_BITS)
 _SEAMS = BitFields(entries=16, word=(ENTRIES // 16 - 1).bit_length())
+_PATTERNS = BitFields(entries=16, word=(spots.PATTERNS // 16 - 1).bit_length())
+_RARITY = BitFields(
+    cells=spots.CELL_BITS * spots.CELLS_A_WORD,
+    word=(spots.CELLS // spots.CELLS_A_WORD - 1).bit_length(),
+)
+_GRID = BitFields(
+    red=spots.ORIGIN_BITS, blue=spots.ORIGIN_BITS, shift=spots.MOST_SHIFT.bit_length()
+)
 _LIGHT_TARGET = BitFields(code=16, best=(MAX_CLASSES - 1).bit_length())
 _BAND = BitFields(least=RATE_OBJECTS.bit_length(), most=RATE_OBJECTS.bit_length())
 
@@ -45,6 +53,8 @@ class Mode(enum.IntFlag):
     FLAT_FIELD = 2
     TRIGGER = 4
     TRACK_LIGHT = 8
+    SPOTS = 16
+    GOOD_ONLY = 32  # `LEAST_SCORE` says what is unknown, and the gate does not
 
 
 class Policy(enum.IntFlag):
@@ -123,6 +133,11 @@ class LineRegister(RegisterMap):
     LIGHT_TARGET = 0x224, "write", "that input's usual code in one class", _LIGHT_TARGET
     LIGHT_GAIN = 0x228, "read", f"makes up for the lamp; {light.ONE} is 1"
     REJECT_BAND = 0x22C, "both", f"ejections among {RATE_OBJECTS} objects that are no fault", _BAND
+    PATTERNS = 0x240, "write", "16 entries of the pattern table", _PATTERNS
+    RARITY = 0x244, "write", f"{spots.CELLS_A_WORD} cells of the rarity table", _RARITY
+    RARITY_GRID = 0x248, "both", "the first tints of the rarity table, and their step", _GRID
+    MOST_SPOTS = 0x24C, "both", "an object with more spot pixels is ejected", spots.SPOT_BITS
+    LEAST_SCORE = 0x250, "both", "signed; a kernel with a lower first score is unknown"
     MAX_WIDTH = 0x280, "read", "most pixels in a line, in this bitstream"
     BAR = 0x284, "read", "1 if the valves are on a bar, 0 if each has a pin"
     CLUMP_INSET = 0x288, "both", "columns at each side of a clump that get no air", 8

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from grainsort.errors import InputError
 from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.parting import SeamTable
+from grainsort.vision.stream.spots import SpotTables
 
 # The fabric's sums are exact up to these sizes. Anything larger is a clump.
 MAX_AREA = 65_534
@@ -19,7 +20,7 @@ class Detection:
 
     An object of fewer than `smallest` pixels is a speck. One of more than `largest`, or with a
     side of its box over `longest`, is a clump. With `tracks_light`, the line makes up for a
-    drifting lamp.
+    drifting lamp. With `spots`, it counts spot pixels and sums the rarity of colours.
     """
 
     colours: ColourTable = field(default_factory=lambda: ColourTable.of_threshold(THRESHOLD))
@@ -28,6 +29,7 @@ class Detection:
     largest: int = MAX_AREA
     longest: int = MAX_SIDE
     tracks_light: bool = False
+    spots: SpotTables | None = None
 
     def __post_init__(self) -> None:
         if not (1 <= self.smallest <= self.largest <= MAX_AREA and 1 <= self.longest <= MAX_SIDE):

@@ -4,10 +4,12 @@ import numpy as np
 
 from grainsort.arrays import Floats, Ints
 from grainsort.spec.line.features import FEATURES, MEANS, MOMENT_FRACTION, SHAPES, WEIGHT_FRACTION
+from grainsort.spec.line.spots import COLOUR_RARITY, MAX_SPOTS, SPOT_PIXELS
 from grainsort.vision.stream import objects as column
 
 NAMES = tuple(feature.name for feature in FEATURES)
 STREAM_NAMES = tuple(name for name in NAMES if name.startswith("stream_"))
+SPOT_NAMES = SPOT_PIXELS, COLOUR_RARITY
 # How many steps of each feature make one pixel, grey level or whole share.
 STEPS = np.array([1 << feature.fraction for feature in FEATURES], np.float64)
 _FRACTIONS = np.array([mean.fraction for mean in MEANS], np.int64)
@@ -55,6 +57,7 @@ def raw_features(sums: Ints, aspect: float = 1.0) -> Ints:
     stretch = _root(mean(across - along) ** 2 + skew**2)
     results = {
         "area": area,
+        "spots": np.minimum(sums[:, column.SPOTS], MAX_SPOTS),
         "length": _root((spread + stretch) << 7),
         "width": _root(np.maximum(spread - stretch, 0) << 7),
         "variance": mean(central(column.GREY_SQUARED, column.GREY, column.GREY)) >> 4,

@@ -6,6 +6,7 @@ from grainsort.arrays import Bytes
 from grainsort.spec.line.seams import LINES_BEHIND
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.objects import Labeller, Objects
+from grainsort.vision.stream.parting import addresses
 
 
 class Finder:
@@ -40,7 +41,12 @@ class Finder:
     def _label(self, fresh: Bytes) -> Objects:
         levels = np.concatenate([self._levels, fresh])
         lines = max(0, len(levels) - 2 * LINES_BEHIND)
-        self.mask = self._detection.seams.mask(levels, self._lit)[LINES_BEHIND:][:lines]
+        tables, shown = self._detection.spots, slice(LINES_BEHIND, LINES_BEHIND + lines)
+        entries = addresses(levels) if tables else None
+        self.mask = self._detection.seams.mask(levels, self._lit, entries)[shown]
         self._levels = levels[lines:]
         self.rgb, self._waiting = self._waiting[:lines], self._waiting[lines:]
-        return self.labeller.push(self.rgb, self.mask)
+        spots = None
+        if tables and entries is not None:
+            spots = tables.channels(self.rgb, self.mask, entries[shown], self._lit)
+        return self.labeller.push(self.rgb, self.mask, spots)

@@ -9,14 +9,19 @@ from grainsort.arrays import Bools, Bytes, Floats
 from grainsort.program import Flag
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.stream.detection import MAX_AREA, MAX_SIDE, Detection
-from grainsort.vision.stream.features import NAMES, STREAM_NAMES, in_units, raw_features
+from grainsort.vision.stream.features import NAMES, SPOT_NAMES, STREAM_NAMES, in_units, raw_features
 from grainsort.vision.stream.finder import Finder
 from grainsort.vision.stream.lit import lit_part
-from grainsort.vision.stream.objects import Objects, sums_of
+from grainsort.vision.stream.objects import SPOT_SUMS, Objects, sums_of
 
 _CHUNK_PIXELS = 1 << 20
 _CLOSE_UP = 0.15  # a lone object that covers this much of its picture was cropped, not cut
 _STATUSES = {0: "kernel", int(Flag.CLUMP): "clump", int(Flag.BORDER): "border"}
+_SETS = {
+    "stream": [NAMES.index(name) for name in STREAM_NAMES],
+    "histogram": [k for k, name in enumerate(NAMES) if name.startswith("grey_bin")],
+    "spots": [NAMES.index(name) for name in SPOT_NAMES],
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,9 @@ def find_objects(rgb: Bytes, detection: Detection, aspect: float = 1.0) -> list[
     objects, mask, found = Objects.joined(parts), np.concatenate(masks), []
     for k, flags in enumerate(objects.flags.tolist()):
         window, own = window_of(mask, 0, objects, k)
-        cutout = Cutout(rgb[window], own.view(np.uint8), aspect=aspect)
+        cutout = Cutout(
+            rgb[window], own.view(np.uint8), aspect=aspect, spot_sums=objects.sums[k, SPOT_SUMS]
+        )
         found.append(Found(cutout, window[1].start, rows.start + window[0].start, _STATUSES[flags]))
     is_alone = [each.status for each in found] == ["border"]
     if is_alone and np.count_nonzero(found[0].cutout.mask) > _CLOSE_UP * rgb[..., 0].size:
@@ -71,8 +78,11 @@ def window_of(
 
 
 def line_features(cutout: Cutout) -> dict[str, Floats]:
-    """The `stream` and `histogram` sets. They are zero for an object too large for the fabric."""
+    """The line's sets. They are zero for an object too large for the fabric."""
     values, aspect = np.zeros(len(NAMES)), cutout.aspect
     if 0 < np.count_nonzero(cutout.mask) <= MAX_AREA and max(cutout.mask.shape) <= MAX_SIDE:
-        values = in_units(raw_features(sums_of(cutout.rgb, cutout.mask > 0), aspect), aspect)[0]
-    return {"stream": values[: len(STREAM_NAMES)], "histogram": values[len(STREAM_NAMES) :]}
+        sums = sums_of(cutout.rgb, cutout.mask > 0)
+        if cutout.spot_sums is not None:
+            sums[0, SPOT_SUMS] = cutout.spot_sums
+        values = in_units(raw_features(sums, aspect), aspect)[0]
+    return {name: values[columns] for name, columns in _SETS.items()}

@@ -10,12 +10,15 @@ from grainsort.arrays import Bools, Bytes, Ints
 from grainsort.program import Flag
 from grainsort.spec.line.features import BINS, CHANNELS, MEANS
 from grainsort.spec.line.pixels import MAX_HEIGHT
+from grainsort.spec.line.spots import MAX_SPOTS
 from grainsort.vision.stream.colours import grey_of
 from grainsort.vision.stream.detection import MAX_AREA, Detection
 
 # The columns of a table of objects. Two parts of an object merge by adding their sums, and by
 # taking the larger of each extreme; so the box's left and top are negated.
-AREA, X, Y, XX, YY, XY, GREY, GREY_SQUARED, FIRST_MEAN = range(9)
+AREA, X, Y, XX, YY, XY, GREY, GREY_SQUARED, SPOTS, FIRST_MEAN = range(10)
+# The sums that depend on more than the object's own pixels, in the order of `SpotTables.channels`.
+SPOT_SUMS = [SPOTS, FIRST_MEAN + [mean.channel for mean in MEANS].index("rarity")]
 _SUMS = FIRST_MEAN + len(MEANS)
 _LEFT, _TOP, _RIGHT, _LAST_PIXEL = range(_SUMS, _SUMS + 4)
 _COLUMNS = _SUMS + 4
@@ -46,6 +49,10 @@ class Objects:
         return cls(**columns, specks=sum(part.specks for part in parts))
 
     @property
+    def spots(self) -> Ints:
+        return np.minimum(self.sums[:, SPOTS], MAX_SPOTS)
+
+    @property
     def boxes(self) -> Ints:
         """Left, top, right and bottom. A box leaves out the last two."""
         bottom = self.last_line + 1
@@ -65,13 +72,13 @@ class Labeller:
         self._open = np.zeros((0, _COLUMNS), np.int64)  # lines count from the next chunk's first
         self._owners = np.full(width, -1, np.intp)  # of the last line's pixels, among `_open`
 
-    def push(self, rgb: Bytes, mask: Bools) -> Objects:
-        """The objects that these lines show to have ended."""
+    def push(self, rgb: Bytes, mask: Bools, spots: Bytes | None = None) -> Objects:
+        """The objects that these lines show to have ended. `spots` is `SpotTables.channels`."""
         grey = grey_of(rgb)
         mask = np.vstack([self._owners >= 0, mask])
         count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
         groups, of_open = self._joined(count, labels[0])
-        parts = np.vstack([_table(count, labels[1:], mask[1:], rgb, grey)[1:], self._open])
+        parts = np.vstack([_table(count, labels[1:], mask[1:], rgb, grey, spots)[1:], self._open])
         names, table = _merged(parts, np.concatenate([groups[1:], of_open]))
         heights = table[:, _LAST_PIXEL] // self.width + 1 + table[:, _TOP]
         self.blocked |= bool((heights >= MAX_HEIGHT).any())
@@ -126,12 +133,15 @@ def sums_of(rgb: Bytes, mask: Bools) -> Ints:
     return _table(2, mask.view(np.uint8), mask, rgb, grey_of(rgb))[1:, :_SUMS]
 
 
-def _table(count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes) -> Ints:
+def _table(
+    count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes, spots: Bytes | None = None
+) -> Ints:
     """A row for each label. One that has no pixel here gets a row that changes nothing."""
     table = np.zeros((count, _COLUMNS), np.int64)
     table[:, _SUMS:] = -(2**62)
     places = np.flatnonzero(mask)
-    places = places[np.argsort(labels.ravel()[places], kind="stable")]
+    order = np.argsort(labels.ravel()[places], kind="stable")
+    places = places[order]
     if not places.size:
         return table
     owners = labels.ravel()[places].astype(np.intp)
@@ -146,11 +156,16 @@ def _table(count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes)
         table[rows, column] = np.maximum.reduceat(term, starts)
     red, green, blue = rgb.reshape(-1, 3)[places].T
     channels = {"red": red, "green": green, "blue": blue, "bin": BINS * levels >> 8}
+    if spots is not None:
+        for column, term in zip(SPOT_SUMS, spots.take(order, axis=0).T, strict=True):
+            table[rows, column] = np.add.reduceat(term, starts, dtype=np.int64)
     histograms = {}
     for name in _COUNTED:
         cells = owners * CHANNELS[name] + channels[name].astype(np.intp)
         histograms[name] = np.bincount(cells, minlength=count * CHANNELS[name]).reshape(count, -1)
     for column, mean in enumerate(MEANS, start=FIRST_MEAN):
+        if column in SPOT_SUMS:
+            continue
         if mean.equals is None:
             table[rows, column] = np.add.reduceat(channels[mean.channel], starts, dtype=np.int64)
         else:

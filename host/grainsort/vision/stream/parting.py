@@ -72,8 +72,15 @@ class SeamTable:
     def entries(self) -> Bools:
         return np.unpackbits(np.frombuffer(self.bits, np.uint8), bitorder="little").view(bool)
 
-    def mask(self, levels: Bytes, present: Bools | bool = True) -> Bools:
-        """The objects' pixels. Nothing is filled in where no pixel is `present`."""
+    def mask(
+        self, levels: Bytes, present: Bools | bool = True, known: np.ndarray | None = None
+    ) -> Bools:
+        """The objects' pixels. Nothing is filled in where no pixel is `present`.
+
+        `known` has the levels' `addresses`, if the caller has them already.
+        """
         if not self.entries.any():
             return levels > 0
-        return parted(levels, self.entries[addresses(levels)] & present)
+        return parted(
+            levels, self.entries.take(addresses(levels) if known is None else known) & present
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from grainsort.arrays import Floats
+from grainsort.arrays import Bytes, Floats
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.features import NAMES, in_units, raw_features
 from grainsort.vision.stream.finder import Finder
@@ -39,8 +39,16 @@ class Composer:
     def area(self) -> float:
         return float(np.mean([sprite.area for sprite in self.sprites]))
 
-    def for_seams(self, fewer: int = 0) -> list[BeltChunk]:
-        """Some kernels are spotted. Some belts are pressed together, or have no soft edges.
+    @property
+    def pixels(self) -> Bytes:
+        """A row for each of a sample of the kernels' pixels; those of their rims show backing."""
+        rgba = np.concatenate([sprite.rgba[sprite.rgba[..., 3] > 63] for sprite in self.sprites])
+        rgba = rgba[:: len(rgba) // _SEAM_PIXELS + 1]
+        behind = np.outer(1 - rgba[:, 3] / np.float32(255), np.array(self.colour, np.float32))
+        return np.asarray((rgba[:, :3] + behind).clip(0, 255), np.uint8)
+
+    def for_tables(self, fewer: int = 0, spotted: float = _SPOTTED) -> list[BeltChunk]:
+        """A share of the kernels is `spotted`. Some belts are pressed, or have no soft edges.
 
         They have `fewer` kernels where real scans take their place, but a quarter at least.
         """
@@ -49,7 +57,7 @@ class Composer:
         count = max(count - fewer, count / 4)
         for k in range(max(7, round(count / _KERNELS_A_BELT))):
             chosen = rng.integers(len(self.sprites), size=min(_KERNELS_A_BELT, int(count) // 7 + 2))
-            sprites = (_perhaps_spotted(self.sprites[index], rng) for index in chosen.tolist())
+            sprites = (_perhaps_spotted(self.sprites[n], spotted, rng) for n in chosen.tolist())
             laid = tumbled(sprites, rng, self.aspect)
             if k % 7 == 2:
                 laid = map(_hard_edged, laid)
@@ -92,9 +100,9 @@ def _batches(order: np.ndarray) -> Iterator[list[int]]:
         yield order[start : start + _KERNELS_A_BELT].tolist()
 
 
-def _perhaps_spotted(sprite: Sprite, rng: np.random.Generator) -> Sprite:
+def _perhaps_spotted(sprite: Sprite, chance: float, rng: np.random.Generator) -> Sprite:
     inner = np.argwhere(cv2.erode(sprite.mask, np.ones((5, 5), np.uint8), borderValue=(0,)))
-    if rng.random() > _SPOTTED or not len(inner):
+    if rng.random() >= chance or not len(inner):
         return sprite
     row, column = inner[rng.integers(len(inner))]
     radius = (rng.uniform(0.005, 0.04) * sprite.area / np.pi) ** 0.5

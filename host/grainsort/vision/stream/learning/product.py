@@ -18,6 +18,8 @@ from grainsort.vision.stream.learning.belts import Composer
 from grainsort.vision.stream.learning.colours import learn_colours
 from grainsort.vision.stream.learning.scans import touching_scans, varied
 from grainsort.vision.stream.learning.seams import learn_seams, share_singly
+from grainsort.vision.stream.learning.spots import learn_spots
+from grainsort.vision.synthetic.belt import BeltChunk
 from grainsort.vision.synthetic.cutting import Cut, backing_colour, cut_files, cut_kernels
 
 _WORKING_AREA = 900  # pixels of a usual kernel: more cost line rate, and gain little
@@ -70,6 +72,7 @@ class _Finding:
     composer: Composer
     detection: Detection
     singly: float
+    scans: Sequence[BeltChunk]
 
 
 def learn_product(imaging: Imaging, labels: Mapping[Path, str], dpi: float | None) -> LearntProduct:
@@ -87,6 +90,10 @@ def learn_product(imaging: Imaging, labels: Mapping[Path, str], dpi: float | Non
         *NAMES
     }:
         return LearntProduct(replace(imaging, detection=detection), {}, {})
+    belts = composer.for_tables(spotted=0)
+    spots = learn_spots(belts, found.scans, composer.pixels, detection.colours)
+    detection = replace(detection, spots=spots)
+    imaging = replace(imaging, feature_sets=tuple(dict.fromkeys([*imaging.feature_sets, "spots"])))
     ends = np.cumsum([len(cut.sprites) for cut in cuts.values()])
     views = dict(zip(cuts, np.split(composer.views(detection), ends[:-1]), strict=True))
     return LearntProduct(
@@ -110,12 +117,11 @@ def _learn_finding(
     composer = Composer(sprites, backing_colour(cuts.values()), imaging.aspect)
     scans = touching_scans(cuts, imaging, dpi, composer.colour)
     real = [belt for scan in scans for belt in varied(scan, composer.colour)]
-    composed = composer.for_seams(fewer=sum(len(belt.kernels) for belt in real))
+    composed = composer.for_tables(fewer=sum(len(belt.kernels) for belt in real))
     seams = learn_seams([*composed, *real], colours)
     singly = share_singly(scans, colours, seams) if scans else 1.0
-    return _Finding(
-        imaging, cuts, composer, replace(detection, colours=colours, seams=seams), singly
-    )
+    detection = replace(detection, colours=colours, seams=seams)
+    return _Finding(imaging, cuts, composer, detection, singly, scans)
 
 
 def _at_working_scale(imaging: Imaging, labels: Mapping[Path, str], dpi: float | None) -> Imaging:

@@ -1,13 +1,13 @@
 """Learns the seam table from composed belts, on which every pixel's kernel is known."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from grainsort.arrays import Bools, Bytes, Floats
-from grainsort.spec.line.seams import ENTRIES, SHAPE
 from grainsort.vision.stream.colours import ColourTable
+from grainsort.vision.stream.learning.entries import count_entries, spread, within
 from grainsort.vision.stream.parting import SeamTable, addresses, parted
 from grainsort.vision.synthetic.belt import BeltChunk
 from grainsort.vision.synthetic.matching import match_kernels
@@ -28,9 +28,9 @@ def learn_seams(belts: Sequence[BeltChunk], colours: ColourTable) -> SeamTable:
     entries = [addresses(each) for each in levels]
     wanted = (_to_mark(belt, each) for belt, each in zip(belts, levels, strict=True))
     dents = [_dents(belt, each) for belt, each in zip(belts, levels, strict=True)]
-    seen, dented = _counts(entries), _counts(map(np.extract, dents, entries))
+    seen, dented = count_entries(entries), count_entries(map(np.extract, dents, entries))
     seen[..., 1:] += _WEIGHT_OF_DENTS * dented[..., 1:]
-    marked = _counts(map(np.extract, wanted, entries))
+    marked = count_entries(map(np.extract, wanted, entries))
     spots, seams = map(_chance, *(np.split(counts, [1], axis=-1) for counts in (marked, seen)))
 
     def merit(table: Bools) -> float:
@@ -65,27 +65,15 @@ def _to_mark(belt: BeltChunk, levels: Bytes) -> Bools:
     for _ in range(2):  # a blurred edge lies beyond the kernel's own pixels
         grown = np.where((grown == 0) & (levels > 0), cv2.dilate(grown, _SQUARE), grown)
     lowest = cv2.erode(np.where(grown > 0, grown, np.float32(np.inf)), _SQUARE)
-    return np.where(levels > 0, cv2.dilate(grown, _SQUARE) > lowest, _within(belt, 1))
+    return np.where(levels > 0, cv2.dilate(grown, _SQUARE) > lowest, within(belt, 1))
 
 
 def _dents(belt: BeltChunk, levels: Bytes) -> Bools:
     owners = np.asarray(belt.owners, np.intp)
     areas = np.maximum(np.bincount(owners.ravel()), 1)
     means = np.bincount(owners.ravel(), levels.ravel()) / areas
-    low = _within(belt, 2) & (levels < _DENT * means[owners])
-    return (cv2.dilate(low.view(np.uint8), _SQUARE) > 0) & _within(belt, 1)
-
-
-def _within(belt: BeltChunk, depth: int) -> Bools:
-    """The pixels that lie further than `depth` from their kernel's edge."""
-    owners = np.asarray(belt.owners, np.float32)
-    least, most = (grow(owners, _SQUARE, iterations=depth) for grow in (cv2.erode, cv2.dilate))
-    return (owners > 0) & (least == most)
-
-
-def _counts(entries: Iterable[np.ndarray]) -> Floats:
-    counts = [np.bincount(each.ravel(), minlength=ENTRIES) for each in entries]
-    return np.sum(counts, axis=0, dtype=np.float64).reshape(SHAPE)
+    low = within(belt, 2) & (levels < _DENT * means[owners])
+    return (cv2.dilate(low.view(np.uint8), _SQUARE) > 0) & within(belt, 1)
 
 
 def _chance(hits: Floats, total: Floats) -> Floats:
@@ -94,15 +82,8 @@ def _chance(hits: Floats, total: Floats) -> Floats:
     weight = np.minimum(1, 20 / np.maximum(total, 1))
     chance = np.zeros(hits.shape)
     for width in _WIDTHS:
-        chance = (_spread(hits * weight, width) + chance) / (_spread(total * weight, width) + 1)
+        chance = (spread(hits * weight, width) + chance) / (spread(total * weight, width) + 1)
     return (hits + 4 * chance) / (total + 4)
-
-
-def _spread(counts: Floats, width: float) -> Floats:
-    for size in counts.shape:  # each product moves the first axis to the end
-        steps = np.arange(size)
-        counts = np.tensordot(counts, np.exp(-((steps[:, None] - steps) ** 2) / width**2), (0, 0))
-    return counts
 
 
 def _merit(belt: BeltChunk, levels: Bytes, dents: Bools, mask: Bools) -> float:
