@@ -16,6 +16,8 @@ _EXTRA_OF_MODULE = {
     "cocotb_tools": "sim",
     "cocotbext": "sim",
     "onnx": "onnx",
+    "jax": "filters",
+    "optax": "filters",
     "dask": "cluster",
     "distributed": "cluster",
     "timm": "ceiling",

@@ -17,7 +17,7 @@ from grainsort.arrays import Bools, Bytes
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import axi_design
 from grainsort.hdl.line.colours import grey_of as fabric_grey
-from grainsort.hdl.line.labeller import SUMS, Finished, LabellerStage
+from grainsort.hdl.line.labeller import LabellerStage, finished_port, sum_widths
 from grainsort.hdl.line.port import PixelPort, following
 from grainsort.sim.cocotb_run import failures, run_cocotb
 from grainsort.spec.line.features import BINS
@@ -30,7 +30,7 @@ _DRAIN_CYCLES = 40
 
 class PixelsToObjects(wiring.Component):
     def __init__(self) -> None:
-        super().__init__({"video": In(AxiStream), "width": In(13), "o": Out(Finished)})
+        super().__init__({"video": In(AxiStream), "width": In(13), "o": Out(finished_port())})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -76,7 +76,7 @@ async def _collect(dut: Any, found: list[dict[str, int]]) -> None:
     while True:
         await RisingEdge(dut.aclk)
         if dut.o_valid.value:
-            names = (*SUMS, "last_line")
+            names = (*sum_widths(), "last_line")
             found.append({name: int(getattr(dut, f"o_{name}").value) for name in names})
 
 

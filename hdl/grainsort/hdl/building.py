@@ -27,8 +27,9 @@ def build(
     """
     if toolchain not in (None, "vivado", "open"):
         raise InputError(f"there is no toolchain {toolchain!r}; choose vivado or open")
-    if choices.get("line"):
+    if line := choices.get("line"):
         check_model(model)
+        choices["line"] = line.holding(model.filters)
     design = Design.of(model.datapath, **choices)
     manifest = design.manifest(model)
     files = firmware_sources(model.datapath, model.scaling, model.features, model.classes)

@@ -20,11 +20,13 @@ from grainsort.hdl.ps7 import TOP_MODULE, ps7_design
 from grainsort.hdl.shell import Shell
 from grainsort.hdl.unrolled import DEFAULT_TARGET, Target, UnrolledCore, UnrolledProcessor
 from grainsort.program import Datapath
+from grainsort.program.serial import converter
 from grainsort.runtime.registers import Register
 from grainsort.spec.boards import DEFAULT_BOARD, BoardSpec, load_board
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import EngineRegister, capacity_of
 from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.filters import Filters
 from grainsort.spec.line.registers import LINE_VERSION, LineRegister
 from grainsort.spec.registers import CLOCK_MHZ, Core, RegisterMap, Transport
 
@@ -63,6 +65,13 @@ class Design:
         if line and target != DEFAULT_TARGET:
             raise InputError("the line runs at 100 MHz with no DSPs; leave out --clock and --dsps")
         spec = load_board(board)
+        if line and line.filters:
+            if core == "engine":
+                raise InputError(
+                    "the engine cannot load learned filters, which are built into the logic; use "
+                    "--core unrolled, or train without them: --features stream,histogram"
+                )
+            core = core or "unrolled"
         if choose_core(datapath, core, spec) == Core.UNROLLED:
             return cls(datapath, spec, _LINE_TARGET if line else target, transport, line)
         if target != DEFAULT_TARGET:
@@ -74,7 +83,9 @@ class Design:
         return design
 
     @classmethod
-    def from_manifest(cls, manifest: dict[str, Any], datapath: Datapath) -> "Design":
+    def from_manifest(
+        cls, manifest: dict[str, Any], datapath: Datapath, filters: Filters | None = None
+    ) -> "Design":
         """The design that `manifest` describes, for the model that it was made from."""
         line = manifest.get("line")
         if line and (version := line.get("version", 1)) != LINE_VERSION:
@@ -86,7 +97,7 @@ class Design:
             datapath if Core[manifest["core"].upper()] == Core.UNROLLED else None,
             load_board(manifest.get("board", DEFAULT_BOARD)),
             cattrs.structure(manifest.get("target", {}), Target),
-            line=line and cattrs.structure(line["build"], LineBuild),
+            line=line and converter.structure(line["build"], LineBuild).holding(filters),
         )
 
     @property
@@ -183,7 +194,10 @@ class Design:
         if self.line:
             pins = {pin.port: pin.places for pin in self.pins}
             manifest["line"] = {"module": LINE_MODULE, "version": LINE_VERSION, **pins}
-            manifest["line"]["build"] = asdict(self.line)
+            build = asdict(self.line.holding(None))
+            manifest["line"]["build"] = {key: build[key] for key in build if key != "filters"}
+            if filters := self.line.filters:
+                manifest["line"]["filters"] = f"{filters.digest:08x}"
         return manifest
 
 

@@ -23,6 +23,7 @@ from grainsort.sim.trace import LINE_START, VERDICT
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.vision.stream.detection import Detection
+from grainsort.vision.stream.filters import filter_inputs
 from grainsort.vision.synthetic import render_belt
 
 _KERNELS, _COVERAGE = 200, 0.25
@@ -45,7 +46,8 @@ def line_timings(
         light=None,
     )
     expected = TwinLine(settings).run(rgb)
-    found = _on_cpu(settings, rgb, len(expected), seconds)
+    on_cpu = _filters_on_cpu if model.filters else _on_cpu
+    found = on_cpu(settings, rgb, len(expected), seconds)
     if device == "sim":
         found.add(_simulated(settings, rgb, expected, core, simulator))
     rates = (f"{row.name} {rgb[..., 0].size / row.latency_us:,.0f}" for row in found.rows)
@@ -76,6 +78,20 @@ def _on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Tim
 
         found.add(Stopwatch([kernels], seconds).measure(Method(name, sort, rgb, PIXELS)))
     cv2.setNumThreads(threads)
+    return found
+
+
+def _filters_on_cpu(settings: Settings, rgb: Bytes, kernels: int, seconds: float) -> Timings:
+    try:
+        from grainsort.bench.onnx_filters import filter_methods
+    except ImportError as error:
+        return Timings(notes=[f"No {PIXELS} rows for the CPU: {error.name} is not installed."])
+    assert settings.model.filters
+    found = Timings(notes=["The onnxruntime rows run only the filters, and give no verdict."])
+    inputs = filter_inputs(rgb, settings.detection.colours.levels(rgb) > 0)
+    for name, run in filter_methods(settings.model.filters, inputs).items():
+        method = Method(name, lambda _, run=run: run(), rgb, PIXELS)  # type: ignore[misc]
+        found.add(Stopwatch([kernels], seconds).measure(method))
     return found
 
 

@@ -13,7 +13,7 @@ from grainsort.program.floats import Anfis, FloatModel, Mlp, Som
 _OPSET, _IR_VERSION = 13, 8
 
 
-class _Graph:
+class Graph:
     def __init__(self) -> None:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -44,11 +44,18 @@ def onnx_classifier(
     model: FloatModel, n_features: int, *, with_class: bool = True
 ) -> Callable[[NDArray[np.float32]], NDArray[Any]]:
     """From scaled float32 features to each row's class; or, without it, to its scores."""
-    graph = _Graph()
+    graph = Graph()
     result, kind = _scores(graph, model, "units"), TensorProto.FLOAT
     if with_class:
         result, kind = _best(graph, model, result), TensorProto.INT64
-    inputs = [helper.make_tensor_value_info("units", TensorProto.FLOAT, [None, n_features])]
+    return session_of(graph, ("units", TensorProto.FLOAT, [None, n_features]), result, kind)
+
+
+def session_of(
+    graph: Graph, operand: tuple[str, int, list[Any]], result: str, kind: int
+) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """`operand` is the input's name, type and shape."""
+    inputs = [helper.make_tensor_value_info(*operand)]
     outputs = [helper.make_tensor_value_info(result, kind, None)]
     proto = helper.make_model(
         helper.make_graph(graph.nodes, "grainsort", inputs, outputs, graph.constants),
@@ -60,10 +67,10 @@ def onnx_classifier(
     session = onnxruntime.InferenceSession(
         proto.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )
-    return lambda units: session.run([result], {"units": units})[0]
+    return lambda values: session.run([result], {operand[0]: values})[0]
 
 
-def _scores(graph: _Graph, model: FloatModel, x: str) -> str:
+def _scores(graph: Graph, model: FloatModel, x: str) -> str:
     """A map's scores are those of its nodes."""
     match model:
         case Mlp(weights, biases, activation):
@@ -76,7 +83,7 @@ def _scores(graph: _Graph, model: FloatModel, x: str) -> str:
     return _anfis_scores(graph, model, x)
 
 
-def _anfis_scores(graph: _Graph, model: Anfis, x: str) -> str:
+def _anfis_scores(graph: Graph, model: Anfis, x: str) -> str:
     n_inputs = len(model.low)
     held = graph.add(
         "Min", graph.add("Max", x, graph.constant(model.low)), graph.constant(model.high)
@@ -95,7 +102,7 @@ def _anfis_scores(graph: _Graph, model: Anfis, x: str) -> str:
     return graph.add("MatMul", graph.row_products(strengths, with_one), consequents)
 
 
-def _best(graph: _Graph, model: FloatModel, scores: str) -> str:
+def _best(graph: Graph, model: FloatModel, scores: str) -> str:
     if isinstance(model, Mlp) and len(model.biases[-1]) == 1:  # one score: its sign is the class
         positive = graph.add("Greater", graph.reshaped(scores), graph.constant(0))
         return graph.add("Cast", positive, to=TensorProto.INT64)

@@ -125,6 +125,8 @@ def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[st
     if line := result.get("line"):
         pins = line.get("valves") or [f"{line[port][0]} ({port})" for port in bar.PINS]
         yield f"The project holds the whole line: {LineBuild(**line['build'])}"
+        if "filters" in line:
+            yield "The model's learned filters are in its logic"
         yield f"The valves' pins are {', '.join(pins)}"
     if "resources" in result:
         yield (

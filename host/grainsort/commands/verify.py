@@ -75,8 +75,9 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
             check_scales=False,
         ).features
     codes = stimulus(model.datapath, model.scaling.codes(real), options.vectors, options.seed)
+    line = options.line_build()
     design, latency = _built_design(options, model) or (
-        Design.of(model.datapath, options.core, line=options.line_build()),
+        Design.of(model.datapath, options.core, line=line and line.holding(model.filters)),
         None,
     )
     if design.line:
@@ -124,7 +125,7 @@ def _built_design(options: VerifyOptions, model: "Model") -> "tuple[Design, int]
     text = _read(path)
     try:
         manifest = json.loads(text)
-        design = Design.from_manifest(manifest, model.datapath)
+        design = Design.from_manifest(manifest, model.datapath, model.filters)
         latency = int(manifest["latency_cycles"])
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

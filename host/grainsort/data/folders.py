@@ -51,12 +51,13 @@ def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Sam
     names = feature_names(imaging.feature_sets)
     features, sources, statuses = [np.empty((0, len(names)))], [], []
     items: list[int] = []
-    problems = {}
+    problems, scales = {}, {}
     for picture in [measured] if isinstance(measured, Measured) else measured:
         features.append(picture.features)
         sources += [picture.source] * len(picture)
         items += range(1, len(picture) + 1)
         statuses += picture.statuses.tolist()
+        scales[picture.source] = picture.dpi
         if picture.problem:
             problems[picture.source] = picture.problem
     return Samples(
@@ -66,6 +67,7 @@ def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Sam
         items=np.array(items, dtype=np.int64),
         statuses=np.array(statuses, dtype=object),
         imaging=imaging,
+        scales=scales,
         warnings=tuple(report_problems(problems, found_any="kernel" in statuses)),
     )
 
@@ -143,7 +145,7 @@ def _whole_kernels(
         measured = with_checked_scales(measured, len(label_of), imaging)
     if product and product.views:
         found = list(measured)
-        every = replace(samples_of(found, imaging), views=product.views_of(found))
+        every = replace(samples_of(found, imaging), views=product.views_of(found), product=product)
     else:
         every = samples_of(measured, imaging)
     whole = every.take(every.statuses == "kernel")

@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.vision.imaging import Imaging
+
+if TYPE_CHECKING:  # it loads OpenCV
+    from grainsort.vision.stream.learning.product import LearntProduct
 
 _FOR_EACH_ROW = (
     *("views", "features", "sources", "items", "statuses"),
@@ -33,6 +37,8 @@ class Samples:
     views: Floats | None = None  # (rows, views, features) on composed belts; NaN for none
     fingerprints: bytes = b""  # of the training pictures, if they are for the line
     spotted: Bools | None = None  # has more spot pixels than the model allows, if that is known
+    product: "LearntProduct | None" = None  # what the views came from
+    scales: Mapping[str, float | None] = field(default_factory=dict)  # each picture's dpi
 
     def __len__(self) -> int:
         return len(self.features)

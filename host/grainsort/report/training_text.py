@@ -44,6 +44,7 @@ def describe_training(outcome: Outcome) -> str:
             + (f", at {scale:g} dpi" if scale else ""),
             f"Features  {len(model.features)}: {', '.join(names)}",
             *([f"Left out  {listed(unused, most=_MOST_NAMED)}"] if unused else []),
+            *_filters(outcome),
             *_size(outcome),
             "",
             f"Cross-validated in {outcome.folds_text}:",
@@ -68,6 +69,15 @@ def _scores(found: Validation) -> list[str]:
 
 def _held_out(split: str, part: Validation) -> list[str]:
     return ["", f"The {split} split, {len(part.rows):,} kernels never trained on:", *_scores(part)]
+
+
+def _filters(outcome: Outcome) -> list[str]:
+    imaging = outcome.model.imaging
+    if not (imaging and (filters := imaging.filters)):
+        return []
+    channels = "-".join(str(len(bounds)) for bounds in filters.bounds[1:])
+    scale = f", on pictures made {imaging.shrink} times smaller" * (imaging.shrink > 1)
+    return [f"Filters   {channels} channels, {filters.n_weights:,} weights{scale}"]
 
 
 def _size(outcome: Outcome) -> list[str]:

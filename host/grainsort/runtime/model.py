@@ -17,6 +17,7 @@ from grainsort.program.floats import FloatModel
 from grainsort.program.serial import converter
 from grainsort.runtime.migration import migrated
 from grainsort.runtime.record import TrainingRecord
+from grainsort.spec.line.filters import Filters
 from grainsort.vision.imaging import Imaging
 
 FORMAT = "grainsort-model"
@@ -52,6 +53,10 @@ class Model:
     def identity(self) -> str:
         """The model hash, as hardware and reports show it."""
         return f"{self.datapath.digest:016x}"
+
+    @property
+    def filters(self) -> Filters | None:
+        return self.imaging.filters if self.imaging else None
 
     def rows(self, features: ArrayLike) -> Floats:
         """`features` as finite numbers, a row for each kernel, in the model's column order."""

@@ -131,7 +131,8 @@ class SelfTest:
         return f"{self._model.training.description}; hash {self._model.identity}"
 
     def virtual_board(self) -> str:
-        self._board = simulation("board")(self._model.datapath, self._core, line=self._line)
+        line = self._line and self._line.holding(self._model.filters)
+        self._board = simulation("board")(self._model.datapath, self._core, line=line)
         return self._board.description
 
     def overlay(self) -> str:

@@ -74,6 +74,8 @@ def compare(
     """Each entry is what `train` would print for it, with the same seed."""
     if ceiling and samples.imaging is None:
         raise InputError(f"{samples.sources[0]}: is a table, and --ceiling needs pictures")
+    if samples.imaging and "learned" in (options.features or ()):
+        raise InputError("only `grainsort train` learns filters; leave `learned` out of --features")
     data = prepare(samples)
     folds = splits(data.rows.targets, data.rows.groups, FOLDS, options.seed)
     plans = {name: plan_for(samples, replace(options, model=kind)) for name, kind in MODELS.items()}

@@ -58,13 +58,19 @@ class Dataset:
         """Whether scans, plates or lots tie together more than identical rows."""
         return bool(self.rows.groups.max() < self.twins.max())
 
+    @property
+    def has_filters(self) -> bool:
+        return bool(self.samples.imaging and self.samples.imaging.filters)
+
     def ungrouped(self) -> "Dataset":
         return replace(self, rows=replace(self.rows, groups=self.twins))
 
     def folds_text(self, count: int) -> str:
+        folds = "one fold, kept from the filters" if self.has_filters else f"{count} folds"
         if self.optimistic:
-            return f"{count} folds that share a scan or group (optimistic for new scans)"
-        return f"{count} folds" + (", each scan or group kept whole" if self.grouped else "")
+            share = ", that shares" if self.has_filters else " that share"
+            return f"{folds}{share} a scan or group (optimistic for new scans)"
+        return folds + (", each scan or group kept whole" if self.grouped else "")
 
     def name_of(self, row: int) -> str:
         kind = "kernel" if self.samples.imaging else "data row"

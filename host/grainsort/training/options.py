@@ -69,6 +69,11 @@ class Options:
         for name in ("shrink", "aspect"):
             if getattr(self, name) is not None and "stream" not in (self.features or ()):
                 raise InputError(f"--{name} is for the line's features; add --recipe line")
+        sets = {*(self.features or ())}
+        if "learned" in sets and sets - {"histogram", "spots"} != {"stream", "learned"}:
+            raise InputError(
+                "learned filters are a part of the line; give --features stream,learned"
+            )
         _check_choice("goal", self.optimise, ("area",))
         if self.optimise and self.bits is not None:
             raise InputError("--optimise area chooses every word length itself; leave out --bits")

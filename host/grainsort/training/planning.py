@@ -1,5 +1,7 @@
 """Which features are measured, and which of them a model may use."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from grainsort.data.samples import Samples
@@ -14,6 +16,7 @@ from grainsort.vision.imaging import Imaging
 _CORE_SETS = ("size", "colour")
 # Any first layer can form these from red, green and blue, so they would only cost logic.
 _DIFFERENCES = ("red_minus_green", "green_minus_blue", "red_minus_blue")
+_AFTER_FILTERS = (16,)  # a search would be misled: the filters have seen its folds
 AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
 
 
@@ -21,6 +24,8 @@ def imaging_for(options: Options) -> Imaging:
     """How to measure pictures for these options."""
     options = options.resolved()
     sets, shrink = options.features or AUTOMATIC_SETS, options.shrink
+    if "learned" in sets:  # training adds them, at a scale that it chooses
+        sets, shrink = tuple(name for name in sets if name != "learned"), shrink or 0
     aspect = 1.0 if options.aspect is None else options.aspect
     return Imaging(sets, subject_of(sets), shrink=1 if shrink is None else shrink, aspect=aspect)
 
@@ -43,6 +48,13 @@ def whole_sets(samples: Samples) -> list[str]:
 def plan_for(samples: Samples, asked: Options) -> Plan:
     """On a table, a recipe takes the table's own columns; constant ones are left out."""
     options, sets = asked.resolved(), whole_sets(samples)
+    if samples.imaging and (filters := samples.imaging.filters):
+        unused = feature_names(["learned"])[filters.channels :]
+        columns = columns_of(samples, options.features or samples.imaging.feature_sets)
+        columns = tuple(k for k in columns if samples.names[k] not in unused)
+        if options.model == "mlp" and options.hidden is None and not options.optimise:
+            options = replace(options, hidden=_AFTER_FILTERS)
+        return Plan(options, columns)
     if options.recipe == "line" and not asked.features and samples.imaging:
         core, *extras = (columns_of(samples, (name,)) for name in options.features or ())
         return Plan(options, core, tuple(extras))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from grainsort.data.load import load_labelled
 from grainsort.data.samples import Samples
 from grainsort.data.table_format import TableFormat
 from grainsort.data.table_samples import selected_names
+from grainsort.errors import InputError
+from grainsort.extras import not_installed
 from grainsort.models.folds import Split, splits
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
@@ -17,6 +20,7 @@ from grainsort.training.area import refuse_too_many_classes
 from grainsort.training.candidates import Plan
 from grainsort.training.cautions import cautions
 from grainsort.training.dataset import Dataset, Rows, prepare
+from grainsort.training.filters.choice import gains, may_gain
 from grainsort.training.fitting import Fitted, fit_each
 from grainsort.training.held_out import held_out_rows
 from grainsort.training.options import Options
@@ -26,6 +30,7 @@ from grainsort.training.validation import FOLDS, Validation, judge, validate
 from grainsort.vision.features import feature_names
 
 _AUTOMATIC = Options()
+_MANY_KERNELS, _PARTS_OF_MANY = 4000, 8  # filters then learn from more than four fifths
 
 
 def load(
@@ -37,7 +42,12 @@ def load(
     dpi: float | None = None,
     table_format: TableFormat | None = None,
 ) -> Samples:
-    """A table's rows, or a folder's kernels with the features that `options` may use."""
+    """A table's rows, or a folder's kernels with the features that `options` may use.
+
+    Learned features are not among them: `train` adds those.
+    """
+    if "learned" in (options.features or ()) and not find_spec("optax"):
+        raise InputError(not_installed("optax"))
     read = partial(
         load_labelled, path, label=label, groups=groups, dpi=dpi, table_format=table_format
     )
@@ -52,19 +62,45 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
 
     The val and test splits in `samples.held_out` only score the finished model.
     The same samples and options give the same model, bit for bit, on any number of cores.
+    Learned filters are the exception: they can differ between machines.
     """
     data = prepare(samples)
-    plan, rows = plan_for(samples, options), data.rows
     if options.optimise:
         refuse_too_many_classes(data)
-    folds = splits(rows.targets, rows.groups, FOLDS, options.seed)
-    fitted, validation = fit_and_validate(plan, rows, folds, "Training")
-    ungrouped = in_random_folds(plan, data, fitted)
+    if samples.imaging and "learned" in (options.features or ()):
+        return _with_filters(data, options)
+    folds = splits(data.rows.targets, data.rows.groups, FOLDS, options.seed)
+    plain = _outcome(data, plan_for(samples, options), folds)
+    if not may_gain(plain, options):
+        return plain
+    if not find_spec("optax"):
+        advice = f"learned filters may be more accurate, but {not_installed('optax')}"
+        record = replace(plain.model.training, warnings=(*plain.warnings, advice))
+        return replace(plain, model=replace(plain.model, training=record))
+    filtered = _with_filters(data, replace(options, features=("stream", "learned")))
+    return filtered if gains(filtered, plain) else plain
+
+
+def _with_filters(data: Dataset, options: Options) -> Outcome:
+    """Filters take long to learn, so they learn once, and one part is kept from them for a test."""
+    from grainsort.training.filters.samples import learn_filters
+
+    rows, sets = data.rows, options.features or ()
+    parts = _PARTS_OF_MANY if len(rows) >= _MANY_KERNELS else FOLDS
+    folds = splits(rows.targets, rows.groups, parts, options.seed)[:1]
+    samples = learn_filters(data.samples, rows.targets, folds[0][0], sets, options.seed)
+    rows = replace(rows, features=samples.features, views=samples.views)
+    return _outcome(replace(data, samples=samples, rows=rows), plan_for(samples, options), folds)
+
+
+def _outcome(data: Dataset, plan: Plan, folds: list[Split]) -> Outcome:
+    fitted, validation = fit_and_validate(plan, data.rows, folds, "Training")
+    ungrouped = None if data.has_filters else in_random_folds(plan, data, fitted)
     apart, remarks = held_out_rows(data)
     held_out = {split: judge(fitted, part, len(data.classes)) for split, part in apart.items()}
     found = cautions(data.classes, validation, ungrouped, plan.options, held_out)
     warnings = (*data.warnings, *remarks, *found)
-    model = assemble(data, fitted, validation, options.seed, warnings)
+    model = assemble(data, fitted, validation, plan.options.seed, warnings)
     return Outcome(model, data, fitted, validation, ungrouped, held_out)
 
 
@@ -101,7 +137,9 @@ def assemble(
             # These find the outlines and the spots.
             if name in ("stream", "spots") or {*feature_names([name])} & {*names}
         )
-        imaging = replace(imaging, feature_sets=tuple(used))
+        sets = tuple(used)
+        filters = imaging.filters if "learned" in sets else None
+        imaging = replace(imaging, feature_sets=sets, filters=filters)
     rows = data.rows.with_views()
     record = TrainingRecord.of(
         rows.features[:, learnt.columns],

@@ -74,10 +74,11 @@ def with_corrections(workspace: Workspace, data: Item, samples: Samples) -> tupl
     if samples.imaging is None or samples.labels is None or samples.groups is None:
         return samples, 0
     scans = matching(workspace, data, set(samples.labels))
-    rows, lost = [], 0
+    rows, lost, scales = [], 0, {**samples.scales}
     for kept in track(scans[::-1], "Measuring corrections", len(scans)):
         (path,) = workspace.item("corrections", kept["key"]).files.iterdir()
         measured = measure_picture(read_picture(path, kept["dpi"]), samples.imaging)
+        scales[str(path)] = measured.dpi
         for kernel in kept["kernels"].values():
             if (row := _row_at(measured, *kernel["centre"])) is None:
                 lost += 1
@@ -95,7 +96,10 @@ def with_corrections(workspace: Workspace, data: Item, samples: Samples) -> tupl
     columns = {**dict(zip(names, zip(*rows, strict=True), strict=True))}
     columns["statuses"] = ("kernel",) * len(rows)
     joined = {name: _joined(getattr(samples, name), added) for name, added in columns.items()}
-    return replace(samples, **joined), len(rows)  # type: ignore[arg-type]
+    if samples.views is not None:  # these kernels were on no belt
+        added = (0, len(rows)), (0, 0), (0, 0)
+        joined["views"] = np.pad(samples.views, added, constant_values=np.nan)
+    return replace(samples, scales=scales, **joined), len(rows)  # type: ignore[arg-type]
 
 
 def _joined(column: np.ndarray, added: tuple[object, ...]) -> np.ndarray:

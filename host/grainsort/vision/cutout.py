@@ -20,3 +20,4 @@ class Cutout:
     corners: np.ndarray | None = None
     aspect: float = 1.0  # of its pixels, which only the line's features allow for
     spot_sums: Ints | None = None  # of its spot pixels and its rarity, as the line found them
+    filter_sums: Ints | None = None  # of each learned channel, as the line found them

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from grainsort.errors import InputError
+from grainsort.spec.line.filters import Filters
 from grainsort.vision.stream.detection import Detection, check_aspect
 
 Subject = Literal["kernels", "fruit", "leaf"]
@@ -17,6 +18,7 @@ class Imaging:
     The rest is for the line. With the `stream` set, `detection` takes the place of the
     segmentation. Pictures are then made `shrink` times smaller still; 0 lets training choose.
     A pixel is `aspect` times as long, in the direction of travel, as it is wide.
+    `filters` give the `learned` set.
     """
 
     feature_sets: tuple[str, ...] = ("histogram", "size", "colour")
@@ -25,9 +27,15 @@ class Imaging:
     detection: Detection | None = None
     shrink: int = 1
     aspect: float = 1.0
+    filters: Filters | None = None
 
     def __post_init__(self) -> None:
         check_aspect(self.aspect)
+        if "learned" in self.feature_sets and not self.filters:
+            raise InputError(
+                "the `learned` features come from filters that only `grainsort train` learns; "
+                "leave them out here, or use a model that has them"
+            )
         if not 0 <= self.shrink <= MAX_SHRINK:
             raise InputError(f"--shrink {self.shrink}: give 1 to {MAX_SHRINK}")
 

@@ -98,7 +98,7 @@ def measure_picture(
 def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
     """The whole picture is brought to scale first, as `sort` does with it."""
     rgb = zoomed(picture.rgb, imaging.zoom(picture.dpi))
-    found = find_objects(rgb, imaging.detection or Detection(), imaging.aspect)
+    found = find_objects(rgb, imaging.detection or Detection(), imaging.aspect, imaging.filters)
     problem = None if found else UNDER_THRESHOLD
     if any(f.status == "clump" and f.cutout.mask.sum() > rgb[..., 0].size / 2 for f in found):
         found, problem = [], OTHER_BACKING

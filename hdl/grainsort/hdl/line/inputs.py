@@ -1,17 +1,19 @@
 """Chooses and scales the core's inputs: the hardware twin of `runtime.line.scales.Scales`."""
 
+from collections.abc import Sequence
+
 from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.line.queue import Details
+from grainsort.hdl.line.queue import details_layout
 from grainsort.hdl.line.shape import Shape
 from grainsort.hdl.registers import entry_of
 from grainsort.hdl.staging import delayed, divide_step, multiplied
 from grainsort.hdl.streams import Beat
 from grainsort.program.scaling import CODE_BITS
-from grainsort.spec.line.features import MEANS, SHAPES
+from grainsort.spec.line.features import SHAPES, MeanFeature
 from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
 from grainsort.spec.line.registers import LineRegister as Line
 from grainsort.spec.line.spots import SPOT_BITS
@@ -30,16 +32,18 @@ class InputStage(wiring.Component):
     It starts an object only while `room` is high, and cannot be stalled after that.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, means: Sequence[MeanFeature]) -> None:
+        self._means = means
         super().__init__(
             {
                 "shape": In(stream.Signature(Shape)),
-                "details": In(stream.Signature(Details)),
+                "details": In(stream.Signature(details_layout(means))),
                 "room": In(1),
                 "starts": Out(1),
                 "o": Out(stream.Signature(Beat, always_ready=True)),
                 "place": Out(stream.Signature(Place, always_ready=True)),
-                "inputs": In(Line.INPUTS.bits),
+                "inputs": In(range(len(SHAPES) + len(means) + 1)),
+                "features": In(entry_of(Line.INPUT_FEATURE)),
                 "scales": In(entry_of(Line.INPUT)),
                 "offset": In(Line.INPUT_OFFSET.bits),
                 "columns": In(data.StructLayout(Line.COLUMNS.fields)),
@@ -54,15 +58,17 @@ class InputStage(wiring.Component):
         m = Module()
         index, counting, last = self._sequence(m)
         place, entry = self._place(m), self.scales.entry
-        features = self._table(m, "features", entry.feature, index)
+        features = _table(
+            m, "features", self.features, self.features.entry.feature[: len(index)], index
+        )
         dividend, divisor, choosing = self._operands(m, features)
         raw, dividing = _quotient(m, dividend, divisor)
         latency = 1 + choosing + dividing
 
         slot = delayed(m, index, latency - 1)
-        gain = self._table(m, "gains", entry.gain, slot)
-        shift = self._table(m, "shifts", entry.shift, slot)
-        offset = self._table(m, "offsets", self.offset, slot)
+        gain = _table(m, "gains", self.scales, entry.gain, slot)
+        shift = _table(m, "shifts", self.scales, entry.shift, slot)
+        offset = _table(m, "offsets", self.scales, self.offset, slot)
         product, multiplying = multiplied(m, raw, gain)
         centred = delayed(m, product - delayed(m, offset, multiplying))
         shifted = delayed(m, centred >> delayed(m, shift, multiplying + 1))
@@ -119,13 +125,6 @@ class InputStage(wiring.Component):
         m.d.sync += [place.clump.eq(clump), place.border.eq(~clump & (at_side | details.cut))]
         return place
 
-    def _table(self, m: Module, name: str, written: Value, index: Value) -> Value:
-        m.submodules[name] = table = Memory(shape=len(written), depth=1 << len(index), init=[])
-        write, read = table.write_port(), table.read_port(domain="comb")
-        m.d.comb += [write.addr.eq(self.scales.entry.input), write.data.eq(written)]
-        m.d.comb += [write.en.eq(self.scales.write), read.addr.eq(index)]
-        return delayed(m, read.data)
-
     def _operands(self, m: Module, feature: Value) -> tuple[Value, Value, int]:
         """Every feature is 256 times a dividend over a divisor."""
         shape, details = self.shape.payload, self.details.payload
@@ -133,7 +132,7 @@ class InputStage(wiring.Component):
         results["spots"] = self.place.payload.spots
         dividends = [
             *(results[each.result] for each in SHAPES),
-            *(details[mean.total].shift_left(mean.fraction - 8) for mean in MEANS),
+            *(details[mean.total].shift_left(mean.fraction - 8) for mean in self._means),
         ]
         fours = [
             delayed(m, Value.cast(Array(dividends[k : k + 4])[feature[:2]]))
@@ -142,6 +141,14 @@ class InputStage(wiring.Component):
         dividend = delayed(m, Value.cast(Array(fours)[delayed(m, feature[2:])]))
         divisor = Mux(feature < len(SHAPES), 256, self.place.payload.area)
         return dividend, delayed(m, divisor, 2), 2
+
+
+def _table(m: Module, name: str, port: wiring.PureInterface, written: Value, index: Value) -> Value:
+    m.submodules[name] = table = Memory(shape=len(written), depth=1 << len(index), init=[])
+    write, read = table.write_port(), table.read_port(domain="comb")
+    m.d.comb += [write.addr.eq(port.entry.input), write.data.eq(written)]
+    m.d.comb += [write.en.eq(port.write), read.addr.eq(index)]
+    return delayed(m, read.data)
 
 
 def _quotient(m: Module, dividend: Value, divisor: Value) -> tuple[Value, int]:

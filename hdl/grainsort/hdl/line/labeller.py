@@ -1,5 +1,7 @@
 """Single-pass connected components: the hardware twin of `vision.stream.objects.Labeller`."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -7,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from grainsort.hdl.line.linker import LATENCY, Linker
 from grainsort.hdl.line.parting import Pixel
 from grainsort.hdl.staging import block_ram, delayed, multiplied
-from grainsort.spec.line.features import MEANS
+from grainsort.spec.line.features import LEARNED, LEARNED_BITS, MEANS, MeanFeature
 from grainsort.spec.line.pixels import COLUMN_BITS, MAX_HEIGHT
 from grainsort.spec.line.spots import RARITY_BITS, REACH, SPOT_BITS
 
@@ -15,19 +17,27 @@ from grainsort.spec.line.spots import RARITY_BITS, REACH, SPOT_BITS
 # d (d - 1) / 2. Sums wrap only in objects that are clumps by their `area` or box, and are unused
 # then. `not_left` is inverted so that all zeros is an empty object.
 MOMENTS = {"area": 17, "x": 28, "xx": 40, "d": 25, "pairs": 33, "xd": 37, "grey": 24, "grey2": 32}
-TONES = {"spots": SPOT_BITS + 1} | {mean.total: mean.total_bits for mean in MEANS}
 BOX = {"not_left": COLUMN_BITS, "right": COLUMN_BITS, "height": MAX_HEIGHT.bit_length()}
-SUMS = {**MOMENTS, **TONES, **BOX}
 # What each of these gains when the current line moves on by one.
 _AGEING = {"d": "area", "pairs": "d", "xd": "x"}
 _STICKY_BIT = {"area": 16, "spots": SPOT_BITS}  # once set, it stays set
 SpotChannels = data.StructLayout({"spots": range(REACH + 2), "rarity": RARITY_BITS})
 
-# `cut` is for an object on the strip's first or last line.
-Finished = wiring.Signature(
-    {"valid": Out(1), "last_line": Out(32), "cut": Out(1)}
-    | {name: Out(width) for name, width in SUMS.items()}
-)
+
+def tone_widths(means: Sequence[MeanFeature]) -> dict[str, int]:
+    return {"spots": SPOT_BITS + 1} | {mean.total: mean.total_bits for mean in means}
+
+
+def sum_widths(means: Sequence[MeanFeature] = MEANS) -> dict[str, int]:
+    return {**MOMENTS, **tone_widths(means), **BOX}
+
+
+def finished_port(means: Sequence[MeanFeature] = MEANS) -> wiring.Signature:
+    """`cut` is for an object on the strip's first or last line."""
+    return wiring.Signature(
+        {"valid": Out(1), "last_line": Out(32), "cut": Out(1)}
+        | {name: Out(width) for name, width in sum_widths(means).items()}
+    )
 
 
 def _merged(name: str, first: Value, second: Value) -> Value:
@@ -43,12 +53,14 @@ class LabellerStage(wiring.Component):
     """Gives each 8-connected object's sums as the line below it passes. It never stalls.
 
     `o` holds for one cycle, and objects are two cycles apart or more. `blocked` pulses while an
-    object has gone on for MAX_HEIGHT lines. `spots` comes LATENCY cycles after its pixel.
+    object has gone on for MAX_HEIGHT lines. `spots` and `learned` are LATENCY cycles late.
     """
 
-    def __init__(self, columns: int) -> None:
-        self._columns = columns
-        ports = {"i": In(Pixel), "spots": In(SpotChannels), "o": Out(Finished)}
+    def __init__(self, columns: int, means: Sequence[MeanFeature] = MEANS) -> None:
+        self._columns, self._means = columns, means
+        learned = data.ArrayLayout(LEARNED_BITS, sum(mean in LEARNED for mean in means))
+        ports = {"i": In(Pixel), "spots": In(SpotChannels), "learned": In(learned)}
+        ports |= {"o": Out(finished_port(means))}
         super().__init__(ports | {"blocked": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
@@ -65,12 +77,12 @@ class LabellerStage(wiring.Component):
         ending = delayed(m, reading.push | reading.save | reading.emit, reset=True)
         m.d.sync += clear.eq(ending | ~self._count_lines(m))
 
-        layout = data.StructLayout(SUMS)
+        layout = data.StructLayout(widths := sum_widths(self._means))
         write, read = block_ram(m, "slots", layout, self._columns // 2)
         m.d.comb += [read.addr.eq(reading.slot), write.addr.eq(delayed(m, reading.slot, 2))]
         m.d.comb += [write.en.eq(store), self.o.valid.eq(emit)]
         terms, kept = self._terms(m), read.data
-        for name, width in SUMS.items():
+        for name, width in widths.items():
             addend = Signal(width, reset_less=True, name=f"{name}_addend")
             total = Signal(width, reset_less=True, name=f"{name}_total")
             taken = Mux(take, kept[name], 0)
@@ -131,7 +143,8 @@ class LabellerStage(wiring.Component):
             "bin": grey_bin,
             "rarity": self.spots.rarity,
         }
-        for mean in MEANS:
+        channels |= {LEARNED[k].channel: value for k, value in enumerate(self.learned)}
+        for mean in self._means:
             channel = channels[mean.channel]
             values[mean.total] = channel if mean.equals is None else channel == mean.equals
         return {name: delayed(m, Mux(is_set, value, 0)) for name, value in values.items()}

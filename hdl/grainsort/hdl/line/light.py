@@ -19,14 +19,14 @@ _VOTE_BITS = 20  # a period has at most 2**18 objects of two columns by two line
 class LightStage(wiring.Component):
     """Watches each object's `codes` pass, and sets the gain just after a period ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, input_bits: int) -> None:
         super().__init__(
             {
                 "verdict": In(Verdict),
                 "last_line": In(32),
                 "codes": In(Beat),
                 **dict.fromkeys(("passing", "line_ends", "tracking"), In(1)),
-                "input": In(Line.LIGHT_INPUT.bits),
+                "input": In(input_bits),
                 "targets": In(entry_of(Line.LIGHT_TARGET)),
                 "gain": Out(range(light.MOST + 1), init=light.ONE),
                 "applied": Out(light.APPLIED_FRACTION + 1),

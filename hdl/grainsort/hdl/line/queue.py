@@ -1,17 +1,24 @@
 """Holds finished objects until their features are worked out, and sifts out the specks."""
 
+from collections.abc import Sequence
+
 from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from grainsort.hdl.line.labeller import BOX, MOMENTS, TONES, Finished
+from grainsort.hdl.line.labeller import BOX, MOMENTS, finished_port, tone_widths
 from grainsort.hdl.staging import block_ram, delayed
 from grainsort.hdl.streams import fires
+from grainsort.spec.line.features import MeanFeature
 from grainsort.spec.line.registers import QUEUE_OBJECTS
 from grainsort.spec.line.registers import LineRegister as Line
 
 Moments = data.StructLayout(MOMENTS)
-Details = data.StructLayout({"area": MOMENTS["area"], **TONES, **BOX, "last_line": 32, "cut": 1})
+
+
+def details_layout(means: Sequence[MeanFeature]) -> data.StructLayout:
+    totals = tone_widths(means)
+    return data.StructLayout({"area": MOMENTS["area"], **totals, **BOX, "last_line": 32, "cut": 1})
 
 
 class ObjectQueue(wiring.Component):
@@ -20,12 +27,12 @@ class ObjectQueue(wiring.Component):
     An object that finds no room is dropped whole.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, means: Sequence[MeanFeature]) -> None:
         super().__init__(
             {
-                "i": In(Finished),
+                "i": In(finished_port(means)),
                 "moments": Out(stream.Signature(Moments)),
-                "details": Out(stream.Signature(Details)),
+                "details": Out(stream.Signature(details_layout(means))),
                 "smallest": In(Line.SMALLEST.bits),
                 "speck": Out(1),
                 "dropped": Out(1),

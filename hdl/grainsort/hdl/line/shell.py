@@ -28,7 +28,7 @@ class LineShell(BaseShell):
     identity, version = LINE_IDENTITY, LINE_VERSION
 
     def __init__(self, processor: wiring.Component, build: LineBuild) -> None:
-        self._build, self._sorter = build, Sorter(build.memory_columns)
+        self._build, self._sorter = build, Sorter(build)
         self._packets, self._timeline = Packets(), Timeline()
         self._pulses = (BarPulses if build.bar else PinPulses)(build.valves)
         self._guard = (BarGuard if build.bar else PinGuard)(build.valves)
@@ -118,6 +118,7 @@ class LineShell(BaseShell):
         registers.fill(Line.RARITY, sorter.spots.cells)
         registers.fill(Line.LIGHT_TARGET, sorter.light.targets)
         registers.fill(Line.INPUT, sorter.inputs.scales)
+        registers.fill(Line.INPUT_FEATURE, sorter.inputs.features)
         registers.fill(Line.VALVE_SPAN, self._pulses.spans)
         word, commanded = registers.word, registers.strobe(Line.COMMAND)
         m.d.comb += [guard.patience.eq(word), guard.beat.eq(registers.strobe(Line.HEARTBEAT))]
@@ -151,6 +152,8 @@ class LineShell(BaseShell):
         registers.show({Line.STATUS: flag_word(status), Line.FAULTS: guard.faults})
         registers.show({Line.LIGHT_GAIN: sorter.light.gain, Line.MAX_WIDTH: self._build.width})
         registers.show({Line.VALVES: self._build.valves, Line.BAR: self._build.bar})
+        if filters := self._build.filters:  # else it reads as 0
+            registers.show({Line.FILTERS: filters.digest})
         registers.count(
             {
                 Line.LINES: sorter.port.line_starts,

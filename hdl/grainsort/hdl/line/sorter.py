@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from grainsort.hdl.line.colours import ColourStage
 from grainsort.hdl.line.correction import Correction
+from grainsort.hdl.line.filters import FilterStage
 from grainsort.hdl.line.inputs import InputStage
 from grainsort.hdl.line.labeller import LabellerStage
 from grainsort.hdl.line.light import LightStage
@@ -19,25 +20,28 @@ from grainsort.hdl.line.shape import ShapeFeatures
 from grainsort.hdl.line.spots import SpotStage
 from grainsort.hdl.line.verdicts import VerdictStage
 from grainsort.hdl.streams import Beat, Beats, Fifo, Slice, fires
+from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.features import SHAPES
+from grainsort.spec.records import kernel_words
 
 _IN_FLIGHT = 5  # objects between their first code and the end of their record
-_CODE_WORDS = 65  # holds theirs
 _PIXEL_STAGES = "port", "correction", "colours", "parting", "labeller"
 _PIXEL_CYCLES = 63  # longer than a column takes from the port to the queue
 
 
 class Sorter(wiring.Component):
-    """The stages are attributes, for their settings and events. Only the queue ever loses work.
+    """The stages are attributes, for their settings and events. Only the queue ever loses work."""
 
-    Its line memories hold `columns`, a power of two.
-    """
-
-    def __init__(self, columns: int) -> None:
+    def __init__(self, build: LineBuild) -> None:
+        columns, means = build.memory_columns, build.means
+        self._filters = build.filters and FilterStage(build.filters, columns)
+        words = _IN_FLIGHT * kernel_words(len(SHAPES) + len(means))
+        self._code_words = 1 + (1 << (words - 1).bit_length())  # holds the codes of all in flight
         self.port, self.correction, self.colours = PixelPort(), Correction(columns), ColourStage()
-        self.parting, self.labeller = PartingStage(columns), LabellerStage(columns)
-        self.shape, self.light, self.rate = ShapeFeatures(), LightStage(), RejectRate()
-        self.queue, self.inputs, self.judge = ObjectQueue(), InputStage(), VerdictStage()
-        self.spots = SpotStage()
+        self.parting, self.labeller = PartingStage(columns), LabellerStage(columns, means)
+        self.queue, self.inputs, self.judge = ObjectQueue(means), InputStage(means), VerdictStage()
+        self.shape, self.rate, self.spots = ShapeFeatures(), RejectRate(), SpotStage()
+        self.light = LightStage(len(self.inputs.inputs))
         super().__init__({"to_core": Out(Beats), "from_core": In(Beats), "busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
@@ -48,6 +52,10 @@ class Sorter(wiring.Component):
         shape, inputs, judge, light = self.shape, self.inputs, self.judge, self.light
         for source, sink in pairwise(getattr(self, name) for name in _PIXEL_STAGES):
             m.d.comb += sink.i.eq(source.o)
+        if filters := self._filters:
+            m.submodules.filters = filters
+            m.d.comb += [filters.i.eq(self.colours.o), filters.pixel.eq(self.parting.o)]
+            m.d.comb += [filters.width.eq(self.port.width), self.labeller.learned.eq(filters.o)]
         m.d.comb += [
             self.spots.i.eq(self.parting.o),
             self.labeller.spots.eq(self.spots.o),
@@ -64,8 +72,8 @@ class Sorter(wiring.Component):
         wiring.connect(m, self.queue.moments, shape.i)
         wiring.connect(m, shape.o, inputs.shape)
         wiring.connect(m, self.queue.details, inputs.details)
-        _buffer(m, "for_core", inputs.o, wiring.flipped(self.to_core), _CODE_WORDS)
-        _buffer(m, "for_record", inputs.o, judge.codes, _CODE_WORDS)
+        _buffer(m, "for_core", inputs.o, wiring.flipped(self.to_core), self._code_words)
+        _buffer(m, "for_record", inputs.o, judge.codes, self._code_words)
         _buffer(m, "places", inputs.place, judge.place, 9)
         wiring.connect(m, wiring.flipped(self.from_core), outlet.i)
         wiring.connect(m, outlet.o, judge.results)

@@ -91,7 +91,7 @@ class TwinLine(Line):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         detection = replace(settings.detection, smallest=settings.least_judged)
-        self._finder = Finder(settings.width, detection, settings.columns)
+        self._finder = Finder(settings.width, detection, settings.columns, settings.model.filters)
         self._light, self._state = LightTracker(), State()
         self._unrated = np.zeros(0, bool)
 

@@ -163,6 +163,12 @@ class FabricLine(Line):
                 f"the strip is {settings.width:,} pixels wide, and the bitstream takes "
                 f"{build.width:,}; build it again with --line --width {settings.width}"
             )
+        filters = settings.model.filters
+        if shell[LineRegister.FILTERS] != (filters.digest if filters else 0):
+            raise DeviceError(
+                "the bitstream and the model have different learned filters, and filters cannot "
+                "be loaded; load a bitstream that `grainsort build --line` made from this model"
+            )
         self.settings = settings = settings.wired(bar=build.bar)
         self._connection.load_model(settings.model.datapath)
         self._connection.soft_reset()  # clears the fault that an engine raised while it was empty

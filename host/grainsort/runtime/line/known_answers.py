@@ -21,7 +21,7 @@ from grainsort.spec.line.seams import SHAPE
 from grainsort.spec.line.spots import CELLS, FOREIGN, LEAST_SHIFT
 from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.detection import Detection
-from grainsort.vision.stream.features import NAMES, STEPS
+from grainsort.vision.stream.features import ALL_NAMES, STEPS
 from grainsort.vision.stream.parting import SeamTable
 from grainsort.vision.stream.pixels import FlatField
 from grainsort.vision.stream.spots import ColourGrid, SpotTables
@@ -70,7 +70,7 @@ def known_settings(model: Model, build: LineBuild, seed: int) -> Settings:
         rules = replace(settings.rules, most_spots=_MOST_SPOTS)
         return replace(settings, detection=detection, rules=rules).wired(bar=build.bar)
 
-    step = 1 / STEPS[[NAMES.index(name) for name in model.features]]
+    step = 1 / STEPS[[ALL_NAMES.index(name) for name in model.features]]
     coarse = scaled(2**15 * step, ONE * step)  # a code for each value of each feature
     records = TwinLine(coarse).run(known_strip(seed))
     features = features_of(coarse.model, records[~records.has(Flag.CLUMP)].codes)

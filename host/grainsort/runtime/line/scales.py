@@ -9,7 +9,7 @@ from grainsort.errors import InputError
 from grainsort.program.scaling import CODE_MAX, CODE_MIN, ONE
 from grainsort.runtime.model import Model
 from grainsort.spec.line.registers import LineRegister
-from grainsort.vision.stream.features import NAMES, steps_of
+from grainsort.vision.stream.features import ALL_NAMES, NAMES, steps_of
 
 _MAX_GAIN, _MAX_SHIFT = ((1 << LineRegister.INPUT.fields[name]) - 1 for name in ("gain", "shift"))
 _BRIGHTNESS = "stream_green", "stream_red", "stream_blue"
@@ -34,12 +34,13 @@ class Scales:
             raise InputError(
                 f"the model was trained on a table, and the line sees pixels; {RETRAIN}"
             )
-        if foreign := [name for name in model.features if name not in NAMES]:
+        known = ALL_NAMES[: len(NAMES) + (model.filters.channels if model.filters else 0)]
+        if foreign := [name for name in model.features if name not in known]:
             more = f" and {len(foreign) - 1} more of its features" if len(foreign) > 1 else ""
             raise InputError(
                 f"the fabric cannot compute the model's {foreign[0]!r}{more}; {RETRAIN}"
             )
-        features = np.array([NAMES.index(name) for name in model.features], np.int64)
+        features = np.array([known.index(name) for name in model.features], np.int64)
         steps = steps_of(aspect)[features.astype(np.intp)]
         slope = ONE / (model.scaling.reach * steps)
         shift = np.clip(np.floor(np.log2(_MAX_GAIN / slope)), 0, _MAX_SHIFT)

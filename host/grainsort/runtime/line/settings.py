@@ -15,6 +15,7 @@ from grainsort.runtime.line.scales import LightTarget, Scales
 from grainsort.runtime.line.timing import CYCLES_PER_MS, Timing
 from grainsort.runtime.model import Model
 from grainsort.spec.line.build import MAX_VALVES, LineBuild
+from grainsort.spec.line.filters import MIN_WIDTH
 from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.spec.line.registers import BLANKING, MAX_CLASSES, RATE_OBJECTS, Mode, Policy
 from grainsort.spec.line.registers import LineRegister as Line
@@ -76,7 +77,8 @@ class Settings:
     def build(self) -> LineBuild:
         """The line that these settings need."""
         width = LineBuild.width if self.width <= LineBuild.width else MAX_WIDTH
-        return LineBuild(len(self.rules.spans), bar=bool(self.timing.bar_valves), width=width)
+        bar, filters = bool(self.timing.bar_valves), self.model.filters
+        return LineBuild(len(self.rules.spans), bar=bar, width=width, filters=filters)
 
     def wired(self, *, bar: bool) -> "Settings":
         """These settings for valves on a bar, or else for valves that each have a pin."""
@@ -139,9 +141,8 @@ class Settings:
         scales = self.scales
         for k, feature in enumerate(scales.features):
             yield from Line.INPUT_OFFSET.writes(value=scales.offset[k])
-            yield from Line.INPUT.writes(
-                gain=scales.gain[k], shift=scales.shift[k], feature=feature, input=k
-            )
+            yield from Line.INPUT.writes(gain=scales.gain[k], shift=scales.shift[k], input=k)
+            yield from Line.INPUT_FEATURE.writes(feature=feature, input=k)
         for valve, (first, last) in enumerate(rules.spans):
             yield from Line.VALVE_SPAN.writes(first=first, last=last, valve=valve)
         if flat := self.flat_field:
@@ -206,6 +207,15 @@ def settings_for(
     assert model.imaging
     aspect = model.imaging.aspect if options.aspect is None else options.aspect
     check_aspect(aspect)
+    if model.filters and aspect != model.imaging.aspect:
+        raise InputError(
+            f"the model's filters learnt pixels with an aspect of {model.imaging.aspect:g}; "
+            f"train it on this camera's pictures with --aspect {aspect:g}"
+        )
+    if model.filters and width < MIN_WIDTH:
+        raise InputError(
+            f"the strip is {width} pixels wide; learned filters need {MIN_WIDTH} or more"
+        )
     detection = detection_of(model).stretched(model.imaging.aspect, aspect)
     if options.threshold is not None:
         colours = ColourTable.of_threshold(options.threshold, detection.colours.has_light_backing)

@@ -1,8 +1,10 @@
 """What is fixed when a line is built. All else is set through its registers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from grainsort.errors import InputError
+from grainsort.spec.line.features import LEARNED, MEANS, MeanFeature
+from grainsort.spec.line.filters import Filters
 from grainsort.spec.line.pixels import MAX_WIDTH, MIN_BUILD_WIDTH
 
 MAX_VALVES = 128
@@ -14,13 +16,14 @@ class LineBuild:
     """A field that changes no logic stays out of the repr, which names the compiled design.
 
     The valves are on a `bar` of shift registers, or else each has a pin. A strip may be narrower
-    than `width`.
+    than `width`. A model's learned `filters` are built into the logic.
     """
 
     valves: int = 4
     valve_pins: tuple[str, ...] = field(default=(), repr=False)  # by default the board's own
     bar: bool = False
     width: int = 2048
+    filters: Filters | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.valves <= MAX_VALVES:
@@ -50,6 +53,14 @@ class LineBuild:
         """With a bar if the valves outnumber the board's usual pins, and no others are given."""
         valves = valves or len(valve_pins) or board_pins
         return cls(valves, valve_pins, not valve_pins and valves > board_pins, width or cls.width)
+
+    def holding(self, filters: Filters | None) -> "LineBuild":
+        return replace(self, filters=filters)
+
+    @property
+    def means(self) -> tuple[MeanFeature, ...]:
+        """Those that the labeller sums."""
+        return MEANS + LEARNED[: self.filters.channels if self.filters else 0]
 
     @property
     def memory_columns(self) -> int:

@@ -59,4 +59,9 @@ MEANS = (
     MeanFeature(COLOUR_RARITY, "rarity", bits=RARITY_BITS),
 )
 FEATURES: tuple[ShapeFeature | MeanFeature, ...] = (*SHAPES, *MEANS)
-FEATURE_BITS = len(FEATURES).bit_length()
+# The channels of learned filters follow them, in a line that has filters.
+LEARNED_BITS = 5
+LEARNED = tuple(
+    MeanFeature(f"learned_{k + 1:02}", f"learned{k}", bits=LEARNED_BITS) for k in range(24)
+)
+FEATURE_BITS = (len(FEATURES) + len(LEARNED)).bit_length()

@@ -25,7 +25,8 @@ MAX_RECORD_WORDS = 64
 RATE_OBJECTS = 256  # over which the reject rate is taken
 
 _FLAT_FIELD = BitFields(dark=8, gain=GAIN_BITS, column=COLUMN_BITS, channel=2)
-_INPUT = BitFields(gain=16, shift=5, feature=FEATURE_BITS, input=FEATURE_BITS)
+_INPUT = BitFields(gain=16, shift=5, input=FEATURE_BITS)
+_INPUT_FEATURE = BitFields(feature=FEATURE_BITS, input=FEATURE_BITS)
 _SPAN = BitFields(first=COLUMN_BITS, last=COLUMN_BITS, valve=(MAX_VALVES - 1).bit_length())
 _COLUMNS = BitFields(first=COLUMN_BITS, last=COLUMN_BITS)
 _COLOUR = BitFields(low=BOUND_BITS, rest=BOUND_BITS, hue=2 * HUE_BITS)
@@ -103,7 +104,7 @@ class LineRegister(RegisterMap):
     FLAT_FIELD = 0x90, "write", "corrects one colour of one column", _FLAT_FIELD
     INPUTS = 0x94, "both", "features that go to the core", FEATURE_BITS
     INPUT_OFFSET = 0x98, "both", "offset of the input that `INPUT` is about to set"
-    INPUT = 0x9C, "write", "chooses and scales one input of the core", _INPUT
+    INPUT = 0x9C, "write", "scales one input of the core", _INPUT
     REJECT = 0xA0, "both", "a bit for each class to eject", MAX_CLASSES
     POLICY = 0xA4, "both", "also ejected", Policy
     CONFIDENCE = 0xA8, "both", "a kernel with a smaller margin is doubtful"
@@ -141,3 +142,5 @@ class LineRegister(RegisterMap):
     MAX_WIDTH = 0x280, "read", "most pixels in a line, in this bitstream"
     BAR = 0x284, "read", "1 if the valves are on a bar, 0 if each has a pin"
     CLUMP_INSET = 0x288, "both", "columns at each side of a clump that get no air", 8
+    INPUT_FEATURE = 0x2C0, "write", "chooses one input of the core", _INPUT_FEATURE
+    FILTERS = 0x2C4, "read", "a hash of the learned filters in this bitstream; 0 for none"

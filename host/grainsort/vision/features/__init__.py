@@ -11,7 +11,7 @@ from grainsort.errors import InputError
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.features import chords, colour, haralick, histogram, leaf, size, texture
 from grainsort.vision.imaging import Subject
-from grainsort.vision.stream.features import SPOT_NAMES, STREAM_NAMES
+from grainsort.vision.stream.features import LEARNED_NAMES, SPOT_NAMES, STREAM_NAMES
 from grainsort.vision.stream.measuring import line_features
 
 _BATCH = 128  # cutouts held at once
@@ -41,6 +41,7 @@ FEATURE_SETS: dict[str, FeatureSet] = {
     "leaf": FeatureSet(leaf.NAMES, _singly(leaf.measure), "leaf"),
     "stream": FeatureSet(STREAM_NAMES, _singly(lambda cutout: line_features(cutout)["stream"])),
     "spots": FeatureSet(SPOT_NAMES, _singly(lambda cutout: line_features(cutout)["spots"])),
+    "learned": FeatureSet(LEARNED_NAMES, _singly(lambda cutout: line_features(cutout)["learned"])),
 }
 
 

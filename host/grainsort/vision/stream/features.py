@@ -3,16 +3,25 @@
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.spec.line.features import FEATURES, MEANS, MOMENT_FRACTION, SHAPES, WEIGHT_FRACTION
+from grainsort.spec.line.features import (
+    FEATURES,
+    LEARNED,
+    MEANS,
+    MOMENT_FRACTION,
+    SHAPES,
+    WEIGHT_FRACTION,
+)
 from grainsort.spec.line.spots import COLOUR_RARITY, MAX_SPOTS, SPOT_PIXELS
 from grainsort.vision.stream import objects as column
 
 NAMES = tuple(feature.name for feature in FEATURES)
+LEARNED_NAMES = tuple(feature.name for feature in LEARNED)
+ALL_NAMES = NAMES + LEARNED_NAMES
 STREAM_NAMES = tuple(name for name in NAMES if name.startswith("stream_"))
 SPOT_NAMES = SPOT_PIXELS, COLOUR_RARITY
 # How many steps of each feature make one pixel, grey level or whole share.
-STEPS = np.array([1 << feature.fraction for feature in FEATURES], np.float64)
-_FRACTIONS = np.array([mean.fraction for mean in MEANS], np.int64)
+STEPS = np.array([1 << feature.fraction for feature in FEATURES + LEARNED], np.float64)
+_FRACTIONS = np.array([mean.fraction for mean in MEANS + LEARNED], np.int64)
 
 
 def moment_weights(aspect: float) -> tuple[int, int, int]:
@@ -28,13 +37,14 @@ def moment_weights(aspect: float) -> tuple[int, int, int]:
 def steps_of(aspect: float) -> Floats:
     """STEPS, where sizes are in the width of a pixel with this aspect."""
     sizes = {"stream_area": aspect, "stream_length": max(aspect, 1), "stream_width": max(aspect, 1)}
-    return STEPS / [sizes.get(name, 1) for name in NAMES]
+    return STEPS / [sizes.get(name, 1) for name in ALL_NAMES]
 
 
 def raw_features(sums: Ints, aspect: float = 1.0) -> Ints:
-    """A column for each of NAMES. Length and width are the axes of the ellipse of equal moments.
+    """A column for each of NAMES, then for each learned channel that was summed.
 
-    They come from exact central moments, so position, mirroring and quarter turns change no bit.
+    Length and width are the axes of the ellipse of equal moments. They come from exact central
+    moments, so position, mirroring and quarter turns change no bit.
     """
     area = sums[:, column.AREA]
 
@@ -62,13 +72,14 @@ def raw_features(sums: Ints, aspect: float = 1.0) -> Ints:
         "width": _root(np.maximum(spread - stretch, 0) << 7),
         "variance": mean(central(column.GREY_SQUARED, column.GREY, column.GREY)) >> 4,
     }
-    means = (sums[:, column.FIRST_MEAN :] << _FRACTIONS) // area[:, None]
+    totals = sums[:, column.FIRST_MEAN :]
+    means = (totals << _FRACTIONS[: totals.shape[1]]) // area[:, None]
     return np.column_stack([*(results[shape.result] for shape in SHAPES), means])
 
 
 def in_units(raw: Ints, aspect: float = 1.0) -> Floats:
     """Pixels, grey levels and shares."""
-    return raw / steps_of(aspect)
+    return raw / steps_of(aspect)[: raw.shape[1]]
 
 
 def _root(values: Ints) -> Ints:

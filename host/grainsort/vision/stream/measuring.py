@@ -7,12 +7,21 @@ import numpy as np
 
 from grainsort.arrays import Bools, Bytes, Floats
 from grainsort.program import Flag
+from grainsort.spec.line.filters import Filters
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.stream.detection import MAX_AREA, MAX_SIDE, Detection
-from grainsort.vision.stream.features import NAMES, SPOT_NAMES, STREAM_NAMES, in_units, raw_features
+from grainsort.vision.stream.features import (
+    ALL_NAMES,
+    LEARNED_NAMES,
+    NAMES,
+    SPOT_NAMES,
+    STREAM_NAMES,
+    in_units,
+    raw_features,
+)
 from grainsort.vision.stream.finder import Finder
 from grainsort.vision.stream.lit import lit_part
-from grainsort.vision.stream.objects import SPOT_SUMS, Objects, sums_of
+from grainsort.vision.stream.objects import FIRST_LEARNED, SPOT_SUMS, Objects, sums_of
 
 _CHUNK_PIXELS = 1 << 20
 _CLOSE_UP = 0.15  # a lone object that covers this much of its picture was cropped, not cut
@@ -21,6 +30,7 @@ _SETS = {
     "stream": [NAMES.index(name) for name in STREAM_NAMES],
     "histogram": [k for k, name in enumerate(NAMES) if name.startswith("grey_bin")],
     "spots": [NAMES.index(name) for name in SPOT_NAMES],
+    "learned": [ALL_NAMES.index(name) for name in LEARNED_NAMES],
 }
 
 
@@ -44,10 +54,12 @@ class Found:
         return edges[0].reshape(-1, 2) + np.array([self.left, self.top])
 
 
-def find_objects(rgb: Bytes, detection: Detection, aspect: float = 1.0) -> list[Found]:
+def find_objects(
+    rgb: Bytes, detection: Detection, aspect: float = 1.0, filters: Filters | None = None
+) -> list[Found]:
     """Every object but the specks, with the line's own mask."""
     rows, columns = lit_part(rgb, detection.colours)
-    finder, rgb = Finder(rgb.shape[1], detection, columns), rgb[rows]
+    finder, rgb = Finder(rgb.shape[1], detection, columns, filters), rgb[rows]
     lines = max(1, _CHUNK_PIXELS // rgb.shape[1])
     parts, masks = [], []
     for top in [*range(0, len(rgb), lines), None]:
@@ -56,9 +68,8 @@ def find_objects(rgb: Bytes, detection: Detection, aspect: float = 1.0) -> list[
     objects, mask, found = Objects.joined(parts), np.concatenate(masks), []
     for k, flags in enumerate(objects.flags.tolist()):
         window, own = window_of(mask, 0, objects, k)
-        cutout = Cutout(
-            rgb[window], own.view(np.uint8), aspect=aspect, spot_sums=objects.sums[k, SPOT_SUMS]
-        )
+        spots, learned = objects.sums[k, SPOT_SUMS], objects.sums[k, FIRST_LEARNED:]
+        cutout = Cutout(rgb[window], own.view(np.uint8), None, aspect, spots, learned)
         found.append(Found(cutout, window[1].start, rows.start + window[0].start, _STATUSES[flags]))
     is_alone = [each.status for each in found] == ["border"]
     if is_alone and np.count_nonzero(found[0].cutout.mask) > _CLOSE_UP * rgb[..., 0].size:
@@ -79,10 +90,13 @@ def window_of(
 
 def line_features(cutout: Cutout) -> dict[str, Floats]:
     """The line's sets. They are zero for an object too large for the fabric."""
-    values, aspect = np.zeros(len(NAMES)), cutout.aspect
+    values, aspect = np.zeros(len(ALL_NAMES)), cutout.aspect
     if 0 < np.count_nonzero(cutout.mask) <= MAX_AREA and max(cutout.mask.shape) <= MAX_SIDE:
         sums = sums_of(cutout.rgb, cutout.mask > 0)
         if cutout.spot_sums is not None:
             sums[0, SPOT_SUMS] = cutout.spot_sums
-        values = in_units(raw_features(sums, aspect), aspect)[0]
+        if cutout.filter_sums is not None:
+            sums = np.hstack([sums, cutout.filter_sums[None]])
+        found = in_units(raw_features(sums, aspect), aspect)[0]
+        values[: len(found)] = found
     return {name: values[columns] for name, columns in _SETS.items()}

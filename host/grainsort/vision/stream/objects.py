@@ -19,9 +19,10 @@ from grainsort.vision.stream.detection import MAX_AREA, Detection
 AREA, X, Y, XX, YY, XY, GREY, GREY_SQUARED, SPOTS, FIRST_MEAN = range(10)
 # The sums that depend on more than the object's own pixels, in the order of `SpotTables.channels`.
 SPOT_SUMS = [SPOTS, FIRST_MEAN + [mean.channel for mean in MEANS].index("rarity")]
-_SUMS = FIRST_MEAN + len(MEANS)
-_LEFT, _TOP, _RIGHT, _LAST_PIXEL = range(_SUMS, _SUMS + 4)
-_COLUMNS = _SUMS + 4
+FIRST_LEARNED = FIRST_MEAN + len(MEANS)
+_SUMS = -4  # they end here, after as many learned channels as there are
+_LEFT, _TOP, _RIGHT, _LAST_PIXEL = range(_SUMS, 0)
+_COLUMNS = FIRST_LEARNED + 4
 _COUNTED = {mean.channel for mean in MEANS if mean.equals is not None}
 
 
@@ -66,19 +67,28 @@ class Labeller:
     once an object has gone on for MAX_HEIGHT lines.
     """
 
-    def __init__(self, width: int, detection: Detection, columns: tuple[int, int]) -> None:
+    def __init__(
+        self, width: int, detection: Detection, columns: tuple[int, int], learned: int = 0
+    ) -> None:
         self.width, self.detection, self.columns = width, detection, columns
         self.lines, self.blocked = 0, False
-        self._open = np.zeros((0, _COLUMNS), np.int64)  # lines count from the next chunk's first
+        # Their lines count from the next chunk's first.
+        self._open = np.zeros((0, _COLUMNS + learned), np.int64)
         self._owners = np.full(width, -1, np.intp)  # of the last line's pixels, among `_open`
 
-    def push(self, rgb: Bytes, mask: Bools, spots: Bytes | None = None) -> Objects:
-        """The objects that these lines show to have ended. `spots` is `SpotTables.channels`."""
+    def push(
+        self, rgb: Bytes, mask: Bools, spots: Bytes | None = None, learned: Bytes | None = None
+    ) -> Objects:
+        """The objects that these lines show to have ended.
+
+        `spots` is from `SpotTables.channels`, and `learned` from `FilterBank.take`.
+        """
         grey = grey_of(rgb)
         mask = np.vstack([self._owners >= 0, mask])
         count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=8)
         groups, of_open = self._joined(count, labels[0])
-        parts = np.vstack([_table(count, labels[1:], mask[1:], rgb, grey, spots)[1:], self._open])
+        fresh = _table(count, labels[1:], mask[1:], rgb, grey, spots, learned)
+        parts = np.vstack([fresh[1:], self._open])
         names, table = _merged(parts, np.concatenate([groups[1:], of_open]))
         heights = table[:, _LAST_PIXEL] // self.width + 1 + table[:, _TOP]
         self.blocked |= bool((heights >= MAX_HEIGHT).any())
@@ -134,10 +144,16 @@ def sums_of(rgb: Bytes, mask: Bools) -> Ints:
 
 
 def _table(
-    count: int, labels: np.ndarray, mask: Bools, rgb: Bytes, grey: Bytes, spots: Bytes | None = None
+    count: int,
+    labels: np.ndarray,
+    mask: Bools,
+    rgb: Bytes,
+    grey: Bytes,
+    spots: Bytes | None = None,
+    learned: Bytes | None = None,
 ) -> Ints:
     """A row for each label. One that has no pixel here gets a row that changes nothing."""
-    table = np.zeros((count, _COLUMNS), np.int64)
+    table = np.zeros((count, _COLUMNS + (0 if learned is None else learned.shape[2])), np.int64)
     table[:, _SUMS:] = -(2**62)
     places = np.flatnonzero(mask)
     order = np.argsort(labels.ravel()[places], kind="stable")
@@ -170,6 +186,9 @@ def _table(
             table[rows, column] = np.add.reduceat(channels[mean.channel], starts, dtype=np.int64)
         else:
             table[:, column] = histograms[mean.channel][:, mean.equals]
+    if learned is not None:
+        values = learned.reshape(-1, learned.shape[2])[places]
+        table[rows, FIRST_LEARNED:_SUMS] = np.add.reduceat(values, starts, dtype=np.int64)
     return table
 
 

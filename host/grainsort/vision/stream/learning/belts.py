@@ -66,19 +66,24 @@ class Composer:
 
     def views(self, detection: Detection) -> Floats:
         """(sprites, views, NAMES): features on a full belt; NaN where not found singly."""
-        rng, count = np.random.default_rng(1), len(self.sprites)
+        count = len(self.sprites)
         each = int(np.clip(min(_VIEWS, _VIEW_PIXELS / self.area) // count, 1, _MOST_VIEWS))
         features = np.full((count * each, len(NAMES)), np.nan)
-        for k, chosen in enumerate(_batches(rng.permutation(count * each))):
-            sprites = tumbled((self.sprites[index // each] for index in chosen), rng, self.aspect)
-            belt = self._belt(list(sprites), k, rng)
+        for belt, views in self.belts(each):
             finder = Finder(belt.rgb.shape[1], detection)
             objects = Objects.joined([finder.push(belt.rgb), finder.flush()])
             found = match_kernels(belt.kernels, objects.boxes, objects.area * (objects.flags == 0))
-            rows = np.take(chosen, [kernel.number - 1 for kernel in belt.kernels])[found >= 0]
             raw = raw_features(objects.sums[found[found >= 0].astype(np.intp)], self.aspect)
-            features[rows] = in_units(raw, self.aspect)
+            features[views[found >= 0]] = in_units(raw, self.aspect)
         return features.reshape(count, each, -1)
+
+    def belts(self, each: int) -> Iterator[tuple[BeltChunk, np.ndarray]]:
+        """Each sprite `each` times. A belt comes with its kernels' places among all these."""
+        rng = np.random.default_rng(1)
+        for k, chosen in enumerate(_batches(rng.permutation(len(self.sprites) * each))):
+            sprites = tumbled((self.sprites[index // each] for index in chosen), rng, self.aspect)
+            belt = self._belt(list(sprites), k, rng)
+            yield belt, np.take(chosen, [kernel.number - 1 for kernel in belt.kernels])
 
     def _belt(
         self, sprites: list[Sprite], seed: int, rng: np.random.Generator, gap: int = 0

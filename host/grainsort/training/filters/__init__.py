@@ -1,0 +1,1 @@
+"""Learns filters for the line: see docs/design/filters.md. Only `network` needs JAX."""
