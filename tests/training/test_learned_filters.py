@@ -121,7 +121,7 @@ def test_training_does_not_load_jax_by_itself():
 
 def test_the_integers_give_what_training_saw():
     rng = np.random.default_rng(0)
-    pixels = rng.integers(60, 200, (14 + 2 * MARGIN, 17 + 2 * MARGIN, 4), np.uint8)
+    pixels = rng.integers(60, 200, (12 + 2 * MARGIN, 16 + 2 * MARGIN, 4), np.uint8)
     pixels[..., 3] = rng.random(pixels.shape[:2]) < 0.8
     pixels[MARGIN:-MARGIN, MARGIN:-MARGIN, 3] += OWN
     colours, layers, inputs = colour_layer(pixels[..., :3].reshape(-1, 3)), [], 4
@@ -135,7 +135,7 @@ def test_the_integers_give_what_training_saw():
     seen = network.mean_channels(colours, layers, canvases._replace(lights=np.ones((8, 3))))
     for canvas, means in zip(canvases.pixels, np.asarray(seen) * STEPS, strict=True):
         (top, left), own = np.argwhere(canvas[..., 3] >= OWN)[0], canvas[..., 3] >= OWN
-        assert own.sum() == 14 * 17
+        assert own.sum() == 12 * 16
         around = np.pad(canvas, ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)))[top:, left:]
         margin = filters.reach - filters.stride  # where the canvas's cells begin
         patch = Patch(around[: len(pixels), : pixels.shape[1]], (top - margin, left - margin), 1)
