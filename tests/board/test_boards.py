@@ -82,6 +82,8 @@ def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
         (["--line", "--valves", "3", "--valve-pin", "A1"], "once for each of the 3 valves"),
         (["--line", "--valve-pin", "B1"], "used twice, by valves and healthy"),
         (["--width", "4096"], "--width needs --line"),
+        (["--camera", "grey8"], "--camera needs --line"),
+        (["--line", "--camera", "grey8"], "has no camera port"),
     ],
 )
 def test_what_a_board_lacks_is_refused(cli, made_up, tmp_path, options, message):
@@ -102,6 +104,24 @@ def test_a_bar_on_unfit_pins_is_refused(cli, made_up, tmp_path, bar, message):
     made_up.write_text(f"{MADE_UP}bar = [{bar}]")
     line_model().save(model := tmp_path / "model.json")
     options = "--board", "made-up", "--line", "--valves", 8
+    assert message in cli("build", model, "-o", tmp_path / "out", *options, fails=True).stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "options", "message"),
+    [
+        ("", "", ["--valve-pin", "f19"], "F19: is used twice, by valves and camera_data"),
+        ("", "", ["--valve-pin", "U18"], "used twice, by valves and encoder_a"),
+        ('"U17", "P18",\n]', '"U17", "V17",\n]', ["--valves", 8], "by bar_data and camera_data"),
+        ('"U17", "P18",\n]', "]", [], "has 22 data pins for a camera, and rgb24 needs 24"),
+        ('clock = "Y7"', 'clock = "N17"', [], "N17 cannot take the camera's clock"),
+    ],
+)
+def test_a_camera_on_unfit_pins_is_refused(cli, made_up, tmp_path, old, new, options, message):
+    made_up.write_text((made_up.parents[1] / "pynq-z2/board.toml").read_text().replace(old, new))
+    line_model().save(model := tmp_path / "model.json")
+    options = "--board", "made-up", "--line", "--camera", "rgb24", *options
     assert message in cli("build", model, "-o", tmp_path / "out", *options, fails=True).stderr
     assert not (tmp_path / "out").exists()
 

@@ -15,11 +15,23 @@ from grainsort.hdl.building import build
 from grainsort.hdl.vivado import Pins, run_vivado, write_project
 from grainsort.spec.boards import load_board
 from grainsort.spec.registers import CLOCK_MHZ
+from grainsort.tools import run_tool
+from line.lines import line_model
 from programs import model_of, random_mlp, with_gate
 
 pytestmark = pytest.mark.needs("tclsh")
 
 STAND_IN = Path(__file__).with_name("vivado_stand_in.tcl")
+# Records the constraints as the stand-in does. A clock must be made before it is used.
+READ_CONSTRAINTS = """
+set log [open calls.tsv w]
+set clocks clk_fpga_0
+proc unknown {args} { puts $::log [join $args \\t]; flush $::log }
+proc create_clock {args} { lappend ::clocks [lindex $args 1]; unknown create_clock {*}$args }
+proc get_ports {name} { return $name }
+proc get_clocks {name} { if {$name ni $::clocks} { error "no clock $name" }; return $name }
+source constraints.xdc
+"""
 # The vendor's cells, as the script configures them: their interfaces, clocks and resets.
 VENDOR = {
     "processing_system7": ("M_AXI_GP0 S_AXI_HP0", "M_AXI_GP0_ACLK S_AXI_HP0_ACLK", ""),
@@ -72,7 +84,7 @@ def ends_of_cells(folder):
     ends = set(), set(), set()
     for _, form, _, kind, cell in calls(folder, "create_bd_cell"):
         if form == "module":
-            buses = {name.rpartition("_")[0] for name in verilog_ports(folder) if "_" in name}
+            buses = {name.rpartition("_")[0] for name in verilog_ports(folder) if "_axi" in name}
             names = buses, ["aclk"], ["aresetn"]
         elif "axi_interconnect" in kind:
             count = settings(folder, cell)
@@ -81,15 +93,20 @@ def ends_of_cells(folder):
             names = [f"{side}AXI" for side in sides], *inputs
         else:
             names = [text.split() for text in VENDOR[kind.split(":")[2]]]
+            if "axi_dma" in kind and settings(folder, cell).get("c_include_mm2s") == "0":
+                names = [[name for name in group if "mm2s" not in name.lower()] for group in names]
         for found, group in zip(ends, names, strict=True):
             found.update(f"{cell}/{name}" for name in group)
     return ends
 
 
-def test_every_interface_clock_and_reset_is_connected_once(project):
-    run_vivado(project)
+def check_connections(project):
+    """Returns the pins of the top module that leave the chip."""
     interfaces, clocks, resets = ends_of_cells(project)
     links, nets = calls(project, "connect_bd_intf_net"), calls(project, "connect_bd_net")
+    pins = {row[-1] for row in calls(project, "create_bd_port")}
+    assert sorted(net for net in nets if net[0] in pins) == sorted([p, f"sorter/{p}"] for p in pins)
+    nets = [net for net in nets if net[0] not in pins]
     assert sorted(end for link in links for end in link) == sorted(interfaces)
     for master, slave in links:
         assert "/m" in master.lower() and "/s" in slave.lower()
@@ -98,6 +115,45 @@ def test_every_interface_clock_and_reset_is_connected_once(project):
     assert sorted(sink for _, sink in nets) == sorted(clocks | resets)
     assert {source for source, sink in nets if sink in clocks} == {"ps/FCLK_CLK0"}
     assert all(re.search("(resetn|RESET0_N)$", source) for source, sink in nets if sink in resets)
+    return pins
+
+
+def test_every_interface_clock_and_reset_is_connected_once(project):
+    run_vivado(project)
+    assert not check_connections(project)
+
+
+def test_a_line_with_the_camera_port_is_connected_and_constrained(cli, tmp_path, vivado):
+    line_model().save(tmp_path / "model.json")
+    options = "--line", "--camera", "rgb24", "--valves", 8, "--width", 64, "--toolchain", "vivado"
+    cli("build", tmp_path / "model.json", "-o", tmp_path, *options)
+    pins, ports = check_connections(tmp_path), verilog_ports(tmp_path)
+    assert {name for name in ports if "_axi" not in name} - pins == {"aclk", "aresetn", "verdict"}
+    windows = {(row[5], row[6]): int(row[1], 16) for row in calls(tmp_path, "assign_bd_address")}
+    assert windows["ps/Data", "capture/S_AXI_LITE/Reg"] == load_board().addresses.capture_dma
+    assert ("capture/Data_S2MM", "ps/S_AXI_HP0/HP0_DDR_LOWOCM") in windows
+
+    (tmp_path / "read.tcl").write_text(READ_CONSTRAINTS)
+    run_tool(["tclsh", "read.tcl"], tmp_path)
+    bits = {
+        f"{pin}[{bit}]" if ports[pin][1] > 1 else pin
+        for pin in pins
+        for bit in range(ports[pin][1])
+    }
+    sampled = {bit for bit in bits if bit.startswith("camera_")} - {"camera_pclk"}
+    assert {row[-1] for row in calls(tmp_path, "set_property") if "PACKAGE_PIN" in row[1]} == bits
+    assert {row[-1] for row in calls(tmp_path, "set_false_path")} == bits - sampled - {
+        "camera_pclk"
+    }
+    delays = {(row[2], row[-1]) for row in calls(tmp_path, "set_input_delay")}
+    assert delays == {(side, bit) for side in ("-min", "-max") for bit in sampled}
+    assert calls(tmp_path, "create_clock") == [
+        ["-name", "camera_pclk", "-period", "11.765", "camera_pclk"]
+    ]
+    crossings = {(row[3], row[5]) for row in calls(tmp_path, "set_max_delay")}
+    assert crossings == {("camera_pclk", "clk_fpga_0"), ("clk_fpga_0", "camera_pclk")}
+    # Two stages each: both of the FIFO's pointers, the sign of the clock, and the encoder's pins.
+    assert (tmp_path / "grainsort_line.v").read_text().count('ASYNC_REG = "TRUE"') == 10
 
 
 def test_ports_addresses_and_settings_match_the_verilog_and_the_driver(project):

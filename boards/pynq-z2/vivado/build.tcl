@@ -42,8 +42,9 @@ add_ip ps processing_system7:5.5 \
 add_ip dma axi_dma:7.1 \
     c_include_sg 0 c_sg_include_stscntrl_strm 0 c_sg_length_width 26 \
     c_m_axis_mm2s_tdata_width $stream_bits
-add_ip control axi_interconnect:2.1 NUM_SI 1 NUM_MI 2
-add_ip memory axi_interconnect:2.1 NUM_SI 2 NUM_MI 1
+set has_capture [expr {$capture_base ne ""}]
+add_ip control axi_interconnect:2.1 NUM_SI 1 NUM_MI [expr {2 + $has_capture}]
+add_ip memory axi_interconnect:2.1 NUM_SI [expr {2 + $has_capture}] NUM_MI 1
 add_ip resets proc_sys_reset:5.0
 create_bd_cell -type module -reference $top sorter
 make_bd_intf_pins_external [get_bd_intf_pins ps/DDR]
@@ -81,6 +82,25 @@ map ps/Data sorter/s_axi/reg0 $shell_base $span
 map ps/Data dma/S_AXI_LITE/Reg $dma_base $span
 map dma/Data_MM2S ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
 map dma/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
+
+# The camera port's lines reach memory through a DMA of their own, so they never delay a record.
+if {$has_capture} {
+    add_ip capture axi_dma:7.1 \
+        c_include_sg 0 c_sg_include_stscntrl_strm 0 c_sg_length_width 26 c_include_mm2s 0 \
+        c_m_axi_s2mm_data_width 64 c_s2mm_burst_size 64
+    foreach {master slave} {
+        control/M02_AXI        capture/S_AXI_LITE
+        sorter/m_axis_capture  capture/S_AXIS_S2MM
+        capture/M_AXI_S2MM     memory/S02_AXI
+    } {
+        connect_bd_intf_net [get_bd_intf_pins $master] [get_bd_intf_pins $slave]
+    }
+    fan_out ps/FCLK_CLK0 capture/s_axi_lite_aclk capture/m_axi_s2mm_aclk \
+        control/M02_ACLK memory/S02_ACLK
+    fan_out resets/peripheral_aresetn capture/axi_resetn control/M02_ARESETN memory/S02_ARESETN
+    map ps/Data capture/S_AXI_LITE/Reg $capture_base $span
+    map capture/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
+}
 
 validate_bd_design
 save_bd_design

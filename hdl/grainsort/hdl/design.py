@@ -27,6 +27,7 @@ from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import EngineRegister, capacity_of
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.filters import Filters
+from grainsort.spec.line.camera import CameraRegister
 from grainsort.spec.line.registers import LINE_VERSION, LineRegister
 from grainsort.spec.registers import CLOCK_MHZ, Core, RegisterMap, Transport
 
@@ -136,6 +137,7 @@ class Design:
         return [
             *registers,
             *(LineRegister if self.line else ()),
+            *(CameraRegister if self.line and self.line.camera else ()),
             *(() if self.datapath else EngineRegister),
         ]
 

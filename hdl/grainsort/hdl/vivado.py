@@ -10,7 +10,7 @@ from grainsort.errors import InputError, ToolError
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import SHELL_MODULE
 from grainsort.spec.boards import BoardSpec
-from grainsort.spec.line import bar
+from grainsort.spec.line import bar, camera
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.registers import ADDRESS_BITS, CLOCK_MHZ
 from grainsort.tools import run_tool
@@ -18,24 +18,48 @@ from grainsort.tools import run_tool
 _SCRIPT = "build.tcl"
 _COMMAND = ("vivado", "-mode", "batch", "-source", _SCRIPT)
 COMMAND_LINE = shlex.join(_COMMAND)
+_LINE_CLOCK = "[get_clocks clk_fpga_0]"  # the processor block's name for it
+_CROSSING_NS = 8
 
 
 @dataclass(frozen=True)
 class Pins:
-    """A port of the top module that leaves the chip. It is pulled low, and its timing is free."""
+    """A port of the top module that leaves the chip. It is pulled low.
+
+    Its timing is free, unless it is the camera's clock or is `sampled` by it.
+    """
 
     port: str
     direction: str  # "I" or "O"
     places: tuple[str, ...]  # package pins, bit 0 first
+    sampled: bool = False
 
     def constraints(self, io_standard: str) -> list[str]:
-        side, lines = "from" if self.direction == "I" else "to", []
+        lines = []
         for bit, place in enumerate(self.places):
             name = f"{self.port}[{bit}]" if len(self.places) > 1 else self.port
             settings = f"PACKAGE_PIN {place} IOSTANDARD {io_standard} PULLDOWN true"
-            lines.append(f"set_property -dict {{{settings}}} [get_ports {{{name}}}]")
-            lines.append(f"set_false_path -{side} [get_ports {{{name}}}]")
+            port = f"[get_ports {{{name}}}]"
+            lines += [f"set_property -dict {{{settings}}} {port}", *self._timing(port)]
         return lines
+
+    def _timing(self, port: str) -> list[str]:
+        period, own = 1000 / camera.MAX_CLOCK_MHZ, f"[get_clocks {camera.CLOCK_PIN}]"
+        if self.port == camera.CLOCK_PIN:
+            # Only Gray codes and the FIFO's words cross. Each must arrive within one cycle.
+            limit = f"set_max_delay -datapath_only {_CROSSING_NS}"
+            return [
+                f"create_clock -name {self.port} -period {period:.3f} {port}",
+                f"{limit} -from {own} -to {_LINE_CLOCK}",
+                f"{limit} -from {_LINE_CLOCK} -to {own}",
+            ]
+        if self.sampled:
+            return [
+                f"set_input_delay -clock {own} -max {period - camera.SETUP_NS:.3f} {port}",
+                f"set_input_delay -clock {own} -min {camera.HOLD_NS:.3f} {port}",
+                f"set_property IOB TRUE {port}",
+            ]
+        return [f"set_false_path -{'from' if self.direction == 'I' else 'to'} {port}"]
 
 
 def line_pins(board: BoardSpec, build: LineBuild) -> list[Pins]:
@@ -46,6 +70,7 @@ def line_pins(board: BoardSpec, build: LineBuild) -> list[Pins]:
         *(_bar_pins(board) if build.bar else [_valve_pins(board, build.valves, given)]),
         Pins("healthy", "O", (pinout.healthy,)),
         Pins("trigger", "I", (pinout.trigger,)),
+        *(_camera_pins(board, build.camera) if build.camera else ()),
     ]
     places = [place for pin in pins for place in pin.places]
     for place in places:
@@ -79,6 +104,37 @@ def _bar_pins(board: BoardSpec) -> list[Pins]:
     return [Pins(port, "O", (place,)) for port, place in zip(bar.PINS, places, strict=True)]
 
 
+def _camera_pins(board: BoardSpec, pixel_format: camera.PixelFormat) -> list[Pins]:
+    file, pins, bits = (
+        board.folder / "board.toml",
+        board.pins.camera,
+        camera.DATA_PINS[pixel_format],
+    )
+    if not pins or board.addresses.capture_dma is None:
+        raise InputError(
+            f"{file}: has no camera port; add [pins.camera], and `capture_dma` under [addresses]"
+        )
+    if len(pins.data) < bits:
+        raise InputError(
+            f"{file}: has {len(pins.data)} data pins for a camera, and {pixel_format} needs "
+            f"{bits}; add pins, or choose another --camera"
+        )
+    if pins.clock not in pins.clock_inputs:
+        raise InputError(
+            f"{file}: pin {pins.clock} cannot take the camera's clock; choose one of "
+            f"{', '.join(pins.clock_inputs)}"
+        )
+    return [
+        Pins(camera.CLOCK_PIN, "I", (pins.clock,)),  # first, since the next three refer to it
+        Pins("camera_line_valid", "I", (pins.line_valid,), sampled=True),
+        Pins("camera_frame_valid", "I", (pins.frame_valid,), sampled=True),
+        Pins("camera_data", "I", pins.data[:bits], sampled=True),
+        Pins("line_trigger", "O", (pins.line_trigger,)),
+        Pins("encoder_a", "I", pins.encoder[:1]),
+        Pins("encoder_b", "I", pins.encoder[1:]),
+    ]
+
+
 def write_project(
     folder: Path, board: BoardSpec, *, top: str = SHELL_MODULE, pins: Sequence[Pins] = ()
 ) -> None:
@@ -88,6 +144,7 @@ def write_project(
     """
     shutil.copyfile(board.folder / "vivado" / _SCRIPT, folder / _SCRIPT)
     ports = " ".join(f"{pin.port} {pin.direction} {len(pin.places)}" for pin in pins)
+    has_camera = any(pin.port == camera.CLOCK_PIN for pin in pins)
     settings = {
         "top": top,
         "part": board.part,
@@ -96,14 +153,16 @@ def write_project(
         "stream_bits": AxiStream.members["tdata"].shape,
         "shell_base": f"0x{board.addresses.shell:08X}",
         "dma_base": f"0x{board.addresses.dma:08X}",
+        "capture_base": f"0x{board.addresses.capture_dma:08X}" if has_camera else "{}",
         "span": f"0x{1 << ADDRESS_BITS:08X}",
         "memory_bytes": f"0x{board.addresses.memory_bytes:08X}",
         "pins": f"{{{ports}}}",
     }
     (folder / "settings.tcl").write_text("".join(f"set {k} {v}\n" for k, v in settings.items()))
     lines = [
-        "# The processor block constrains the only clock. Pins not named here are pulled low.",
-        "# Inputs are synchronised inside and outputs have 100 ns of slack, so pins are not timed.",
+        "# The processor block constrains its own clock. Pins not named here are pulled low.",
+        "# Only a camera's pins are timed. Other inputs are synchronised inside, and outputs have",
+        "# 100 ns of slack.",
         "set_property BITSTREAM.CONFIG.UNUSEDPIN Pulldown [current_design]",
         *(line for pin in pins for line in pin.constraints(board.pins.io_standard)),
     ]

@@ -6,6 +6,7 @@ from typing import Annotated
 from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.errors import InputError
 from grainsort.spec.line.build import MAX_VALVES, LineBuild
+from grainsort.spec.line.camera import PixelFormat
 from grainsort.spec.line.pixels import MAX_WIDTH, MIN_BUILD_WIDTH
 
 
@@ -30,13 +31,18 @@ class LineBuildOptions(CommandOptions):
             limits=(MIN_BUILD_WIDTH, MAX_WIDTH),
         ),
     ] = None
+    camera: Annotated[
+        PixelFormat | None,
+        Option("With --line: add the camera port, for these pixels.", default="no port"),
+    ] = None
 
     def line_build(
         self, valve_pins: tuple[str, ...] = (), board_pins: int = LineBuild.valves
     ) -> LineBuild | None:
         if self.line:
-            return LineBuild.of(self.valves, self.width, valve_pins, board_pins)
+            return LineBuild.of(self.valves, self.width, valve_pins, board_pins, self.camera)
         given = {"--valves": self.valves, "--width": self.width, "--valve-pin": valve_pins}
+        given["--camera"] = self.camera
         if option := next(filter(given.get, given), None):
             raise InputError(f"{option} needs --line")
         return None

@@ -132,9 +132,10 @@ def _built_design(options: VerifyOptions, model: "Model") -> "tuple[Design, int]
     except (AttributeError, BaseValidationError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: is damaged; run `grainsort build` again") from error
     asked: dict[str, object] = {"--core": options.core, "--line": options.line}
-    asked |= {"--valves": options.valves, "--width": options.width}
+    asked |= {"--valves": options.valves, "--width": options.width, "--camera": options.camera}
     line = design.line
-    held = manifest["core"], bool(line), line and line.valves, line and line.width
+    sizes = (line.valves, line.width, line.camera) if line else (None, None, None)
+    held = manifest["core"], bool(line), *sizes
     for (option, value), built in zip(asked.items(), held, strict=True):
         if value and value != built:
             raise InputError(f"{path}: describes another design; leave out {option}")

@@ -40,21 +40,24 @@ class Channel:
 
 
 class Dma:
-    def __init__(self, board: Board) -> None:
-        self._board = board
-        self.send = Channel(board, board.addresses.dma, "send")
-        self.receive = Channel(board, board.addresses.dma + _RECEIVE_OFFSET, "receive")
+    """The board's usual DMA; or the one at `receiver`, which has no channel to send."""
+
+    def __init__(self, board: Board, receiver: int | None = None) -> None:
+        self._board, base = board, receiver or board.addresses.dma
+        self.send = Channel(board, base, "send")
+        self.receive = Channel(board, base + _RECEIVE_OFFSET, "receive")
+        self._channels = [self.receive] if receiver else [self.send, self.receive]
 
     def halt(self) -> None:
         """Reset both channels, which drops any transfer and clears any error."""
-        control = self.send.registers
+        control = self._channels[0].registers
         control[_CONTROL] = _RESET
         wait_until(
             self._board, lambda: not control[_CONTROL] & _RESET, _CONTROL_SECONDS, "the DMA's reset"
         )
 
     def run(self) -> None:
-        channels = (self.send.registers, self.receive.registers)
+        channels = [channel.registers for channel in self._channels]
         for registers in channels:
             registers[_CONTROL] = _RUN
         wait_until(

@@ -98,6 +98,8 @@ class PynqBoard:
                     f"{bitstream.path}: has no {kind} at 0x{base:08X}; "
                     "load a bitstream that `grainsort build` made"
                 )
+        if (base := self.addresses.capture_dma or 0) and "axi_dma" in kinds.get(base, ""):
+            peripherals[base] = "axi_dma"
         overlay.download()
         self._set_clock(bitstream.clock_mhz)  # pynq copies divisors that may assume another PLL
         return list(peripherals)

@@ -45,6 +45,20 @@ class AddressMap:
     shell: int
     dma: int
     memory_bytes: int
+    capture_dma: int | None = None  # only a line with the camera port has this third window
+
+
+@dataclass(frozen=True)
+class CameraPinout:
+    """A format of 8 bits uses the first of `data`."""
+
+    clock: str
+    line_valid: str
+    frame_valid: str
+    data: tuple[str, ...]
+    line_trigger: str
+    encoder: tuple[str, str]  # A and B
+    clock_inputs: tuple[str, ...]  # the headers' pins that reach a clock buffer
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,7 @@ class Pinout:
     headers: Mapping[str, tuple[str, ...]] = field(hash=False)
     pulled_up_at_boot: tuple[str, ...] = ()
     bar: tuple[str, str, str, str] | None = None  # data, clock, latch, enable
+    camera: CameraPinout | None = None
 
 
 @dataclass(frozen=True)

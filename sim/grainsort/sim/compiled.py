@@ -54,6 +54,8 @@ def compile_netlist(netlist: Netlist, design: Design, simulator: str = DEFAULT_S
     options = [f"-DSHELL_BASE={addresses.shell}u", f"-DDMA_BASE={addresses.dma}u", "-I."]
     options += ["-DHAS_DMA"] * (design.transport == Transport.DMA)
     options += ["-DHAS_BAR"] * bool(design.line and design.line.bar)
+    if design.line and design.line.camera:
+        options.append(f"-DCAPTURE_BASE={addresses.capture_dma}u")
 
     def make(folder: Path) -> Path:
         compiler = find_compiler("CXX", "g++", "clang++", "c++")

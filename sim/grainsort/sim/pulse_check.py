@@ -23,11 +23,14 @@ class PulseCheck:
 
 
 def check_pulses(
-    settings: Settings, records: Records, trace: Trace, line_starts: Ints
+    settings: Settings, records: Records, trace: Trace, line_starts: Ints, slack: int = 0
 ) -> PulseCheck:
-    """Each pulse must be given whole, and no valve may move at any other time, to within a tick."""
+    """Each pulse must be given whole, and no valve may move at any other time, to within a tick.
+
+    `slack` is a further allowance, in cycles.
+    """
     timing, opens = settings.timing, Jets.scheduled(settings, records).opens
-    length, tolerance = timing.pulse_ticks * timing.tick, timing.tick + _SLACK_CYCLES
+    length, tolerance = timing.pulse_ticks * timing.tick, timing.tick + _SLACK_CYCLES + slack
     problems = [f"the spare output {k + 1} opened" for k in trace.opened if k >= len(opens)]
     start_errors = []
     for valve, times in enumerate(opens):

@@ -24,6 +24,7 @@ _REGRESSIONS = {
     SHELL_MODULE: "grainsort.sim.benches.shell_regression",
     LINE_MODULE: "grainsort.sim.benches.line_regression",
 }
+_CAMERA_REGRESSION = "grainsort.sim.benches.camera_regression"
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,8 @@ def verify(
 def _run(
     job: Regression, model: Model, top: str, verilog: str, kept: Path, simulator: str, seed: int
 ) -> tuple[ElementTree.Element, set[int]]:
+    has_camera = top == LINE_MODULE and job.line and job.line.camera
+    modules = ",".join([_REGRESSIONS[top], *[_CAMERA_REGRESSION] * bool(has_camera)])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         source = folder / f"{top}.v"
@@ -97,7 +100,7 @@ def _run(
             results = run_cocotb(
                 [source],
                 top,
-                _REGRESSIONS[top],
+                modules,
                 folder,
                 simulator=simulator,
                 seed=seed,

@@ -9,6 +9,7 @@ from grainsort.errors import InputError
 from grainsort.hdl.flow.synthesis import NETLIST
 from grainsort.hdl.yosys import run_yosys
 from grainsort.spec.boards import BoardSpec
+from grainsort.spec.line.camera import CLOCK_PIN
 from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder, run_tool
 
@@ -84,7 +85,7 @@ def _between_registers(folder: Path, top: str) -> str:
         return NETLIST
     used, connections = {"driven": 0, "result": 0}, []
     for name, port in ports.items():
-        if name in ("clk", "aclk"):
+        if name in ("clk", "aclk", CLOCK_PIN):  # so a crossing is timed as one cycle
             connections.append(f".{name}(clk)")
         else:
             bus = "driven" if port["direction"] == "input" else "result"

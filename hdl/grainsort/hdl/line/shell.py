@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
+from grainsort.hdl.line.camera.port import CameraPort, camera_pins
 from grainsort.hdl.line.guard import BarGuard, PinGuard
 from grainsort.hdl.line.packets import Packets
 from grainsort.hdl.line.pulses import BarPulses, PinPulses
@@ -34,13 +35,18 @@ class LineShell(BaseShell):
         self._guard = (BarGuard if build.bar else PinGuard)(build.valves)
         valves = dict.fromkeys(bar.PINS, Out(1)) if build.bar else {"valves": Out(build.valves)}
         pins = {"trigger": In(1), **valves, "healthy": Out(1), "verdict": Out(1)}
-        super().__init__(processor, pins=pins)
+        super().__init__(processor, pins=pins | (camera_pins(build.camera) if build.camera else {}))
 
     def add_stages(self, m: Module, registers: RegisterFile) -> None:
         self._connect(m, registers.store(Line.MODE))
-        self._connect_valves(m)
+        camera, pixels = None, self._sorter.port
+        if self._build.camera:
+            camera = CameraPort(m, registers, self, pixels, self._build.camera)
+        else:
+            wiring.connect(m, wiring.flipped(self.s_axis), pixels.video)
+        self._connect_valves(m, camera)
         self._connect_writes(m, registers)
-        self._connect_reads(m, registers)
+        self._connect_reads(m, registers, camera)
 
     def _connect(self, m: Module, mode: Signal) -> None:
         m.submodules.sorter = sorter = self._sorter
@@ -48,7 +54,6 @@ class LineShell(BaseShell):
         m.submodules.packets = packets = self._packets
         judge, trigger = sorter.judge, Signal()
         m.submodules.trigger = FFSynchronizer(self.trigger, trigger)
-        wiring.connect(m, wiring.flipped(self.s_axis), sorter.port.video)
         wiring.connect(m, sorter.to_core, self.processor.i)
         wiring.connect(m, self.processor.o, sorter.from_core)
         wiring.connect(m, judge.o, packets.i)
@@ -70,18 +75,22 @@ class LineShell(BaseShell):
             self.verdict.eq(judge.decided),
         ]
 
-    def _connect_valves(self, m: Module) -> None:
+    def _connect_valves(self, m: Module, camera: CameraPort | None) -> None:
         m.submodules.pulses = pulses = self._pulses
         m.submodules.guard = guard = self._guard
         wiring.connect(m, self._timeline.shots, pulses.shots)
         m.d.comb += [pulses.time.eq(self._timeline.time), guard.wanted.eq(pulses.wanted)]
         m.d.comb += self.healthy.eq(guard.healthy)
+        frame_ends = guard.frame_ends if self._build.bar else None
         if self._build.bar:
             m.d.comb += [pulses.valve.eq(guard.valve), pulses.takes.eq(guard.takes)]
-            m.d.comb += self._timeline.steps.eq(guard.frame_ends)
+            m.d.comb += self._timeline.steps.eq(frame_ends)
             m.d.comb += [getattr(self, pin).eq(getattr(guard, pin)) for pin in bar.PINS]
         else:
             m.d.comb += [self._timeline.steps.eq(1), self.valves.eq(guard.valves)]
+        if camera:
+            m.d.comb += self._timeline.steps.eq(camera.steps(frame_ends))
+            m.d.comb += guard.wanted.eq(Mux(camera.is_stopped, 0, pulses.wanted))
 
     def _connect_writes(self, m: Module, registers: RegisterFile) -> None:
         sorter, timeline, guard = self._sorter, self._timeline, self._guard
@@ -130,7 +139,7 @@ class LineShell(BaseShell):
         ):
             m.d.sync += strobe.eq(commanded & has_flag(word, command))
 
-    def _connect_reads(self, m: Module, registers: RegisterFile) -> None:
+    def _connect_reads(self, m: Module, registers: RegisterFile, camera: CameraPort | None) -> None:
         sorter, guard, judge = self._sorter, self._guard, self._sorter.judge
         faults = {
             Fault.DROPPED: sorter.queue.dropped,
@@ -142,7 +151,7 @@ class LineShell(BaseShell):
             Fault.LIGHT: sorter.light.at_limit,
             Fault.MODEL: ~getattr(self.processor, "healthy", Const(1)),  # only the engine has it
         }
-        m.d.sync += guard.trouble.eq(flag_word(faults))
+        m.d.sync += guard.trouble.eq(flag_word(faults | (camera.faults if camera else {})))
         status = {
             Status.READY: self._timeline.time.ready,
             Status.ARMED: guard.armed,

@@ -19,7 +19,7 @@ from grainsort.vision.stream.objects import Objects
 
 @dataclass(frozen=True)
 class State:
-    """Counts since the line was opened; `LineRegister` explains those of the same names."""
+    """Counts since the line was opened; the registers of the same names explain them."""
 
     lines: int = 0
     specks: int = 0
@@ -30,6 +30,8 @@ class State:
     unreported: int = 0
     short_lines: int = 0
     capped: int = 0
+    overruns: int = 0
+    lost_clocks: int = 0
     armed: bool = False
     healthy: bool = False
     faults: Fault = Fault(0)  # noqa: RUF009 (flags are immutable)

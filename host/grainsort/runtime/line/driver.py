@@ -15,6 +15,7 @@ from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records, unpack, words_of
 from grainsort.runtime.line.settings import Settings
 from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.camera import FORMAT_CODES, CameraRegister
 from grainsort.spec.line.registers import (
     LINE_IDENTITY,
     PACKET_RECORDS,
@@ -33,12 +34,15 @@ _GRACE_SECONDS = 0.02
 _SLOWEST_VERDICT_SECONDS = 50e-6
 _SECOND = CLOCK_MHZ * 1e6
 _COUNTERS = [field.name for field in fields(State) if field.type is int]
+_REGISTERS = {register.name: register for register in (*LineRegister, *CameraRegister)}
 
 
 def read_build(shell: Window) -> LineBuild:
     """What the line behind `shell` was built for."""
     valves, bar = shell[LineRegister.VALVES], bool(shell[LineRegister.BAR])
-    return LineBuild(valves, bar=bar, width=shell[LineRegister.MAX_WIDTH])
+    formats = {code: name for name, code in FORMAT_CODES.items()}
+    camera = formats[shell[CameraRegister.CAMERA_FORMAT]]
+    return LineBuild(valves, bar=bar, width=shell[LineRegister.MAX_WIDTH], camera=camera)
 
 
 class FabricLine(Line):
@@ -137,7 +141,7 @@ class FabricLine(Line):
 
     def state(self) -> State:
         for name, count in self._counts.items():
-            self._counts[name] += (self.shell[LineRegister[name.upper()]] - count) % 2**32
+            self._counts[name] += (self.shell[_REGISTERS[name.upper()]] - count) % 2**32
         status, faults = self.shell[LineRegister.STATUS], Fault(self.shell[LineRegister.FAULTS])
         armed, healthy = bool(status & Status.ARMED), bool(status & Status.HEALTHY)
         return State(**self._counts, armed=armed, healthy=healthy, faults=faults)

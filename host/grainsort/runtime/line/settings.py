@@ -118,7 +118,7 @@ class Settings:
             Line.CONFIDENCE: rules.margin,
             Line.MOST_SPOTS: rules.most_spots,
             Line.LEAST_SCORE: (rules.least_score or 0) % 2**32,
-            Line.TICK: timing.tick // timing.step,
+            Line.TICK: timing.tick_steps,
             Line.DELAY: timing.delay_ticks,
             Line.PULSE: timing.pulse_ticks,
             Line.MAX_OPEN: timing.max_open // timing.step,

@@ -31,6 +31,10 @@ _FAULTS = {
     Fault.CAPPED: "a valve was shut for staying open too long; lower the feed, or shorten --pulse",
     Fault.HEARTBEAT: "the heartbeat stopped, so the valves were shut; arm the line again",
     Fault.LIGHT: "the light has changed by more than the line makes up for; check the lamp",
+    Fault.LOST_CLOCK: "the camera's pixel clock stopped; check its cable and its power",
+    Fault.OVERRUN: "pixels were lost; check the camera's width, and that its clock is clean",
+    Fault.NO_LINES: "the camera sent no lines for a while; check it, and its trigger",
+    Fault.ENCODER: "the belt stood, or ran too fast; check --speed, or swap the encoder's A and B",
 }
 _NOTABLE_DRIFT = 2.0  # standard deviations
 _MOSTLY_CLUMPS = 0.5

@@ -15,13 +15,15 @@ MAX_PERIOD = (1 << LineRegister.LINE_PERIOD.bits) - 1
 # From a line's start to its stamp, against from a tick to the valve's pin.
 _PIN_CYCLES = 9
 _LATCH_CYCLES = 33  # the same to a bar's latch, besides one frame
+_OVERSPEED = 1.5  # of its usual speed, up to which the timeline keeps up with a belt
 
 
 @dataclass(frozen=True)
 class Timing:
     """All in clock cycles. With `trigger`, a line's time is that of its edge on the trigger pin.
 
-    `bar_valves` is 0 where each valve has a pin.
+    `bar_valves` is 0 where each valve has a pin. With an encoder, `count` is the time of one count
+    at the belt's usual speed, and the delay and the pulse stretch as the belt slows.
     """
 
     period: int
@@ -30,6 +32,7 @@ class Timing:
     max_open: int
     trigger: bool = False
     bar_valves: int = 0
+    count: float = 0.0
 
     @property
     def step(self) -> int:
@@ -41,7 +44,14 @@ class Timing:
         """The finest that holds the delay and the pulse. A pulse starts within one of its time."""
         ticks = TIMELINE_TICKS >> bar.chip_bits(max(1, self.bar_valves))
         least = max(MIN_TICK, max(self.delay, self.pulse) / (ticks - 8))
+        if self.count:
+            return math.ceil(max(least, self.count, _OVERSPEED * max(self.step, MIN_TICK)))
         return math.ceil(least / self.step) * self.step
+
+    @property
+    def tick_steps(self) -> int:
+        """The encoder gives one step for each tick."""
+        return 1 if self.count else self.tick // self.step
 
     @property
     def delay_ticks(self) -> int:
@@ -56,7 +66,8 @@ class Timing:
     @property
     def last_shut(self) -> int:
         """By so many cycles after a kernel's last line, its pulse is over."""
-        return self.delay + self.pulse + 4 * self.tick
+        slowness = 2 if self.count else 1
+        return slowness * (self.delay + self.pulse + 4 * self.tick)
 
 
 def flight_ms(distance_mm: float, speed: float, acceleration: float = 0.0) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from grainsort.errors import InputError
 from grainsort.spec.line.features import LEARNED, MEANS, MeanFeature
 from grainsort.spec.line.filters import Filters
+from grainsort.spec.line.camera import PixelFormat
 from grainsort.spec.line.pixels import MAX_WIDTH, MIN_BUILD_WIDTH
 
 MAX_VALVES = 128
@@ -17,6 +18,7 @@ class LineBuild:
 
     The valves are on a `bar` of shift registers, or else each has a pin. A strip may be narrower
     than `width`. A model's learned `filters` are built into the logic.
+    With a `camera` format, the line has the camera port.
     """
 
     valves: int = 4
@@ -24,6 +26,7 @@ class LineBuild:
     bar: bool = False
     width: int = 2048
     filters: Filters | None = None
+    camera: PixelFormat | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.valves <= MAX_VALVES:
@@ -40,7 +43,8 @@ class LineBuild:
 
     def __str__(self) -> str:
         wiring = "a bar" if self.bar else "their own pins"
-        return f"{self.valves} valves on {wiring}, up to {self.width:,} pixels"
+        port = f", a camera port for {self.camera}" if self.camera else ""
+        return f"{self.valves} valves on {wiring}, up to {self.width:,} pixels{port}"
 
     @classmethod
     def of(
@@ -49,10 +53,12 @@ class LineBuild:
         width: int | None = None,
         valve_pins: tuple[str, ...] = (),
         board_pins: int = valves,
+        camera: PixelFormat | None = None,
     ) -> "LineBuild":
         """With a bar if the valves outnumber the board's usual pins, and no others are given."""
         valves = valves or len(valve_pins) or board_pins
-        return cls(valves, valve_pins, not valve_pins and valves > board_pins, width or cls.width)
+        bar = not valve_pins and valves > board_pins
+        return cls(valves, valve_pins, bar, width or cls.width, camera=camera)
 
     def holding(self, filters: Filters | None) -> "LineBuild":
         return replace(self, filters=filters)

@@ -85,6 +85,10 @@ class Fault(enum.IntFlag):
     HEARTBEAT = 128
     REJECT_RATE = 256
     LIGHT = 512
+    LOST_CLOCK = 1024  # this and the next three are the camera port's
+    OVERRUN = 2048
+    NO_LINES = 4096
+    ENCODER = 8192
 
 
 class LineRegister(RegisterMap):

@@ -9,9 +9,9 @@ from cocotb.triggers import ClockCycles, First, ReadOnly, RisingEdge, Timer, wit
 
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MODEL
-from grainsort.runtime.line.devices import TwinLine
+from grainsort.runtime.line.devices import State, TwinLine
 from grainsort.runtime.line.known_answers import known_settings, known_strip
-from grainsort.runtime.line.records import unpack, words_of
+from grainsort.runtime.line.records import Records, unpack, words_of
 from grainsort.runtime.registers import Register
 from grainsort.sim.benches import ShellBench
 from grainsort.sim.benches.regression import Regression, report_wrong
@@ -62,9 +62,8 @@ async def watch_valves(dut: Any, changes: list[tuple[float, int]]) -> None:
         changes.append((get_sim_time("ns") / PERIOD_NS, pins))
 
 
-async def sort_strip(dut: Any, *, armed: bool, gaps: float, stalls: float) -> Trace:
-    """Checks the records and the counters, and returns the valves' cycles from the first pixel."""
-    bench, changes = ShellBench(dut), list[tuple[float, int]]()
+async def set_up(dut: Any) -> ShellBench:
+    bench = ShellBench(dut)
     dut.trigger.value = 0
     await bench.reset()
     await bench.write_all([*JOB.writes, (Register.CONTROL, 1), *SETTINGS.writes()])
@@ -74,6 +73,12 @@ async def sort_strip(dut: Any, *, armed: bool, gaps: float, stalls: float) -> Tr
     )
     await until(bench, Status.READY, True)
     await bench.write(Line.HEARTBEAT, (1 << Line.HEARTBEAT.bits) - 1)
+    return bench
+
+
+async def sort_strip(dut: Any, *, armed: bool, gaps: float, stalls: float) -> Trace:
+    """Checks the records and the counters, and returns the valves' cycles from the first pixel."""
+    bench, changes = await set_up(dut), list[tuple[float, int]]()
     cocotb.start_soon(watch_valves(dut, changes))
     await bench.write(Line.COMMAND, Command.ARM if armed else Command.DISARM)
     bench.pace(gaps, stalls)
@@ -82,29 +87,37 @@ async def sort_strip(dut: Any, *, armed: bool, gaps: float, stalls: float) -> Tr
     await RisingEdge(dut.s_axis_tvalid)
     start = get_sim_time("ns") / PERIOD_NS + 1
     await with_timeout(bench.source.wait(), 4 * len(STRIP) * TIMING.period * PERIOD_NS, "ns")
+    await end_strip(bench, EXPECTED, TWIN.state(), TIMING.last_shut)
+    assert dut.healthy.value == armed, f"`healthy` is {dut.healthy.value}"
+    return trace_of(changes, start)
+
+
+async def end_strip(bench: ShellBench, expected: Records, state: State, cycles: int) -> None:
+    """Checks the records, and after so many `cycles` the counters."""
     await bench.write(Line.COMMAND, Command.FLUSH)
-    await ClockCycles(dut.aclk, 10)
+    await ClockCycles(bench.dut.aclk, 10)
     await until(bench, Status.BUSY, False)
     await bench.write(Line.COMMAND, Command.CLOSE_PACKET)
-    check_records(await bench.receive(words_of(SETTINGS.model), 1))
+    check_records(await bench.receive(words_of(SETTINGS.model), 1), expected)
     await bench.expect_silence()
-    await idle(TIMING.last_shut)
-    state = TWIN.state()
+    await idle(cycles)
     counts = {Line.LINES: state.lines, Line.SPECKS: state.specks, Line.JUDGED: state.judged}
     await bench.expect({**counts, Line.EJECTED: state.ejected, Line.FAULTS: 0})
-    assert dut.healthy.value == armed, f"`healthy` is {dut.healthy.value}"
+
+
+def trace_of(changes: list[tuple[float, int]], start: float = 0) -> Trace:
     recorder, (cycles, pins) = TraceRecorder(BUILD), np.reshape(changes, (-1, 2)).T
     recorder.add(np.rint(cycles - start).astype(np.int64), pins.astype(np.int64))
     return recorder.trace()
 
 
-def check_records(packet: list[list[int]]) -> None:
+def check_records(packet: list[list[int]], expected: Records) -> None:
     words = np.array(packet[:-1], np.uint32).reshape(-1, words_of(SETTINGS.model))
-    wrong = unpack(words, SETTINGS.model, 0).differs_from(EXPECTED)
+    wrong = unpack(words, SETTINGS.model, 0).differs_from(expected)
     WRONG.update((len(JOB.codes) + np.flatnonzero(wrong)).tolist())
     report_wrong(WRONG)
     assert not wrong.any(), f"{wrong.sum()} of {len(wrong)} records differ from numpy"
-    assert packet[-1] == [len(EXPECTED)], "the packet's last word does not count its records"
+    assert packet[-1] == [len(expected)], "the packet's last word does not count its records"
 
 
 @cocotb.test()

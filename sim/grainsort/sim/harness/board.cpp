@@ -1,7 +1,11 @@
 // The virtual board: the generated RTL, a DMA and a CPU port on one clock.
 // The build defines SHELL_BASE and DMA_BASE, and HAS_DMA if the design has stream ports.
+// For a line with the camera port it defines CAPTURE_BASE.
 #include "design.cpp"
 #include "dma.h"
+#ifdef CAPTURE_BASE
+#include "camera.h"
+#endif
 
 namespace {
 
@@ -10,7 +14,11 @@ constexpr int TIMEOUT_CYCLES = 1000;  // cycles before an AXI access counts as u
 
 struct Board {
   cxxrtl_design::p_top top;
-  Dma dma;
+  std::vector<uint32_t> memory;
+  Dma dma{memory};
+#ifdef CAPTURE_BASE
+  Camera camera{top, Dma(memory)};
+#endif
   uint64_t cycles = 0, last_traffic = 0;
   bool settles_at_once = top.eval();
 
@@ -21,6 +29,9 @@ struct Board {
     top.p_s__axis__tdata.set(dma.offering().data);
     top.p_s__axis__tlast.set(dma.offering().last);
     top.p_m__axis__tready.set(dma.accepting());
+#endif
+#ifdef CAPTURE_BASE
+    camera.begin_cycle();
 #endif
     if (!settles_at_once) {
       top.p_aclk.set(false);
@@ -38,6 +49,9 @@ struct Board {
     taken = dma.offering().valid && top.p_s__axis__tready.get<bool>();
     incoming = {top.p_m__axis__tdata.get<uint32_t>(), top.p_m__axis__tlast.get<bool>(),
                 dma.accepting() && top.p_m__axis__tvalid.get<bool>()};
+#endif
+#ifdef CAPTURE_BASE
+    camera.finish_cycle();
 #endif
     dma.clock(taken, incoming);
     top.commit();
@@ -92,12 +106,14 @@ struct Board {
   }
 };
 
-bool is_dma(uint32_t address) {
+Dma *dma_at(Board *board, uint32_t address) {
 #ifdef HAS_DMA
-  return address - DMA_BASE < SPAN;
-#else
-  return false;
+  if (address - DMA_BASE < SPAN) return &board->dma;
 #endif
+#ifdef CAPTURE_BASE
+  if (address - CAPTURE_BASE < SPAN) return &board->camera.dma;
+#endif
+  return nullptr;
 }
 
 constexpr int BUS_CYCLES = 4;  // the interconnect's share of an access
@@ -119,13 +135,13 @@ uint64_t board_cycles(Board *board) { return board->cycles; }
 // Both return false where a real board would freeze or raise SIGBUS.
 bool board_read(Board *board, uint32_t address, uint32_t *value) {
   board->run(BUS_CYCLES);
-  if (is_dma(address)) return *value = board->dma.read(address - DMA_BASE), true;
+  if (Dma *dma = dma_at(board, address)) return *value = dma->read(address % SPAN), true;
   return address - SHELL_BASE < SPAN && board->read_shell(address - SHELL_BASE, *value);
 }
 
 bool board_write(Board *board, uint32_t address, uint32_t value) {
   board->run(BUS_CYCLES);
-  if (is_dma(address)) return board->dma.write(address - DMA_BASE, value), true;
+  if (Dma *dma = dma_at(board, address)) return dma->write(address % SPAN, value), true;
   return address - SHELL_BASE < SPAN && board->write_shell(address - SHELL_BASE, value);
 }
 

@@ -16,8 +16,10 @@ enum class Fault : uint32_t { NONE, STALL, EARLY_TLAST, MISSING_TLAST, BUS_ERROR
 class Dma {
  public:
   static constexpr uint32_t MEMORY_BASE = 0x10000000;
-  std::vector<uint32_t> memory;
+  std::vector<uint32_t> &memory;
   Fault send_fault = Fault::NONE, receive_fault = Fault::NONE;
+
+  explicit Dma(std::vector<uint32_t> &memory) : memory(memory) {}
 
   uint32_t read(uint32_t offset) const {
     const Channel &channel = offset < RECEIVE ? send : receive;

@@ -5,6 +5,7 @@
 
 // The DMA is clocked once a cycle while the ports show what that edge samples.
 struct WatchedDma : Dma {
+  using Dma::Dma;
   std::function<void(bool)> watch;
   void clock(bool pixel_taken, const Beat &incoming) {
     if (watch) watch(pixel_taken);
@@ -37,6 +38,9 @@ struct Analyser {
     if (board.top.p_verdict.get<bool>()) pins |= VERDICT;
     if (pixel_taken && column == 0) pins |= LINE_START;
     if (pixel_taken && ++column == width) column = 0;
+#ifdef CAPTURE_BASE
+    if (board.camera.line_starts) pins |= LINE_START;
+#endif
     if (pins != before) events.insert(events.end(), {board.cycles, before = pins});
   }
 };
@@ -61,4 +65,15 @@ uint32_t board_events(Board *, std::vector<uint64_t> *events, uint64_t *out, uin
 }
 
 void board_trigger(Board *board, bool level) { board->top.p_trigger.set(level); }
+
+#ifdef CAPTURE_BASE
+void board_show(Board *board, const uint32_t *words, uint32_t lines, uint32_t line_words) {
+  board->camera.next_strip.assign(words, words + lines * line_words);
+  board->camera.next_line_words = line_words;
+}
+
+void board_pace(Board *board, double clocks, uint32_t blanking, bool triggered, double counts) {
+  board->camera.pace = {clocks, blanking, triggered, counts};
+}
+#endif
 }

@@ -2,6 +2,7 @@
 // The build defines PORTS as PORT(CXXRTL's name, Verilator's name) for each port.
 #pragma once
 #include "Vtop.h"
+#define VERILATED_TOP
 
 double sc_time_stamp() { return 0; }
 

@@ -1,0 +1,1 @@
+"""The parallel camera port, with its line trigger, belt encoder and capture."""
