@@ -14,8 +14,10 @@ from grainsort.commands.result import Result
 from grainsort.errors import DeviceError, InputError
 from grainsort.files import write_whole
 from grainsort.spec.line.build import MAX_VALVES
+from grainsort.spec.line.camera import FrameValid
 
 if TYPE_CHECKING:
+    from grainsort.runtime.line.port.options import PortOptions
     from grainsort.vision.stream.pixels import FlatField
 
 ValvesOption = Annotated[int, Option("How many valves there are.", limits=(1, MAX_VALVES))]
@@ -23,11 +25,30 @@ PulseOption = Annotated[float, Option("How long a valve stays open.", "MS")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class SourceOptions(CommandOptions):
+class CameraPortOptions(CommandOptions):
+    """For the source `port`."""
+
+    bitstream: common.BitstreamOption = None
+    frame_valid: Annotated[
+        FrameValid,
+        Option("The port takes the lines in a frame, the first row of each frame, or all lines."),
+    ] = "gate"
+    line_rate: Annotated[
+        float | None, Option("The port triggers so many lines per second.", default="no trigger")
+    ] = None
+
+    def port(self) -> "PortOptions":
+        from grainsort.runtime.line.port.options import PortOptions
+
+        return PortOptions(**self.shared_with(PortOptions))
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions(CameraPortOptions):
     """Where the pixels come from."""
 
     source: Annotated[
-        str, Option("camera:N, blocks:FOLDER, a video, a picture of a strip, or synthetic.")
+        str, Option("port, camera:N, blocks:FOLDER, a video, a picture of a strip, or synthetic.")
     ]
     references: Annotated[Path | None, Option("The file that `line references` wrote.")] = None
     advance: Annotated[
@@ -39,10 +60,16 @@ class SourceOptions(CommandOptions):
             default="measured",
         ),
     ] = None
+    encoder: Annotated[
+        float | None, Option("The port follows a belt encoder of so many counts a millimetre.", "N")
+    ] = None
+    speed: Annotated[
+        float | None, Option("With --encoder: the speed at which rates and times hold.", "M/S")
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReferencesOptions(CommandOptions):
+class ReferencesOptions(CameraPortOptions):
     dark: Annotated[str, Option("A view with the lens covered.", "SOURCE")]
     white: Annotated[str, Option("A view of a white card.", "SOURCE")]
     output: Annotated[Path, Option("Write the references here.", flags="-o --output")]
@@ -58,17 +85,18 @@ def take_references(
     Before a camera is read, `ask` tells the operator what to do, and waits.
     """
     from grainsort.runtime.line.commissioning import column_levels, flat_field_of
+    from grainsort.runtime.line.port.options import is_port
     from grainsort.runtime.line.references import References
     from grainsort.runtime.line.sources import controls_of, is_camera
 
     common.check_outputs([options.output], [options.dark, options.white])
-    if ask and is_camera(options.white):
+    if ask and (is_camera(options.white) or is_port(options.white)):
         ask("Show the camera a white card")
     controls = controls_of(options.white)  # in the dark, a camera would choose its highest gain
-    white = column_levels(options.white, controls)
-    if ask and is_camera(options.dark):
+    white = column_levels(options.white, controls, options.port())
+    if ask and (is_camera(options.dark) or is_port(options.dark)):
         ask("Cover the lens")
-    flat_field = flat_field_of(column_levels(options.dark, controls), white)
+    flat_field = flat_field_of(column_levels(options.dark, controls, options.port()), white)
     References(flat_field, controls).save(options.output)
     gain = flat_field.gain / 256
     gains = f"{len(gain)} columns, with gains of {gain.min():.2f} to {gain.max():.2f}"
@@ -163,12 +191,11 @@ def capture(options: CaptureOptions) -> Result[set[Path]]:
     flat_field = references.flat_field if references else None
     colours = ColourTable.of_threshold(options.threshold, options.dark_objects)
     if options.backing:
-        colours = backing_colours(options.backing, references)
+        colours = backing_colours(options.backing, references, options.port())
     detection = Detection(colours, smallest=options.smallest)
     imaging = Imaging(detection=detection if options.backing and not flat_field else None)
-    strip = open_source(
-        options.source, imaging, advance=options.advance, references=options.references
-    )
+    taken = {"advance": options.advance, "references": options.references, **vars(options.port())}
+    strip = open_source(options.source, imaging, **taken)
     pictures = kernel_pictures(strip, detection, flat_field)
     kind, saved = SYNTHETIC if options.source.lower() == SYNTHETIC else "kernel", set()
     with suppress(KeyboardInterrupt):

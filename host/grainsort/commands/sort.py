@@ -70,7 +70,8 @@ class SortOptions(PlantOptions, VerdictOptions, common.DeviceOptions, SourceOpti
         float | None, Option("The longest time that a valve may stay open.", "MS", default="50")
     ] = None
     line_rate: Annotated[
-        float | None, Option("Camera lines per second.", default="as fast as possible")
+        float | None,
+        Option("Camera lines per second. The port triggers them.", default="as fast as they come"),
     ] = None
     valves: Annotated[
         int | None,

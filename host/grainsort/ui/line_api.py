@@ -51,18 +51,18 @@ def watch() -> Json:
         "arming_error": current.run.arming_error,
         "width": current.run.source.width,
         "spans": rules.spans,
-        "objects": _objects(now, outcomes),
+        "objects": _objects(now),
     }
 
 
-def _objects(now: Snapshot, outcomes: np.ndarray) -> list[Json]:
+def _objects(now: Snapshot) -> list[Json]:
     """Those in the snapshot's view, as boxes of first line, first column, lines and columns."""
-    seen = now.recent
+    seen, outcomes = now.in_view, now.in_view.outcomes(now.model.classes)
     corner = seen.last_line - seen.height + 1, seen.left
     boxes = np.column_stack([*corner, seen.height, seen.right - seen.left + 1])
     return [
         {"box": boxes[row].tolist(), "outcome": outcomes[row], "eject": bool(seen.eject[row])}
-        for row in np.flatnonzero(seen.last_line >= now.view_line).tolist()
+        for row in range(len(seen))
     ]
 
 

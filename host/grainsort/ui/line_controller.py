@@ -10,6 +10,7 @@ from grainsort.errors import GrainsortError, InputError
 from grainsort.runtime import Model
 from grainsort.runtime.line import Run
 from grainsort.runtime.line.opening import line_device
+from grainsort.runtime.line.port.options import PORT, is_port
 from grainsort.runtime.line.settings import check_model, classes_named, settings_for
 from grainsort.runtime.line.sources import SYNTHETIC, is_camera
 from grainsort.runtime.plant.control import PlantControl
@@ -69,7 +70,7 @@ class LineController:
                 run.stop()
             item.describe(
                 chosen.about["name"],
-                synthetic=options.source.lower() == SYNTHETIC,
+                synthetic=SYNTHETIC in run.source.name,
                 source=run.source.name,
                 device=run.line.description,
                 real=line_device(options.device) == "pynq",
@@ -132,16 +133,17 @@ class LineController:
     def _options(self, form: Form, model: Item, item: Item) -> SortOptions:
         source = form.text("source") or SYNTHETIC
         is_synthetic = source.lower() == SYNTHETIC
-        if not is_synthetic and not is_camera(source):
-            raise InputError(f"{source}: is not a camera; give camera:N or {SYNTHETIC}")
+        if not is_synthetic and not is_camera(source) and not is_port(source):
+            raise InputError(f"{source}: is not a camera; give camera:N, {PORT} or {SYNTHETIC}")
+        is_simulated = is_synthetic or (is_port(source) and form.text("device") == "sim")
         references = self._workspace.root / REFERENCES
         options = form.options(
             SortOptions,
             "device reject keep confidence valves line_rate delay pulse dpi model_dpi trigger "
-            "unsynchronised",
+            "unsynchronised frame_valid encoder speed",
             model_file=model.model_file,
             source=source,
-            references=references if references.exists() and not is_synthetic else None,
+            references=references if references.exists() and not is_simulated else None,
             kernels=0,
             arm=False,
             paced=is_synthetic,

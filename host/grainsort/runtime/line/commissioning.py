@@ -1,6 +1,6 @@
 """Setting up a machine: references, a test pulse, and training pictures from its own camera."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
@@ -11,6 +11,7 @@ from grainsort.arrays import Bytes, Floats
 from grainsort.errors import InputError
 from grainsort.runtime.line.cameras.camera import Controls
 from grainsort.runtime.line.devices import Line, State
+from grainsort.runtime.line.port.options import PortOptions
 from grainsort.runtime.line.references import References
 from grainsort.runtime.line.rules import Rules
 from grainsort.runtime.line.settings import LineOptions, Settings, settings_for
@@ -24,6 +25,7 @@ from grainsort.vision.stream.learning.colours import learn_colours
 from grainsort.vision.stream.lit import extent, lit_part
 from grainsort.vision.stream.measuring import window_of
 from grainsort.vision.stream.pixels import FlatField
+from grainsort.vision.synthetic import BeltChunk
 
 WHITE_LEVEL = 240  # what the white reference reads once corrected
 _REFERENCE_FRAMES = 16
@@ -32,9 +34,11 @@ _BACKING_PIXELS = 100_000
 _TEST_WIDTH, _TEST_DELAY_MS = 64, 2.0
 
 
-def column_levels(name: str, controls: Controls | None = None) -> Floats:
+def column_levels(
+    name: str, controls: Controls | None = None, port: PortOptions | None = None
+) -> Floats:
     """The mean of each (column, channel) of a picture, or of a camera's or video's first frames."""
-    with closing(frames_of(name, controls)) as frames:
+    with closing(frames_of(name, controls, port)) as frames:
         return np.mean([rgb.mean(axis=0) for rgb in islice(frames, _REFERENCE_FRAMES)], axis=0)
 
 
@@ -79,9 +83,11 @@ def fire(line: Line) -> State:
     return line.state()
 
 
-def backing_colours(name: str, references: References | None) -> ColourTable:
+def backing_colours(
+    name: str, references: References | None, port: PortOptions | None = None
+) -> ColourTable:
     """A table for which everything is an object that is unlike this view of the empty belt."""
-    with closing(frames_of(name, references.controls if references else None)) as frames:
+    with closing(frames_of(name, references.controls if references else None, port)) as frames:
         rgb = next(frames)
     if references:
         flat = references.flat_field
@@ -98,9 +104,17 @@ def kernel_pictures(
     """Each whole kernel as the line sees it, with a margin from which its neighbours are gone."""
     if flat:
         flat.check_width(source.width)
-    finder = Finder(source.width, detection, flat.columns if flat else source.columns)
+    chunks = (chunk for chunk in source.chunks if len(chunk.rgb))
+    for strip in ([chunk] for chunk in chunks) if source.port else [chunks]:
+        finder = Finder(source.width, detection, flat.columns if flat else source.columns)
+        yield from _whole_kernels(strip, finder, flat)
+
+
+def _whole_kernels(
+    strip: Iterable[BeltChunk], finder: Finder, flat: FlatField | None
+) -> Iterator[Bytes]:
     colours, mask = finder.rgb, finder.mask
-    for chunk in chain((chunk for chunk in source.chunks if len(chunk.rgb)), [None]):
+    for chunk in chain(strip, [None]):
         if chunk:
             found = finder.push(flat.correct(chunk.rgb) if flat else chunk.rgb)
         else:

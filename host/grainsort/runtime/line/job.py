@@ -9,9 +9,14 @@ from grainsort.errors import InputError
 from grainsort.runtime.line.blocks import check_not_blocks
 from grainsort.runtime.line.cameras.aiming import aim
 from grainsort.runtime.line.chute import ChuteOptions, open_chute, with_standard_jets
+from grainsort.runtime.line.devices import Line
 from grainsort.runtime.line.feed import Feed, read_feed
 from grainsort.runtime.line.journal import Journal, KernelRows
 from grainsort.runtime.line.opening import line_device, open_line
+from grainsort.runtime.line.port import simulated
+from grainsort.runtime.line.port.capture import check_unscaled
+from grainsort.runtime.line.port.line import PortLine
+from grainsort.runtime.line.port.options import PORT, SECOND, is_port
 from grainsort.runtime.line.references import References
 from grainsort.runtime.line.run import Run, Watcher
 from grainsort.runtime.line.settings import LineOptions, check_model, detection_of, settings_for
@@ -22,10 +27,14 @@ from grainsort.runtime.line.sources import (
     StripOptions,
     is_synthetic,
     open_source,
+    port_source,
 )
 from grainsort.runtime.model import Model
 from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
 from grainsort.spec.line import chute as standard
+from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.pixels import MAX_WIDTH
+from grainsort.vision.imaging import Imaging
 from grainsort.vision.stream.pixels import FlatField
 
 
@@ -50,17 +59,34 @@ class Job(LineOptions, ChuteOptions):
         With a `feed`, or a folder of labelled pictures as the source, it runs the standard chute.
         """
         check_model(model)
-        is_real, arming_error = line_device(self.device) == "pynq", self._arming_error()
-        if self.arm and arming_error:
+        if self.arm and (arming_error := self._arming_error()):
             raise InputError(arming_error)
-        if self.trigger and not is_real:
+        if self.trigger and line_device(self.device) != "pynq":
             raise InputError("--trigger needs a real board's trigger pin; leave it out")
-        if not feed and not is_synthetic(self.source) and Path(self.source).is_dir():
+        self._check_port_job(model)
+        is_named = is_synthetic(self.source) or is_port(self.source)
+        if not feed and not is_named and Path(self.source).is_dir():
             check_not_blocks(Path(self.source))
             pictures = class_folders(Path(self.source))
             feed = read_feed(pictures, model, self.reject, self.dpi, self.kernels)
         flat = References.load(self.references).flat_field if self.references else None
         source, options = self._open(model, flat, feed)
+        try:
+            return self._run_on(model, feed, flat, source, options)
+        except BaseException:
+            if source.port:
+                source.port.close()
+            raise
+
+    def _run_on(
+        self,
+        model: Model,
+        feed: Feed | None,
+        flat: FlatField | None,
+        source: Source,
+        options: LineOptions,
+    ) -> tuple[Run, Any]:
+        is_real, arming_error = line_device(self.device) == "pynq", self._arming_error()
         if flat and len(flat.dark) == source.unscaled_width != source.width:
             flat = flat.scaled(source.width)
         settings, latency = settings_for(model, source.width, options, flat), None
@@ -70,9 +96,14 @@ class Job(LineOptions, ChuteOptions):
                 raise InputError(arming_error)
             settings = settings_for(model, source.width, aimed.options, flat)
             latency = aimed.latency
-        line = open_line(
-            settings, self.device, self.core, bitstream=self.bitstream, simulator=self.simulator
-        )
+        line: Line
+        if source.port:
+            line = PortLine(settings, source.port)
+            source = replace(source, chunks=line.views())
+        else:
+            line = open_line(
+                settings, self.device, self.core, bitstream=self.bitstream, simulator=self.simulator
+            )
         watchers: list[Watcher] = []
         try:
             if self.output:
@@ -114,14 +145,42 @@ class Job(LineOptions, ChuteOptions):
             source, told = open_chute(feed, self, imaging), replace(self, reject=feed.reject)
             return source, with_standard_jets(told, source.width, imaging.aspect)
         strip = {field.name: getattr(self, field.name) for field in fields(StripOptions)}
-        source = open_source(self.source, imaging, **strip)
+        if is_port(self.source) and line_device(self.device) == "sim":
+            source = self._open_simulated_port(model, imaging, strip)
+        else:
+            source = open_source(self.source, imaging, **strip)
+        if source.port:
+            rate = SECOND / source.port.period
+            return source, replace(self, columns=self.columns or source.columns, line_rate=rate)
         check_source_scale(model, self.source, self.dpi)
         return source, replace(self, columns=self.columns or source.columns)
+
+    def _check_port_job(self, model: Model) -> None:
+        if not is_port(self.source):
+            if self.encoder is not None or self.speed is not None:
+                raise InputError(f"--encoder and --speed need --source {PORT}; leave them out")
+            return
+        if line_device(self.device) not in ("sim", "pynq"):
+            raise InputError("this device has no camera port; use the board, or --device sim")
+        if self.trigger:
+            raise InputError("the camera port times its own lines; leave out --trigger")
+        assert model.imaging
+        self.check_port()
+        check_unscaled(model.imaging, self.dpi)
+        if line_device(self.device) == "pynq":
+            check_source_scale(model, self.source, self.dpi)
+
+    def _open_simulated_port(self, model: Model, imaging: Imaging, strip: dict[str, Any]) -> Source:
+        belt = open_source(SYNTHETIC, imaging, **{**strip, "kernels": None})
+        width = MAX_WIDTH if belt.width > LineBuild.width else None
+        build = LineBuild.of(len(self.spans) or self.valves, width, camera="rgb24")
+        board = simulation("board")(model.datapath, self.core, self.simulator, line=build)
+        return port_source(simulated.NAME, simulated.simulated_port(board, belt, self), imaging)
 
     def _arming_error(self) -> str | None:
         if line_device(self.device) != "pynq":
             return None
-        if not (self.trigger or self.unsynchronised):
+        if not (self.trigger or self.unsynchronised or is_port(self.source)):
             return (
                 "these pixels come through Linux, whose jitter would make pulses miss; "
                 "wire the line trigger and give --trigger, or accept that with --unsynchronised"

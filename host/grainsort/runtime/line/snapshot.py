@@ -44,7 +44,8 @@ _MOSTLY_CLUMPS = 0.5
 class Snapshot:
     """Rates are over the last seconds on this computer's clock, and over the whole run at its end.
 
-    `view` has the latest lines, from `view_line` on; `recent` has the latest objects.
+    `view` has the latest lines that the host saw, from `view_line` on, and `in_view` the objects
+    in them. `recent` has the latest objects.
     """
 
     model: Model
@@ -61,6 +62,7 @@ class Snapshot:
     state: State
     view: Bytes
     view_line: int
+    in_view: Records
     recent: Records
     rate_fault: str | None = None  # why the reject rate last left its band
     losses: Losses = Losses()  # noqa: RUF009 (a tuple)
@@ -115,6 +117,7 @@ class Snapshot:
             "ejected": self.ejected,
             "late": self.late,
             **{name: getattr(state, name) for name in ("dropped", "unreported", "specks", "lines")},
+            **{name: getattr(state, name) for name in ("short_lines", "overruns", "lost_clocks")},
             "pulses": self.pulses.tolist(),
             "armed": state.armed,
             "healthy": state.healthy,
@@ -173,18 +176,21 @@ class Totals:
         self.counts = np.zeros(len(model.classes) + 3, np.int64)
         self._areas = np.zeros((2, len(self.counts)))
         self._pulses = np.zeros(len(settings.rules.spans), np.int64)
-        self._saturated = self._ejected = self._late = self._lines = 0
+        self._saturated = self._ejected = self._late = self._lines = self._view_end = 0
         self._view = np.empty((0, settings.width, 3), np.uint8)
-        self._recent = self._unrated = Records.none(model)
+        self._recent = self._in_view = self._unrated = Records.none(model)
         self._rate_fault: str | None = None
         self._start = time.monotonic(), 0, 0
         self._marks = deque([self._start])
 
     def add(self, chunk: BeltChunk | None, records: Records) -> None:
         if chunk:
-            self._lines = chunk.first_line + len(chunk.rgb)
+            self._lines = max(self._lines, chunk.first_line + len(chunk.rgb))
         if chunk and len(chunk.rgb):
-            self._view = np.concatenate([self._view, chunk.rgb])[-VIEW_LINES:]
+            self._show(chunk)
+        seen = Records.joined([self._in_view, records])
+        is_shown = seen.last_line >= self._view_end - len(self._view)
+        self._in_view = seen[is_shown & (seen.last_line - seen.height < self._view_end - 1)]
         columns = records.results.best.astype(np.intp)
         for flag, column in (Flag.UNKNOWN, 3), (Flag.BORDER, 1), (Flag.CLUMP, 2):
             columns[records.has(flag)] = len(self.counts) - column
@@ -203,6 +209,12 @@ class Totals:
             least, most = self._settings.rules.band
             if not least <= np.count_nonzero(rated.eject) <= most:
                 self._rate_fault = _rate_fault(self._settings, rated)
+
+    def _show(self, chunk: BeltChunk) -> None:
+        """The camera port leaves gaps between its chunks, and their records may come first."""
+        kept = self._view if chunk.first_line == self._view_end else self._view[:0]
+        self._view = np.concatenate([kept, chunk.rgb])[-VIEW_LINES:]
+        self._view_end, self._in_view = chunk.first_line + len(chunk.rgb), self._recent
 
     def snapshot(self, state: State, running: bool) -> Snapshot:
         marks, now = self._marks, time.monotonic()
@@ -225,7 +237,8 @@ class Totals:
             pulses=self._pulses,
             state=state,
             view=self._view,
-            view_line=self._lines - len(self._view),
+            view_line=self._view_end - len(self._view),
+            in_view=self._in_view,
             recent=self._recent,
             rate_fault=self._rate_fault,
         )

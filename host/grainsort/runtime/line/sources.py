@@ -18,6 +18,9 @@ from grainsort.runtime.line.cameras.camera import Camera, Controls, Opener, lock
 from grainsort.runtime.line.cameras.opencv import OpenCvCamera
 from grainsort.runtime.line.cameras.strip import CameraStrip
 from grainsort.runtime.line.frames import Losses, StripZoom, check_advance, strip_of
+from grainsort.runtime.line.port import capture
+from grainsort.runtime.line.port.driver import PortDriver
+from grainsort.runtime.line.port.options import PORT, PortOptions, is_port
 from grainsort.runtime.line.references import References
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import MAX_WIDTH
@@ -52,10 +55,11 @@ class Source:
     unscaled_width: int | None = None
     losses: Callable[[], Losses] = Losses
     camera: CameraStrip | None = None
+    port: PortDriver | None = None  # its chunks have gaps between them
 
 
 @dataclass(frozen=True, kw_only=True)
-class StripOptions:
+class StripOptions(PortOptions):
     """Pictures are taken to be at `dpi`. From `kernels` on, they are for the synthetic belt."""
 
     dpi: float | None = None
@@ -85,8 +89,12 @@ def open_source(name: str, imaging: Imaging = _AS_TAKEN, **options: Any) -> Sour
     return _kind_of(name).open(name, strip, imaging)
 
 
-def frames_of(name: str, controls: Controls | None = None) -> Generator[Bytes, None, None]:
+def frames_of(
+    name: str, controls: Controls | None = None, port: PortOptions | None = None
+) -> Generator[Bytes, None, None]:
     """One frame or more, as they were taken. A camera is locked at the `controls`."""
+    if is_port(name):
+        return capture.port_frames(port or PortOptions())
     if is_camera(name):
         return _camera_frames(_opener(name), controls)
     if (frames := _kind_of(name).frames) is None:
@@ -173,6 +181,22 @@ def _open_camera(name: str, options: StripOptions, imaging: Imaging) -> Source:
     )
 
 
+def _open_port(name: str, options: StripOptions, imaging: Imaging) -> Source:
+    return port_source("the camera port", capture.open_port(options), imaging)
+
+
+def port_source(name: str, port: PortDriver, imaging: Imaging) -> Source:
+    try:
+        columns = _lit(capture.first_lines(port), imaging, name)[1]
+    except BaseException:
+        port.close()
+        raise
+    is_stretched = bool(port.options.encoder) and not port.options.line_rate
+    stretched = f"{name}: without --line-rate, kernels look longer as the belt slows"
+    blocks = capture.port_blocks(port)
+    return Source(name, port.width, blocks, columns, [stretched] * is_stretched, port=port)
+
+
 def _opener(name: str) -> Opener:
     camera = _kind_of(name).camera
     assert camera
@@ -242,6 +266,7 @@ def _video_frames(name: str) -> Generator[Bytes, None, None]:
 # The first that matches a name opens it.
 SOURCE_KINDS = (
     SourceKind(SYNTHETIC, is_synthetic, _open_belt),
+    SourceKind(PORT, is_port, _open_port),
     SourceKind(f"{PREFIX}FOLDER", is_blocks, _open_blocks, _block_frames),
     SourceKind("a picture", is_picture, _open_picture, _picture_frames),
     SourceKind("camera:N", _is_opencv_camera, _open_camera, camera=OpenCvCamera),

@@ -5,6 +5,7 @@ import { h, sharpContext } from "./dom.js";
 
 const GLIDE_MS = 900;
 const MOST_BEHIND = 1024; // lines; a faster belt is shown as stills
+const GAP_LINES = 8; // between two stills
 const KEPT_LINES = 8192;
 
 export class Belt {
@@ -34,8 +35,17 @@ export class Belt {
     const [first, lines] = ["X-First-Line", "X-Lines"].map((name) =>
       Number(response.headers.get(name)),
     );
+    this.closeGap(first - this.newest - GAP_LINES);
     this.strips.push({ first, lines, bitmap: await createImageBitmap(await response.blob()) });
     this.newest = first + lines;
+  }
+
+  /** Where lines were not shown, the earlier ones move up to the next still. */
+  closeGap(lines) {
+    if (lines <= 0) return;
+    for (const strip of this.strips) strip.first += lines;
+    for (const { box } of this.objects.values()) if (box[0] < this.newest) box[0] += lines;
+    this.shown += lines;
   }
 
   glide(time, before) {

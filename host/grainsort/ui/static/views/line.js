@@ -22,7 +22,13 @@ import { live } from "./live.js";
 
 const SOURCES = [
   ["synthetic", "Synthetic durum belt"],
+  ["port", "The board's camera port"],
   ...[0, 1, 2, 3].map((n) => [`camera:${n}`, `Camera ${n}`]),
+];
+const FRAME_VALID = [
+  ["gate", "The lines in a frame"],
+  ["first-row", "The first row of each frame"],
+  ["ignore", "All lines"],
 ];
 const DEVICES = [
   ["", "The FPGA on a board, else the CPU"],
@@ -136,6 +142,9 @@ function settings(page, label) {
         entry("Delay, in ms", "delay", { hint: "From a kernel's middle to its pulse." }),
         entry("Pulse, in ms", "pulse"),
         entry("Lines per second", "line_rate"),
+        entry("The port takes", "frame_valid", { choices: FRAME_VALID, wide: true }),
+        entry("Encoder's counts per mm", "encoder"),
+        entry("Belt's usual speed, in m/s", "speed", { hint: "Only with an encoder." }),
         entry("Camera's scale, in dpi", "dpi"),
         entry("Model's scale, in dpi", "model_dpi"),
       ),
