@@ -9,6 +9,10 @@ from benches.patterns import hard_masks, painted, stacked
 from grainsort.bench.line import line_timings
 from grainsort.bench.line_baselines import in_c, in_opencv
 from grainsort.bench.rows import PIXELS
+from grainsort.hdl.vivado import line_pins
+from grainsort.spec.boards import load_board
+from grainsort.spec.line.build import LineBuild
+from grainsort.spec.line.camera import CameraRegister
 from grainsort.spec.line.registers import LineRegister
 from grainsort.spec.registers import register_table
 from grainsort.vision.imaging import Imaging
@@ -22,6 +26,15 @@ from line.lines import line_model
 def test_the_docs_show_the_register_map():
     page = Path(__file__).parents[2] / "docs/guides/line-wiring.md"
     assert register_table(LineRegister) in page.read_text()
+    assert register_table(CameraRegister) in page.with_name("camera-port.md").read_text()
+
+
+def test_the_docs_show_the_camera_ports_pins():
+    page = (Path(__file__).parents[2] / "docs/guides/camera-port.md").read_text()
+    cells = re.findall(r"^\| `[^|]+\|[^|]+\| ([A-Z]\d[^|]*) \|$", page, re.M)
+    pins = line_pins(load_board(), LineBuild(camera="rgb24"))[3:]
+    pins.sort(key=lambda pin: pin.port != "camera_data")
+    assert ", ".join(cells).split(", ") == [place for pin in pins for place in pin.places]
 
 
 def test_the_project_constrains_every_pin_of_the_verilog(cli, tmp_path):
