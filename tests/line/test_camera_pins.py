@@ -13,17 +13,20 @@ from grainsort.sim.cocotb_run import LOG, failures, run_cocotb
 from grainsort.spec.line.build import LineBuild
 from line.lines import line_model
 
+BENCH = "grainsort.sim.benches.camera_regression"
+
 
 @pytest.mark.long
 @pytest.mark.needs("iverilog")
 @pytest.mark.parametrize("pixel_format", ["rgb24", "rgb565", "grey8"])
-def test_pixels_in_and_valves_out(pixel_format, tmp_path):
+def test_pixels_in_and_valves_out(pixel_format, simulator, tmp_path):
     model, build = line_model(), LineBuild(width=64, camera=pixel_format)
     design = Design.of(model.datapath, line=build)
     (source := tmp_path / "line.v").write_text(design.verilog(design.top))
     Regression(model.datapath, design.core, np.zeros((1, 1), np.int64), 0, (), build).save(tmp_path)
     model.save(tmp_path / MODEL)
-    results = run_cocotb([source], design.top, "grainsort.sim.benches.camera_regression", tmp_path)
+    tool = "verilator" if simulator == "verilator" else "icarus"
+    results = run_cocotb([source], design.top, BENCH, tmp_path, simulator=tool)
     assert (failures(results), len(results.findall(".//testcase"))) == ([], 1)
     (worst,) = re.findall(r"at most ([\d.]+) mm off", (tmp_path / LOG).read_text())
     assert float(worst) < 0.5

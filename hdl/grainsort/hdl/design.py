@@ -26,8 +26,8 @@ from grainsort.spec.boards import DEFAULT_BOARD, BoardSpec, load_board
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import EngineRegister, capacity_of
 from grainsort.spec.line.build import LineBuild
-from grainsort.spec.line.filters import Filters
 from grainsort.spec.line.camera import CameraRegister
+from grainsort.spec.line.filters import Filters
 from grainsort.spec.line.registers import LINE_VERSION, LineRegister
 from grainsort.spec.registers import CLOCK_MHZ, Core, RegisterMap, Transport
 

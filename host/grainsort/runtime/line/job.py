@@ -174,7 +174,9 @@ class Job(LineOptions, ChuteOptions):
         belt = open_source(SYNTHETIC, imaging, **{**strip, "kernels": None})
         width = MAX_WIDTH if belt.width > LineBuild.width else None
         build = LineBuild.of(len(self.spans) or self.valves, width, camera="rgb24")
-        board = simulation("board")(model.datapath, self.core, self.simulator, line=build)
+        board = simulation("board")(
+            model.datapath, self.core, self.simulator, line=build.holding(model.filters)
+        )
         return port_source(simulated.NAME, simulated.simulated_port(board, belt, self), imaging)
 
     def _arming_error(self) -> str | None:

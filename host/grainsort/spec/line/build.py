@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from grainsort.errors import InputError
+from grainsort.spec.line.camera import PixelFormat
 from grainsort.spec.line.features import LEARNED, MEANS, MeanFeature
 from grainsort.spec.line.filters import Filters
-from grainsort.spec.line.camera import PixelFormat
 from grainsort.spec.line.pixels import MAX_WIDTH, MIN_BUILD_WIDTH
 
 MAX_VALVES = 128

@@ -9,11 +9,10 @@ from cocotb.clock import Clock
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, Timer
 
-from grainsort.arrays import Floats, Ints, Words
+from grainsort.arrays import Bools, Floats, Ints, Words
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.port.options import SECOND, PortOptions, tick_rate
-from grainsort.runtime.line.settings import Settings
-from grainsort.runtime.registers import Register
+from grainsort.runtime.line.timing import Timing
 from grainsort.sim.benches import ShellBench
 from grainsort.sim.benches import line_regression as line
 from grainsort.sim.benches.shell import PERIOD_NS
@@ -22,13 +21,23 @@ from grainsort.sim.sensor import as_received, pin_words
 from grainsort.sim.trace import Trace
 from grainsort.spec.line.camera import FORMAT_CODES, LOST_CLOCK_CYCLES, CameraMode
 from grainsort.spec.line.camera import CameraRegister as Camera
-from grainsort.spec.line.registers import MIN_TICK, Command, Fault, Status
+from grainsort.spec.line.registers import MIN_TICK, Command, Fault
 from grainsort.spec.line.registers import LineRegister as Line
+from grainsort.spec.line.seams import LINES_BEHIND
+from grainsort.spec.registers import Core
 
 assert line.BUILD.camera
-WORDS = pin_words(line.STRIP, line.BUILD.camera)
-TWIN = TwinLine(line.SETTINGS)
-EXPECTED = TWIN.run(as_received(line.STRIP, line.BUILD.camera))
+# The other tests cover the spot tables, which take long to load, and the delay of a slow engine.
+_SPARE_CYCLES = 20_000 * (line.JOB.core == Core.UNROLLED)
+TIMING = replace(line.TIMING, delay=line.TIMING.delay - _SPARE_CYCLES)
+SETTINGS = replace(
+    line.SETTINGS, timing=TIMING, detection=replace(line.SETTINGS.detection, spots=None)
+)
+# It passes twice: timed by the clock, then by the encoder. The bare lines end its objects.
+STRIP = np.pad(line.STRIP, ((0, LINES_BEHIND + 4), (0, 0), (0, 0)))
+WORDS = pin_words(STRIP, line.BUILD.camera)
+TWIN = TwinLine(SETTINGS)
+EXPECTED = TWIN.run(as_received(np.vstack([STRIP, STRIP]), line.BUILD.camera))
 _CLOCKS_MHZ = 85.0, 20.0, 47.3, 66.7  # each sends a quarter of the strip
 _BLANKING = 8
 _CROSSING_CYCLES = 40  # from a line's first pixel on the pins to its stamp, at 20 MHz
@@ -91,59 +100,60 @@ class Belt:
         return np.rint(counts * self._count_cycles).astype(np.int64)
 
 
-async def _start_sorting(bench: ShellBench, options: PortOptions) -> list[tuple[float, int]]:
-    registers = options.port_registers(_LINE_CYCLES, by_encoder=True)
+async def _switch_on(bench: ShellBench, options: PortOptions) -> list[tuple[float, int]]:
+    """Returns the changes of the valves' pins from now on."""
+    registers, changes = (
+        options.port_registers(_LINE_CYCLES, by_encoder=True),
+        list[tuple[float, int]](),
+    )
     registers[Camera.CAMERA_MODE] |= CameraMode.ON
-    await bench.write_all([(Line.LINE_PERIOD, 0), *registers.items()])
-    changes = list[tuple[float, int]]()
+    await bench.write_all(registers.items())
     cocotb.start_soon(line.watch_valves(bench.dut, changes))
-    await bench.write(Line.COMMAND, Command.ARM)
     return changes
 
 
-def _check(settings: Settings, trace: Trace, starts: Ints, slack: int) -> Ints:
-    found = check_pulses(settings, EXPECTED, trace, starts, slack)
+def _check(timing: Timing, rows: Bools, trace: Trace, starts: Ints, slack: int) -> Ints:
+    found = check_pulses(replace(SETTINGS, timing=timing), EXPECTED[rows], trace, starts, slack)
     assert found.pulses and not found.problems, "; ".join(found.problems) or "no pulse was due"
     return found.start_errors
 
 
 async def _sort_by_the_clock(bench: ShellBench, sensor: Sensor) -> None:
-    changes = await _start_sorting(bench, PortOptions())
+    changes = await _switch_on(bench, PortOptions())
+    await bench.write_all([(Line.LINE_PERIOD, 0), (Line.COMMAND, Command.ARM)])
     for mhz, part in zip(_CLOCKS_MHZ, np.array_split(WORDS, len(_CLOCKS_MHZ)), strict=True):
         sensor.change_clock(mhz)
         for words in part:
             await sensor.send(words)
-    await line.idle(_CROSSING_CYCLES)
-    await line.end_strip(bench, EXPECTED, TWIN.state(), line.TIMING.last_shut)
-    starts = np.rint(sensor.starts).astype(np.int64)
-    errors = _check(line.SETTINGS, line.trace_of(changes), starts, _CROSSING_CYCLES)
+    await line.idle(TIMING.last_shut)
+    rows, starts = EXPECTED.last_line < len(STRIP), np.rint(sensor.starts).astype(np.int64)
+    errors = _check(TIMING, rows, line.trace_of(changes), starts, _CROSSING_CYCLES)
     cocotb.log.info(f"{len(errors)} pulses, {errors.min()} to {errors.max()} cycles late")
 
 
 async def _sort_by_the_encoder(bench: ShellBench, sensor: Sensor) -> None:
     speed, dut = _LINE_MM / _LINE_CYCLES * SECOND / 1000, bench.dut
     options = PortOptions(line_rate=SECOND / _LINE_CYCLES, encoder=_COUNTS_PER_MM, speed=speed)
-    timing = replace(line.TIMING, count=options.count_cycles)
-    await bench.write_all([(Camera.CAMERA_MODE, 0), (Register.CONTROL, 1)])
-    await bench.write_all([(Line.TICK, timing.tick_steps), (Camera.TICK_RATE, tick_rate(timing))])
+    timing = replace(TIMING, count=options.count_cycles)
     await bench.write_all([(Line.DELAY, timing.delay_ticks), (Line.PULSE, timing.pulse_ticks)])
-    await line.until(bench, Status.READY, True)
-    await bench.write(Line.HEARTBEAT, (1 << Line.HEARTBEAT.bits) - 1)
+    changes = await _switch_on(bench, options)
+    await bench.write_all([(Line.TICK, timing.tick_steps), (Camera.TICK_RATE, tick_rate(timing))])
     sensor.change_clock(_CLOCKS_MHZ[0])
-    belt, sensor.starts = Belt(dut, timing.count), []
+    belt = Belt(dut, timing.count)
     cocotb.start_soon(belt.run())
-    changes = await _start_sorting(bench, options)
+    await line.idle(TIMING.tick // TIMING.step * timing.tick)  # the last tick by the clock ends
     for words, belt.speed in zip(WORDS, np.linspace(*_SPEEDS, len(WORDS)).tolist(), strict=True):
         await RisingEdge(dut.line_trigger)
         await sensor.send(words)
     await line.idle(_CROSSING_CYCLES)
-    await line.end_strip(bench, EXPECTED, TWIN.state(), round(line.TIMING.last_shut / _SPEEDS[1]))
+    await line.end_strip(bench, EXPECTED, TWIN.state(), round(TIMING.last_shut / _SPEEDS[1]))
 
     starts, trace = belt.travel(sensor.starts), line.trace_of(changes)
-    assert np.abs(np.diff(starts) - _LINE_CYCLES).max() <= timing.count, "lines are uneven"
+    uneven = np.abs(np.diff(starts[len(STRIP) :]) - _LINE_CYCLES).max()
+    assert uneven <= timing.count, "the triggers do not follow the belt"
     travelled = Trace({valve: belt.travel(cycles) for valve, cycles in trace.changes.items()})
     slack = round(timing.count) + max(timing.step, MIN_TICK) + _CROSSING_CYCLES
-    errors = _check(replace(line.SETTINGS, timing=timing), travelled, starts, slack)
+    errors = _check(timing, EXPECTED.last_line >= len(STRIP), travelled, starts, slack)
     worst = np.abs(errors).max() * _LINE_MM / _LINE_CYCLES
     cocotb.log.info(f"{len(errors)} pulses by the encoder, at most {worst:.3f} mm off")
 
@@ -177,7 +187,7 @@ async def a_sensor_on_its_own_clock_fires_the_valves_as_the_twin_says(dut: Any) 
     """Its three parts share one set-up, which takes longer than they do."""
     dut.encoder_a.value = dut.encoder_b.value = 0
     dut.m_axis_capture_tready.value = 1
-    bench = await line.set_up(dut)
+    bench = await line.set_up(dut, SETTINGS)
     await bench.expect({Camera.CAMERA_FORMAT: FORMAT_CODES[line.BUILD.camera]})
     dut.s_axis_tdata.value = 0
     sensor = Sensor(dut)

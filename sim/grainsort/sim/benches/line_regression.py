@@ -12,6 +12,7 @@ from grainsort.runtime.bitstream import MODEL
 from grainsort.runtime.line.devices import State, TwinLine
 from grainsort.runtime.line.known_answers import known_settings, known_strip
 from grainsort.runtime.line.records import Records, unpack, words_of
+from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.registers import Register
 from grainsort.sim.benches import ShellBench
 from grainsort.sim.benches.regression import Regression, report_wrong
@@ -62,11 +63,11 @@ async def watch_valves(dut: Any, changes: list[tuple[float, int]]) -> None:
         changes.append((get_sim_time("ns") / PERIOD_NS, pins))
 
 
-async def set_up(dut: Any) -> ShellBench:
+async def set_up(dut: Any, settings: Settings) -> ShellBench:
     bench = ShellBench(dut)
     dut.trigger.value = 0
     await bench.reset()
-    await bench.write_all([*JOB.writes, (Register.CONTROL, 1), *SETTINGS.writes()])
+    await bench.write_all([*JOB.writes, (Register.CONTROL, 1), *settings.writes()])
     await bench.expect({Register.IDENTITY: LINE_IDENTITY, Register.VERSION: LINE_VERSION})
     await bench.expect(
         {Line.VALVES: BUILD.valves, Line.BAR: BUILD.bar, Line.MAX_WIDTH: BUILD.width}
@@ -78,7 +79,7 @@ async def set_up(dut: Any) -> ShellBench:
 
 async def sort_strip(dut: Any, *, armed: bool, gaps: float, stalls: float) -> Trace:
     """Checks the records and the counters, and returns the valves' cycles from the first pixel."""
-    bench, changes = await set_up(dut), list[tuple[float, int]]()
+    bench, changes = await set_up(dut, SETTINGS), list[tuple[float, int]]()
     cocotb.start_soon(watch_valves(dut, changes))
     await bench.write(Line.COMMAND, Command.ARM if armed else Command.DISARM)
     bench.pace(gaps, stalls)
