@@ -26,9 +26,10 @@ bench: .venv/.bench simulators
 simulators:
 	scripts/provide iverilog c++
 
-# Tests of the Vivado script, the proofs, the web page and Modbus skip, with a reason, without these.
-test-tools: simulators
+# Tests of the Vivado script, the proofs, the web page, Modbus and GenICam skip without these.
+test-tools: .venv/.dev simulators
 	for tool in tclsh abc chromium mbpoll; do scripts/provide $$tool || true; done
+	scripts/provide aravis && $(MAKE) .venv/.genicam || true
 
 .venv/bin/pip:
 	PYTHON='$(PYTHON)' scripts/provide python

@@ -24,6 +24,11 @@ def missing(reason):
     (pytest.fail if os.environ.get("GRAINSORT_REQUIRE_DATA") else pytest.skip)(reason)
 
 
+@pytest.fixture(scope="session")
+def missing_tool():
+    return missing
+
+
 def pytest_addoption(parser):
     parser.addoption("--simulator", default="cxxrtl", help="for the tests of the line's fabric")
 

@@ -20,6 +20,7 @@ _EXTRA_OF_MODULE = {
     "optax": "filters",
     "dask": "cluster",
     "distributed": "cluster",
+    "gi": "genicam",
     "timm": "ceiling",
     "torch": "ceiling",
 }

@@ -48,7 +48,7 @@ class SourceOptions(CameraPortOptions):
     """Where the pixels come from."""
 
     source: Annotated[
-        str, Option("port, camera:N, blocks:FOLDER, a video, a picture of a strip, or synthetic.")
+        str, Option("port, camera:N, genicam:ID, blocks:FOLDER, a video, a picture, or synthetic.")
     ]
     references: Annotated[Path | None, Option("The file that `line references` wrote.")] = None
     advance: Annotated[

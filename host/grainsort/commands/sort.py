@@ -145,7 +145,7 @@ def sort(
     """
     from grainsort.runtime.line.cameras.camera import CameraError
 
-    products, number, earlier = _products(options), 1, []
+    products, number, earlier = _products(options), 1, list[str]()
 
     def change_product(chosen: int) -> None:
         nonlocal number

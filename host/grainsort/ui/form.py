@@ -57,7 +57,7 @@ def _parse_float(text: str) -> float:
 
 
 def _parse_int(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,10}", text):
+    if not re.fullmatch(r"-?[0-9]{1,10}", text):
         raise InputError(f"{text!r} is not a whole number")
     return int(text)
 

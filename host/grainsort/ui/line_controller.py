@@ -140,7 +140,7 @@ class LineController:
         options = form.options(
             SortOptions,
             "device reject keep confidence valves line_rate delay pulse dpi model_dpi trigger "
-            "unsynchronised frame_valid encoder speed",
+            "unsynchronised advance frame_valid encoder speed",
             model_file=model.model_file,
             source=source,
             references=references if references.exists() and not is_simulated else None,

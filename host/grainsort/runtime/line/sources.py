@@ -15,6 +15,7 @@ from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.runtime.line.blocks import PREFIX, BlockFolder, is_blocks
 from grainsort.runtime.line.cameras.camera import Camera, Controls, Opener, locked, survey
+from grainsort.runtime.line.cameras.genicam import GenicamCamera, is_genicam
 from grainsort.runtime.line.cameras.opencv import OpenCvCamera
 from grainsort.runtime.line.cameras.strip import CameraStrip
 from grainsort.runtime.line.frames import Losses, StripZoom, check_advance, strip_of
@@ -268,6 +269,7 @@ SOURCE_KINDS = (
     SourceKind(SYNTHETIC, is_synthetic, _open_belt),
     SourceKind(PORT, is_port, _open_port),
     SourceKind(f"{PREFIX}FOLDER", is_blocks, _open_blocks, _block_frames),
+    SourceKind("genicam:ID", is_genicam, _open_camera, camera=GenicamCamera),
     SourceKind("a picture", is_picture, _open_picture, _picture_frames),
     SourceKind("camera:N", _is_opencv_camera, _open_camera, camera=OpenCvCamera),
     SourceKind("a video", lambda name: Path(name).is_file(), _open_frames, _video_frames),

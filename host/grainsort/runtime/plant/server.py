@@ -28,7 +28,7 @@ def serving(control: PlantControl, host: str, port: int) -> Iterator[None]:
     listening, closing = Future[bool](), threading.Event()
     with ThreadPoolExecutor(1, "modbus") as thread:
         ended = thread.submit(asyncio.run, _serve(control, (host, port), listening, closing))
-        ended.add_done_callback(lambda _: listening.done() or listening.set_result(False))
+        ended.add_done_callback(lambda _: None if listening.done() else listening.set_result(False))
         try:
             if not listening.result():
                 raise InputError(

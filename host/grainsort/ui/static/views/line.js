@@ -24,6 +24,7 @@ const SOURCES = [
   ["synthetic", "Synthetic durum belt"],
   ["port", "The board's camera port"],
   ...[0, 1, 2, 3].map((n) => [`camera:${n}`, `Camera ${n}`]),
+  ["genicam", "GenICam camera"],
 ];
 const FRAME_VALID = [
   ["gate", "The lines in a frame"],
@@ -145,12 +146,15 @@ function settings(page, label) {
         entry("The port takes", "frame_valid", { choices: FRAME_VALID, wide: true }),
         entry("Encoder's counts per mm", "encoder"),
         entry("Belt's usual speed, in m/s", "speed", { hint: "Only with an encoder." }),
+        entry("Rows per frame", "advance", {
+          hint: "How far the belt moves down the picture; negative for up.",
+        }),
         entry("Camera's scale, in dpi", "dpi"),
         entry("Model's scale, in dpi", "model_dpi"),
       ),
       tick("Time each line by the trigger pin", "trigger", last.trigger ?? false),
       tick(
-        "Allow arming without a trigger, although delays in Linux can make pulses miss",
+        "Allow arming without a trigger, and time each row by the camera's own times",
         "unsynchronised",
         last.unsynchronised ?? false,
       ),
