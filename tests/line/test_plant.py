@@ -15,11 +15,12 @@ from grainsort.commands.plant import PlantOptions
 from grainsort.commands.sort import SortOptions, sort
 from grainsort.runtime.plant import control
 from grainsort.runtime.plant.registers import INPUTS, Holding, HostFault, StateBit, map_page
+from grainsort.spec.line.registers import LineRegister
 from grainsort.ui.access import AccessPolicy
 from grainsort.ui.form import Form
 from grainsort.ui.server import application
 from grainsort.ui.workspace import Workspace
-from line.lines import line_model
+from line.lines import line_model, settings_of
 
 REGISTERS = {register.name: register for register in INPUTS}
 needs_client = pytest.mark.needs("mbpoll")
@@ -198,6 +199,12 @@ def test_the_workbench_serves_before_and_during_a_run(client, tmp_path):
         assert not client.write(Holding.ARM, 1)
         client.until("state", lambda state: state & StateBit.ARMED)
         assert controller.current.run.line.settings.rules.reject == (1,)
+
+
+def test_a_new_confidence_reaches_the_fabric(opened):
+    line = opened(settings_of(64))
+    line.set_margin(2**32 - 1)
+    assert line.shell[LineRegister.CONFIDENCE] == line.settings.rules.margin == 2**32 - 1
 
 
 def test_slips_are_refused_before_the_line_starts(cli, options):
