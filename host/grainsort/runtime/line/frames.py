@@ -10,7 +10,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
-from grainsort.runtime.line.motion import Lanes, Shifts
+from grainsort.runtime.line.motion import FrameProfile, Shifts
 from grainsort.vision.stream.pixels import resized
 
 _STEPS = 8  # a move of an eighth of the picture is the belt's, and no jiggle
@@ -80,19 +80,19 @@ class FixedAdvance(Joiner):
     def __init__(self, name: str, advance: int) -> None:
         super().__init__(name)
         self._advance, self._has_begun, self._is_checked = advance, False, False
-        self._before: Lanes | None = None
+        self._before: FrameProfile | None = None
 
     def _add(self, rgb: Bytes, periods: int) -> list[Bytes]:
         check_advance(self._advance, len(rgb))
         rows = abs(self._advance)
         if rows < len(rgb) and not self._is_checked and self.frames <= _CHECKED_FRAMES:
-            self._check_direction(Lanes.of(rgb))
+            self._check_direction(FrameProfile.of(rgb))
         frame = rgb[::-1] if 0 < self._advance < len(rgb) else rgb
         rows = rows * periods if self._has_begun else len(rgb) + rows * (periods - 1)
         self._has_begun = True
         return self._newest(frame, rows)
 
-    def _check_direction(self, lanes: Lanes) -> None:
+    def _check_direction(self, lanes: FrameProfile) -> None:
         before, self._before = self._before, lanes
         if before is None:
             return
@@ -113,12 +113,12 @@ class _Heading:
     sideways: bool
     backwards: bool  # up the picture, or to the left
 
-    def lanes(self, rgb: Bytes) -> Lanes:
+    def lanes(self, rgb: Bytes) -> FrameProfile:
         """With the belt moving towards later rows."""
-        lanes = Lanes.of(rgb, self.sideways)
+        lanes = FrameProfile.of(rgb, self.sideways)
         if not self.backwards:
             return lanes
-        return Lanes(np.ascontiguousarray(lanes.grey[:, ::-1]), lanes.edges[:, ::-1])
+        return FrameProfile(np.ascontiguousarray(lanes.grey[:, ::-1]), lanes.edges[:, ::-1])
 
     def oldest_first(self, rgb: Bytes) -> Bytes:
         return (rgb.swapaxes(0, 1) if self.sideways else rgb)[:: 1 if self.backwards else -1]
@@ -135,7 +135,7 @@ class MeasuredAdvance(Joiner):
         super().__init__(name)
         self._may_turn, self._live = may_turn, live
         self._waiting: list[Bytes] = []
-        self._across: list[Lanes] = []
+        self._across: list[FrameProfile] = []
         self._furthest_seen: tuple[int, bool, Bytes] | None = None
         self._heading: _Heading | None = None
         self._key_frame = self._unmeasured = 0
@@ -152,7 +152,11 @@ class MeasuredAdvance(Joiner):
         return self._follow(rgb, periods) if self._heading else self._await_heading(rgb)
 
     def _await_heading(self, rgb: Bytes) -> list[Bytes]:
-        views, moves, has_changed = [Lanes.of(rgb), Lanes.of(rgb, sideways=True)], [], False
+        views, moves, has_changed = (
+            [FrameProfile.of(rgb), FrameProfile.of(rgb, sideways=True)],
+            [],
+            False,
+        )
         for sideways, (key, view) in enumerate(zip(self._across, views, strict=False)):
             shifts = Shifts(key, view, key.unchanged_in(view))
             if (shift := shifts.best()) is not None:
@@ -217,7 +221,7 @@ class MeasuredAdvance(Joiner):
         rows, self._furthest = self._position - self._furthest, max(self._position, self._furthest)
         return self._newest(frame, max(rows, 0))
 
-    def _measure(self, lanes: Lanes, expected: int, step: int) -> int | None:
+    def _measure(self, lanes: FrameProfile, expected: int, step: int) -> int | None:
         shifts, there = Shifts(self._key, lanes, self._fixed), self._offset + expected
         if there >= lanes.edges.shape[1] - step:
             return None
@@ -225,7 +229,7 @@ class MeasuredAdvance(Joiner):
         found = shifts.best(self._offset - 2 * step) if found is None else found
         return shifts.bare(there) if found is None else found
 
-    def _check_light(self, lanes: Lanes, offset: int) -> None:
+    def _check_light(self, lanes: FrameProfile, offset: int) -> None:
         if not self._live and not self._key.is_lit_like(lanes, offset):
             raise InputError(
                 f"{self.name}: the light on the belt changes before frame {self.frames}, as under "

@@ -18,7 +18,7 @@ _LIGHT_LEVELS, _LIGHT_SHARE = 40, 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Lanes:
+class FrameProfile:
     """A frame as (lanes, rows): its grey, and its edges across the belt.
 
     Edges ignore an uneven lamp and anything that runs along the belt, such as a guide rail.
@@ -28,7 +28,7 @@ class Lanes:
     edges: np.ndarray
 
     @classmethod
-    def of(cls, rgb: Bytes, sideways: bool = False) -> "Lanes":
+    def of(cls, rgb: Bytes, sideways: bool = False) -> "FrameProfile":
         rows, columns = rgb.shape[1::-1] if sideways else rgb.shape[:2]
         lanes, order = min(_LANES, columns), -1 if sideways else 1
         size = (lanes * _SAMPLES, rows)[::order]
@@ -43,11 +43,11 @@ class Lanes:
         noise = min(max(_NOISE_QUARTILES * quartile, _NOISE_LEVELS[0]), _NOISE_LEVELS[1])
         return cls(np.asarray(grey, np.uint8), edges - edges.clip(-noise, noise))
 
-    def unchanged_in(self, other: "Lanes") -> Bools:
+    def unchanged_in(self, other: "FrameProfile") -> Bools:
         """Where both have the same edge."""
         return 4 * np.abs(self.edges - other.edges) < np.abs(self.edges)
 
-    def is_lit_like(self, later: "Lanes", shift: int) -> bool:
+    def is_lit_like(self, later: "FrameProfile", shift: int) -> bool:
         """False if much of the picture has neither moved by `shift` nor stayed as it was."""
         rows = self.grey.shape[1] - abs(shift)
         before, after = (slice(max(0, s), max(0, s) + rows) for s in (-shift, shift))
@@ -62,7 +62,7 @@ class Shifts:
     An overlap with no edges is no evidence: on a plain belt, most shifts have one.
     """
 
-    def __init__(self, before: Lanes, after: Lanes, ignored: Bools) -> None:
+    def __init__(self, before: FrameProfile, after: FrameProfile, ignored: Bools) -> None:
         first, second = (np.where(ignored, np.float32(0), lanes.edges) for lanes in (before, after))
         rows = first.shape[1]
         reach = int(rows * (1 - _LEAST_OVERLAP))

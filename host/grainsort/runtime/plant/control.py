@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from grainsort.errors import GrainsortError
 from grainsort.runtime.line.run import Run
-from grainsort.runtime.plant.registers import Holding, HostFault, StateBit, Status
+from grainsort.runtime.plant.registers import Holding, HostFault, PlantStatus, StateBit
 
 _SENSITIVITIES = range(500, 1000)
 
@@ -37,11 +37,11 @@ class PlantControl:
     def attach(self, run: Run, product: int = 0) -> None:
         self._run, self._product = run, product
 
-    def status(self) -> Status:
+    def status(self) -> PlantStatus:
         run, faults = self._run, HostFault(HostFault.WATCHDOG * self._has_lapsed)
         state = StateBit(StateBit.WRITABLE * (self.watchdog is not None))
         if run is None:
-            return Status(state, faults, 0, 0, None)
+            return PlantStatus(state, faults, 0, 0, None)
         now = run.snapshot()
         bits = {
             StateBit.RUNNING: now.running,
@@ -51,7 +51,7 @@ class PlantControl:
         }
         state |= sum(bit for bit, is_set in bits.items() if is_set)
         faults |= HostFault[now.camera_fault.upper()] if now.camera_fault else 0
-        return Status(state, faults, self._product, round(1000 * run.confidence), now)
+        return PlantStatus(state, faults, self._product, round(1000 * run.confidence), now)
 
     def write(self, address: int, values: Sequence[int]) -> None:
         """All or nothing, except that disarming is never refused."""

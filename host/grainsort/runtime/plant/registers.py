@@ -28,7 +28,7 @@ class HostFault(enum.IntFlag):
 
 
 @dataclass(frozen=True)
-class Status:
+class PlantStatus:
     """`now` is None until a line has been started."""
 
     state: StateBit
@@ -45,7 +45,7 @@ class InputRegister:
     address: int
     name: str
     meaning: str
-    read: Callable[[Status], float | list[float]]
+    read: Callable[[PlantStatus], float | list[float]]
     words: int = 1
     count: int = 1
 
@@ -75,7 +75,7 @@ def _bits(flags: type[enum.IntFlag]) -> str:
 
 def _of_run(
     read: Callable[[Snapshot], float | list[float]],
-) -> Callable[[Status], float | list[float]]:
+) -> Callable[[PlantStatus], float | list[float]]:
     return lambda status: read(status.now) if status.now else 0
 
 
@@ -153,7 +153,7 @@ INPUTS = (
 INPUT_WORDS = INPUTS[-1].end
 
 
-def input_words(status: Status) -> list[int]:
+def input_words(status: PlantStatus) -> list[int]:
     """Counters and the clock wrap, as a controller expects. Unused registers read 0."""
     words = [0] * INPUT_WORDS
     for register in INPUTS:
