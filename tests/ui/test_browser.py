@@ -187,7 +187,7 @@ def test_moving_a_tray_of_2000_kernels_redraws_no_outline(browser, light, model_
     rgb = blank(rows=1650, columns=2050)
     for index in range(2000):
         draw(rgb, 45 + index % 50 * 40, 45 + index // 50 * 40, 30, 14, 37 * index)
-    Image.fromarray(rgb).save(tmp_path / "tray.png", compress_level=1)
+    Image.fromarray(rgb).save(tmp_path / "tray.png", compress_level=1, dpi=(150, 150))
     strokes_in_20_frames = """async (canvas) => {
         let strokes = 0;
         const context = canvas.getContext("2d"), stroke = context.stroke;

@@ -37,7 +37,7 @@ def line_timings(
         check_model(model)
     except InputError as error:
         return Timings(notes=[f"No {PIXELS} rows: {error}."])
-    belt = render_belt(_KERNELS, width=LineBuild.width, coverage=_COVERAGE, lines=16, gap=2)
+    belt = render_belt(_KERNELS, width=LineBuild.width, coverage=_COVERAGE, lines=16, gap=4)
     rgb = np.vstack([chunk.rgb for chunk in belt])
     # The synthetic kernels are judged whatever their size, and none waits for its pulse.
     settings = replace(

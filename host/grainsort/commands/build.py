@@ -73,7 +73,7 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     shared = {name: getattr(options, name) for name in ("core", "board", "toolchain")}
     manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
-    warnings = [
+    warnings += [
         f"the {board.title} pulls {pin} high after every boot, which opens a valve; use another pin"
         for pin in map(str.upper, options.valve_pins)
         if pin in board.pins.pulled_up_at_boot
