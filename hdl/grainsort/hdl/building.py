@@ -32,7 +32,7 @@ def build(
         choices["line"] = line.holding(model.filters)
     design = Design.of(model.datapath, **choices)
     manifest = design.manifest(model)
-    files = firmware_sources(model.datapath, model.scaling, model.features, model.classes)
+    files = firmware_sources(model.datapath, model.scaling, model.features, model.score_names)
     files["registers.md"] = f"# Registers of {design.top}\n\n{register_table(design.registers)}\n"
     files |= {f"{module}.v": design.verilog(module) for module in design.modules}
     with staged_folder(output) as folder:

@@ -183,7 +183,7 @@ class Design:
             "clock_mhz": CLOCK_MHZ,
             "core_module": CORE_MODULE,
             "shell_module": SHELL_MODULE,
-            "classes": list(model.classes),
+            "classes": list(model.score_names),
             "features": list(model.features),
             "feature_centre": model.scaling.centre.tolist(),
             "feature_reach": model.scaling.reach.tolist(),

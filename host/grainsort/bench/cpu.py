@@ -13,7 +13,7 @@ from grainsort.arrays import Floats
 from grainsort.bench.rows import CLASSIFIER, Timings
 from grainsort.bench.timing import Method, Stopwatch
 from grainsort.errors import ToolError
-from grainsort.program.floats import Mlp, Som
+from grainsort.program.floats import Clusters, Mlp, Som
 from grainsort.progress import track
 from grainsort.runtime import Model
 from grainsort.runtime.cpu import CpuDevice
@@ -87,6 +87,8 @@ def _numpy(model: Model, features: Floats) -> list[Method]:
 def _onnxruntime(model: Model, features: Floats) -> list[Method]:
     from grainsort.bench.onnx_graph import onnx_classifier
 
+    if isinstance(model.float_model, Clusters):
+        raise ToolError("it has no graph for a model of good product")
     classify = onnx_classifier(model.float_model, len(model.features))
     return [Method("onnxruntime", partial(_from_raw, model, classify, np.float32), features)]
 
@@ -124,4 +126,4 @@ def scikit_learn_twin(model: Model) -> Any:
             if len(classes) == 2:  # it keeps one score for two classes
                 twin.coefs_[-1], twin.intercepts_[-1] = np.diff(weights[-1]), np.diff(biases[-1])
             return twin
-    raise ToolError("it has no ANFIS")
+    raise ToolError("it has no such model" if model.good else "it has no ANFIS")

@@ -70,7 +70,7 @@ class Transfers:
             board.accesses = 0
             device.run(features[:1])
             accesses = board.accesses
-        words = max(kernel_words(len(model.features)), record_words(len(model.classes)))
+        words = max(kernel_words(len(model.features)), record_words(len(model.score_names)))
         return cls(one, (more - some) / SAMPLE, accesses, DmaLink.batch_words // words)
 
     def count(self, batch: int) -> int:
@@ -118,7 +118,7 @@ def _alone(cycles: Cycles, core: Core, batches: Sequence[int]) -> Timings:
 def _through_driver(
     model: Model, core: Core, transfers: Transfers, batches: Sequence[int]
 ) -> Timings:
-    name, values = core.name.lower(), len(model.features) + record_words(len(model.classes))
+    name, values = core.name.lower(), len(model.features) + record_words(len(model.score_names))
     streams = [_exact(f"{name} + DMA", STREAM, n, transfers.cycles(n)) for n in batches]
     a_transfer = TRANSFER_US + transfers.accesses * ACCESS_US
     rows = list(streams)

@@ -7,7 +7,7 @@ from grainsort.commands import common
 from grainsort.commands.result import Result
 
 if TYPE_CHECKING:
-    from grainsort.lot.evaluation import Evaluation
+    from grainsort.lot.evaluation import Evaluation, GoodEvaluation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,7 @@ class EvaluateOptions(common.TableOptions, common.DeviceOptions):
     model_dpi: common.ModelDpiOption = None
 
 
-def evaluate(options: EvaluateOptions) -> Result["Evaluation"]:
+def evaluate(options: EvaluateOptions) -> Result["Evaluation | GoodEvaluation"]:
     """Score a model on a labelled table, or on a folder with a subfolder for each class.
 
     Of a data set with splits, the test split is scored, or else the val split.

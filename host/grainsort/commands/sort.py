@@ -41,6 +41,14 @@ class VerdictOptions(CommandOptions):
     confidence: Annotated[
         float, Option("From 0.5 to 1. A kernel whose class is less certain is doubtful.")
     ] = 0.5
+    good_loss: Annotated[
+        float | None,
+        Option(
+            "For a --good-only model: the share of good kernels that may be ejected.",
+            "FRACTION",
+            default="as trained",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from grainsort.commands import common
 from grainsort.commands.declaration import Option
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from grainsort.training import Options, Outcome
 
 RecipeName = Literal["line", "vitreousness", "seeds", "wheat-type", "pear-shape", "leaf-disease"]
+_FOR_GOOD_ONLY = {
+    *("data", "model_file", "report", "good_only", "good_loss"),
+    *("dpi", "shrink", "aspect", "seed"),
+}
 
 
 def _parse_counts(text: str) -> tuple[int, ...]:
@@ -81,6 +85,13 @@ class TrainingDataOptions(common.LabelledDataOptions):
 class TrainOptions(TrainingDataOptions):
     model_file: common.ModelOutput
     report: Annotated[Path | None, Option("Write a page of charts here.", "HTML")] = None
+    good_only: Annotated[
+        bool, Option("Learn from pictures of good product alone. All else is then unknown.")
+    ] = False
+    good_loss: Annotated[
+        float | None,
+        Option("With --good-only: the share of good kernels to lose.", "FRACTION", default="0.02"),
+    ] = None
     select: Annotated[
         Literal["cfs", "none"] | None, Option("Select features by correlation, or keep them all.")
     ] = None
@@ -122,7 +133,7 @@ def train(
     DATA is a table of measurements, a folder with a subfolder of pictures for each class, or a
     table of picture files and their labels. Its val and test splits are scored, never trained on.
     The features, the model's size and the regularisation are chosen from the data, unless you
-    give them.
+    give them. With --good-only, DATA is a folder of pictures of good product.
     \f
     `amend` may change the samples before training.
     """
@@ -131,6 +142,8 @@ def train(
 
     outputs = options.model_file, options.report
     common.check_outputs(outputs, [options.data, options.groups])
+    if options.good_only or options.good_loss is not None:
+        return _train_good_only(options)
     samples = options.load()
     common.check_outputs(outputs, samples.sources)
     outcome = training.train(amend(samples) if amend else samples, options.training_options())
@@ -141,3 +154,25 @@ def train(
         write_whole(options.report, training_page(outcome))
     notes = [f"Wrote {path}" for path in outputs if path]
     return Result(outcome, describe_training(outcome), outcome.summary(), outcome.warnings, notes)
+
+
+def _train_good_only(options: TrainOptions) -> Result[Any]:
+    from grainsort.report.good_only import describe_good_training, good_training_page
+    from grainsort.runtime.good_product import DEFAULT_LOSS, check_good_loss
+    from grainsort.training.good_only import load_good, train_good_only
+
+    if not options.good_only:
+        raise InputError("--good-loss is for --good-only; add that, or leave it out")
+    for field in fields(options):
+        given = getattr(options, field.name)
+        if field.name not in _FOR_GOOD_ONLY and given not in (field.default, "line"):
+            raise InputError(f"--good-only does not take --{field.name}; leave it out")
+    check_good_loss(loss := DEFAULT_LOSS if options.good_loss is None else options.good_loss)
+    samples = load_good(options.data, options.dpi, options.shrink, options.aspect)
+    common.check_outputs(outputs := (options.model_file, options.report), samples.sources)
+    outcome = train_good_only(samples, loss, options.seed)
+    outcome.model.save(options.model_file)
+    if options.report:
+        write_whole(options.report, good_training_page(outcome))
+    text, notes = describe_good_training(outcome), [f"Wrote {path}" for path in outputs if path]
+    return Result(outcome, text, outcome.summary(), outcome.warnings, notes)

@@ -107,7 +107,7 @@ def _feed_of(options: TrialOptions, model: "Model") -> "Feed":
     from grainsort.runtime.line.sources import is_synthetic
 
     cure = "name them with --reject, or give --defects 0"
-    if options.defects and not options.reject:
+    if options.defects and not options.reject and not model.good:
         raise InputError(f"no class is a defect among {', '.join(model.classes)}; {cure}")
     if is_synthetic(str(options.data)) and not options.data.exists():
         feed = synthetic_feed(model, options.reject, options.seed)

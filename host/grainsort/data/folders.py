@@ -13,7 +13,7 @@ from grainsort.data.samples import Samples
 from grainsort.data.scale import with_checked_scales
 from grainsort.data.splits import TEST, TRAIN, VAL, split_to_score
 from grainsort.errors import InputError
-from grainsort.spec.line.spots import SPOT_PIXELS
+from grainsort.spec.line.spots import MAX_SPOTS, SPOT_PIXELS
 from grainsort.vision.features import feature_names
 from grainsort.vision.fingerprints import fingerprint, packed
 from grainsort.vision.imaging import Imaging
@@ -107,15 +107,15 @@ def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | No
     return replace(samples, held_out=held_out, warnings=(*pictures.warnings, *samples.warnings))
 
 
-def with_spot_limit(samples: Samples) -> Samples:
+def with_spot_limit(samples: Samples, least: int = 0) -> Samples:
     """With the limit that these kernels keep, in their pictures and on composed belts."""
     imaging = samples.imaging
     if not (imaging and imaging.detection and (tables := imaging.detection.spots)):
         return samples
     column = samples.names.index(SPOT_PIXELS)
     views = np.empty(0) if samples.views is None else samples.views[..., column]
-    tables = replace(tables, most=spot_limit(samples.features[:, column], views[~np.isnan(views)]))
-    detection = replace(imaging.detection, spots=tables)
+    most = max(least, spot_limit(samples.features[:, column], views[~np.isnan(views)]))
+    detection = replace(imaging.detection, spots=replace(tables, most=min(most, MAX_SPOTS)))
     return replace(samples, imaging=replace(imaging, detection=detection))
 
 

@@ -66,7 +66,10 @@ def load_labelled(
     classes = set() if samples.labels is None else set(samples.labels)
     if len(classes) < 2:
         found = f"only one class, {classes.pop()!r}" if classes else "no whole kernels"
-        raise InputError(f"{path}: has {found}; training needs kernels of two classes or more")
+        cure = "; to learn from good product alone, add --good-only" * bool(samples.imaging)
+        raise InputError(
+            f"{path}: has {found}; training needs kernels of two classes or more{cure}"
+        )
     if groups is not None and samples.groups is not None and len(set(samples.groups)) < 2:
         raise InputError(
             f"{groups}: puts every kernel in one group, {samples.groups[0]!r}, so none can be "

@@ -63,7 +63,7 @@ def class_folders(folder: Path) -> PictureSet:
         raise InputError(
             f"{folder}: has no subfolders with JPEG, PNG, TIFF, BMP or WebP pictures of a class; "
             "put each class's pictures in a subfolder named after it, or give a table of files "
-            "and labels"
+            "and labels; train also takes pictures of good product alone, with --good-only"
         )
     if garbled := [p for p, label in found.labels.items() if re.search("[\ud800-\udfff]", label)]:
         raise InputError(f"{str(garbled[0].parent)!r}: its name is not UTF-8; rename the folder")

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -15,9 +15,10 @@ from grainsort.errors import InputError
 from grainsort.lot.brokens import Brokens
 from grainsort.lot.drift import describe_swap, excess_unknown, mostly_unknown
 from grainsort.lot.grades import GradeResult, Standard, standards_for
-from grainsort.lot.shares import Interval, Mixture
+from grainsort.lot.shares import Interval, Mixture, wilson
 from grainsort.lot.tally import Tally
 from grainsort.runtime import Model
+from grainsort.runtime.good_product import GOOD
 
 MAX_AMOUNT = 1e12
 _MOST_IN_CLUMPS = 0.25  # the kernels in a clump are only estimated, and some lie under others
@@ -54,6 +55,11 @@ class Lot:
         return dict(counts)
 
     @property
+    def counted_among(self) -> int:
+        """The kernels that the shares are of."""
+        return self.tally.kernels if self.model.good else self.tally.recognised
+
+    @property
     def thousand_kernel_weight(self) -> float | None:
         mass, kernels = self.terms.mass, self.tally.weighed
         return 1000 * mass / kernels if mass and _is_countable(self.tally) else None
@@ -62,6 +68,7 @@ class Lot:
         return {
             "total": self.tally.total,
             "counts": self.counts,
+            **({"reasons": dict(self.tally.reasons)} if self.tally.reasons else {}),
             "border": self.tally.border,
             "saturated": self.tally.saturated,
             "shares": {name: asdict(share) for name, share in self.shares.items()},
@@ -112,6 +119,8 @@ def assess(
 ) -> Lot:
     """`drift` says how the kernels' features differ from the training data, if they do."""
     terms = terms or terms_for(model)
+    if model.good:
+        return _good_or_not(Lot(model, tally, terms, {}, brokens=brokens), drift, warnings)
     if (drift := mostly_unknown(tally) or drift) or swapped:
         cure = (
             "Check that the lamp, camera, scale and units are those of the training, "
@@ -152,6 +161,21 @@ def assess(
         value=by_count.value_of(prices) if prices else None,
         warnings=warnings,
     )
+
+
+def _good_or_not(lot: Lot, drift: str | None, warnings: Sequence[str]) -> Lot:
+    """For a model of good product. Its mistakes on defects are not known, so none is corrected."""
+    tally, terms = lot.tally, lot.terms
+    warnings = [*warnings, *_warnings(lot.model, tally, terms, excess=0)]
+    if drift := drift or mostly_unknown(tally):
+        warnings.append(f"{drift}; unless the lot is that bad, check the lamp, camera and scale")
+    if not tally.kernels:
+        return replace(lot, warnings=tuple(warnings))
+    share, value = wilson(tally.recognised, tally.kernels), None
+    if terms.prices:
+        price = terms.prices[GOOD]
+        value = Interval(price * share.estimate, *sorted((price * share.low, price * share.high)))
+    return replace(lot, shares={GOOD: share}, value=value, warnings=tuple(warnings))
 
 
 def _is_countable(tally: Tally) -> bool:

@@ -33,7 +33,7 @@ def find_brokens(
     Where classes differ in length, a short kernel may be a piece of a long one. The interval
     reaches from the shortest to the longest whole kernel that each could belong to.
     """
-    best = results.best.astype(np.intp)
+    best = model.nearest_classes(results.best)
     names_pieces = np.array(["broken" in name_key(name) for name in model.classes])
     recognised = ~results.unknown & ~names_pieces[best]
     counts = np.bincount(best[recognised], minlength=len(model.classes))

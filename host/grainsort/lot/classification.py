@@ -24,6 +24,7 @@ from grainsort.lot.drift import describe_shift, swapped_columns
 from grainsort.lot.tally import Tally, area_sums
 from grainsort.program import Results
 from grainsort.runtime import Device, Model
+from grainsort.runtime.good_product import count_reasons
 
 if TYPE_CHECKING:  # OpenCV and Pillow are slow to load, and a table needs neither
     from grainsort.vision.measure import Measured
@@ -53,6 +54,15 @@ class Classified:
         outcomes = self.samples.statuses.copy()
         outcomes[self.whole] = names[np.where(self.results.unknown, -1, self.results.best)]
         return outcomes
+
+    @cached_property
+    def reasons(self) -> Texts:
+        """For a model of good product: why each object is not good, or "" if that is not known."""
+        reasons, features = np.full(len(self.samples), "", object), self.samples.features
+        if self.samples.spotted is not None:
+            reasons[self.samples.spotted] = "spotted"
+        reasons[self.whole] = self.model.reasons(features[self.whole], self.results.unknown)
+        return reasons
 
     def outcomes_by_picture(self) -> Iterator[tuple[Measured, Texts]]:
         starts: dict[str, int] = {}
@@ -91,6 +101,7 @@ class Classified:
             saturated=int(self.results.saturated.sum()),
             in_clumps=sum(map(_kernels_in_clumps, self.pictures)),
             areas=None if areas is None else area_sums(outcomes, areas, classes + 1),
+            reasons=count_reasons(self.reasons[self.whole]) if self.model.good else None,
         )
 
     def lot(self, terms: Terms | None = None) -> Lot:
@@ -126,16 +137,19 @@ class Classified:
 
     def csv(self) -> str:
         """A row for each kernel and clump. Rulers and what the border cuts are left out."""
-        scores = (f"score_{name}" for name in self.model.classes)
-        return csv_text(["source", "item", "class", "best", "margin", *scores], self._rows())
+        scores = (f"score_{name}" for name in self.model.score_names)
+        why = ["reason"] if self.model.good else []
+        return csv_text(["source", "item", "class", "best", "margin", *scores, *why], self._rows())
 
     def _rows(self) -> Iterator[list[object]]:
         samples, records = self.samples, self._records()
-        blank = [""] * (2 + len(self.model.classes))
+        blank = [""] * (2 + len(self.model.score_names))
         columns = samples.sources, samples.items.tolist(), self.outcomes, samples.statuses
-        for source, item, outcome, status in zip(*columns, strict=True):
+        reasons = self.reasons[:, None].tolist() if self.model.good else [()] * len(samples)
+        for source, item, outcome, status, why in zip(*columns, reasons, strict=True):
             if status in ("kernel", "clump"):
-                yield [source, item, outcome, *(next(records) if status == "kernel" else blank)]
+                cells = next(records) if status == "kernel" else blank
+                yield [source, item, outcome, *cells, *why]
 
     def _records(self) -> Iterator[list[object]]:
         results = self.results
@@ -143,7 +157,7 @@ class Classified:
             columns = results.best, results.margin, results.scores
             batch = (column[start : start + _ROWS_AT_ONCE].tolist() for column in columns)
             for best, margin, scores in zip(*batch, strict=True):
-                yield [self.model.classes[best], margin, *scores]
+                yield [self.model.score_names[best], margin, *scores]
 
     def _picture_warnings(self) -> list[str]:
         bare = [p.source for p in self.pictures if "kernel" not in p.statuses and not p.problem]

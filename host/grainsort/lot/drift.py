@@ -78,7 +78,7 @@ def describe_shift(model: Model, features: Floats, best: Ints) -> str | None:
     if len(best) < MIN_KERNELS:
         return None
     step = max(1, len(best) // _ENOUGH_ROWS)
-    features, best, record = features[::step], best[::step], model.training
+    features, best, record = features[::step], model.nearest_classes(best[::step]), model.training
     # A feature that hardly varied within a class must not make any difference look large.
     least = np.maximum(0.02 * (record.high - record.low), 0.001 * np.abs(record.high))
     spread = np.maximum(record.class_deviations, least)

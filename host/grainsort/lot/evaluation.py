@@ -1,5 +1,6 @@
 """A model's score on labelled data."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from grainsort.errors import InputError
 from grainsort.lot.drift import describe_shift, describe_swap, swapped_columns
 from grainsort.lot.shares import Interval, wilson
 from grainsort.runtime import Device
+from grainsort.runtime.good_product import GOOD, count_reasons
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,36 @@ class Evaluation:
         }
 
 
+@dataclass(frozen=True, eq=False)
+class GoodEvaluation:
+    """Of a model of good product: each class's kernels, and why those that were unknown were so."""
+
+    kernels: dict[str, int]
+    reasons: dict[str, dict[str, int]]
+    device: str
+    warnings: tuple[str, ...]
+    split: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """The class `good` is the good product, and all others are defects."""
+        unknown = {name: sum(counts.values()) for name, counts in self.reasons.items()}
+        good = [name for name, place in match_classes(unknown, [GOOD]).items() if place >= 0]
+        samples, lost = (sum(counts[name] for name in good) for counts in (self.kernels, unknown))
+        strangers, removed = sum(self.kernels.values()) - samples, sum(unknown.values()) - lost
+        return {
+            "samples": samples,
+            "accuracy": (samples - lost + removed) / (samples + strangers) if samples else None,
+            "classes": [GOOD],
+            "unknown": lost,
+            "strangers": strangers,
+            "strangers_unknown": removed,
+            "good_lost": lost / samples if samples else None,
+            "removed": removed / strangers if samples and strangers else None,
+            "unknown_share": {name: unknown[name] / count for name, count in self.kernels.items()},
+            **asdict(self),
+        }
+
+
 def evaluate(
     device: Device,
     path: Path | str,
@@ -69,7 +101,7 @@ def evaluate(
     label: str | None = None,
     dpi: float | None = None,
     table_format: TableFormat | None = None,
-) -> Evaluation:
+) -> Evaluation | GoodEvaluation:
     """Score a labelled table, or a folder with a subfolder for each class."""
     model = device.model
     samples = load_for_model(
@@ -83,6 +115,12 @@ def evaluate(
     )
     check_methods(path, samples.methods, model.training.table_methods)
     labels = [] if samples.labels is None else samples.labels.tolist()
+    split = None if samples.splits is None else samples.splits[0]
+    if model.good:
+        unknown = device.run(samples.features).with_unknown(samples.spotted).unknown
+        reasons, kernels = model.reasons(samples.features, unknown), dict(Counter(labels))
+        by_class = {name: count_reasons(reasons[samples.labels == name]) for name in kernels}
+        return GoodEvaluation(kernels, by_class, device.description, samples.warnings, split)
     index = match_classes(labels, model.classes)
     truth = np.array([index[name] for name in labels], dtype=np.intp)
     known = truth >= 0
@@ -115,5 +153,5 @@ def evaluate(
         strangers_unknown=int(results.unknown[~known].sum()),
         device=device.description,
         warnings=tuple(warnings),
-        split=None if samples.splits is None else samples.splits[0],
+        split=split,
     )

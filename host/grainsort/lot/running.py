@@ -25,6 +25,7 @@ def drift_of(snapshot: Snapshot) -> str | None:
 def lot_of(snapshot: Snapshot) -> Lot:
     unknown, clump, border = snapshot.counts[-3:].tolist()
     areas = snapshot.areas[:, :-2]
-    tally = Tally(snapshot.counts[:-3], unknown, clump, border, snapshot.saturated, areas=areas)
+    counts, reasons = snapshot.counts[:-3], snapshot.reasons
+    tally = Tally(counts, unknown, clump, border, snapshot.saturated, areas=areas, reasons=reasons)
     warnings = [*model_warnings(snapshot.model), *warnings_of(snapshot, specks=1)]
     return assess(snapshot.model, tally, drift=drift_of(snapshot), warnings=warnings)

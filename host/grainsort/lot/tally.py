@@ -1,5 +1,6 @@
 """How many objects came to each outcome: all that the lot's figures are made from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ class Tally:
     saturated: int = 0  # kernels with a feature outside the model's range
     in_clumps: int = 0  # the kernels that the clumps are judged to hold; 0 if nobody judged
     areas: Floats | None = None  # `area_sums` for each class, then for the unknown kernels
+    reasons: Mapping[str, int] | None = None  # of the unknown kernels, for a model of good product
 
     @property
     def recognised(self) -> int:

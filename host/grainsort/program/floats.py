@@ -9,6 +9,8 @@ from grainsort.arrays import Floats, Ints
 from grainsort.program.program import MAX_CLASSES
 from grainsort.program.serial import tag_by_kind
 
+MAX_DEVIATION = 16  # standard deviations from a cluster; more count as this many
+
 
 def logistic(x: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * x)
@@ -113,9 +115,45 @@ class Anfis:
         return self.centres.size + self.widths.size + self.consequents.size
 
 
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Good product, as clusters. The scores are `limit` less the distance to the nearest, and 0.
+
+    `whitening` is (clusters, inputs, inputs), and turns an offset from a centre into standard
+    deviations. A distance is the cluster's offset plus their squares, each with its weight
+    `below` or `above` the centre.
+    """
+
+    centres: Floats
+    whitening: Floats
+    offsets: Floats
+    below: Floats
+    above: Floats
+    limit: float
+
+    def deviations(self, units: Floats) -> Floats:
+        """(rows, clusters, inputs)."""
+        found = (units - self.centres[:, None]) @ self.whitening
+        return np.clip(found.swapaxes(0, 1), -MAX_DEVIATION, MAX_DEVIATION)
+
+    def terms(self, deviations: Floats) -> Floats:
+        return np.where(deviations < 0, self.below, self.above) * deviations**2
+
+    def distances(self, units: Floats) -> Floats:
+        return np.asarray(self.terms(self.deviations(units)).sum(axis=2) + self.offsets)
+
+    def scores(self, units: Floats) -> Floats:
+        first = self.limit - self.distances(units).min(axis=1)
+        return np.column_stack([first, np.zeros(len(units))])
+
+    @property
+    def n_parameters(self) -> int:
+        return self.centres.size + int(np.count_nonzero(self.whitening)) + self.offsets.size
+
+
 def _row_products(left: Floats, right: Floats) -> Floats:
     return (left[:, :, None] * right[:, None]).reshape(len(left), left.shape[1] * right.shape[1])
 
 
-FloatModel = Mlp | Som | Anfis
-tag_by_kind(FloatModel)
+FloatModel = Mlp | Som | Anfis  # the classifiers
+tag_by_kind(FloatModel | Clusters)

@@ -3,22 +3,29 @@
 from collections.abc import Sequence
 
 from grainsort.lot.assessment import Lot
-from grainsort.lot.evaluation import Evaluation
+from grainsort.lot.evaluation import Evaluation, GoodEvaluation
 from grainsort.lot.grades import GradeResult
-from grainsort.lot.shares import Interval
+from grainsort.lot.shares import Interval, wilson
+from grainsort.runtime.good_product import REASONS
 
 
 def lot_text(lot: Lot, device: str, scale: str | None = None) -> str:
-    tally = lot.tally
-    rows = [["class", "count", *(("counted", "corrected", "95 % interval") if lot.shares else ())]]
+    tally, shown = lot.tally, "share" if lot.model.good else "corrected"
+    rows = [["class", "count", *(("counted", shown, "95 % interval") if lot.shares else ())]]
     rows[0] += ["by area", "95 % interval"] if lot.shares_by_area else []
     for name, count in zip(lot.model.classes, tally.counts.tolist(), strict=True):
         rows.append([name, f"{count:,}"])
         if share := lot.shares.get(name):
-            rows[-1] += [_percent(count / tally.recognised), _percent(share.estimate), _span(share)]
+            rows[-1] += [
+                _percent(count / lot.counted_among),
+                _percent(share.estimate),
+                _span(share),
+            ]
         if share := lot.shares_by_area.get(name):
             rows[-1] += [_percent(share.estimate), _span(share)]
-    rows += [["unknown", f"{tally.unknown:,}"], ["clump", f"{tally.clump:,}"]]
+    rows.append(["unknown", f"{tally.unknown:,}"])
+    rows += [[f"  {reason}", f"{count:,}"] for reason, count in (tally.reasons or {}).items()]
+    rows.append(["clump", f"{tally.clump:,}"])
     rows.append(["total", f"{tally.total:,}"])
     lines = [*_aligned(rows), ""]
     if lot.unlike:
@@ -40,7 +47,19 @@ def lot_text(lot: Lot, device: str, scale: str | None = None) -> str:
     return "\n".join([*lines, f"Model {lot.model.identity} on {device}."])
 
 
-def evaluation_text(evaluation: Evaluation) -> str:
+def good_evaluation_text(evaluation: GoodEvaluation) -> str:
+    rows = [["class", "kernels", "unknown", "95 % interval", *REASONS]]
+    for name, reasons in evaluation.reasons.items():
+        share = wilson(sum(reasons.values()), kernels := evaluation.kernels[name])
+        rows.append([name, f"{kernels:,}", _percent(share.estimate), _span(share)])
+        rows[-1] += [f"{count:,}" for count in reasons.values()]
+    return "\n".join([*_aligned(rows), "", f"Device: {evaluation.device}."])
+
+
+def evaluation_text(evaluation: Evaluation | GoodEvaluation) -> str:
+    if isinstance(evaluation, GoodEvaluation):
+        return good_evaluation_text(evaluation)
+
     def shown(shares: list[float | None]) -> list[str]:
         return ["-" if share is None else _percent(share) for share in shares]
 

@@ -13,6 +13,7 @@ from grainsort.sim.chute.trial import SWEEP_KERNELS, OperatingPoint, Trial
 
 _SHARES = ("removed", "good_lost")
 _LABELLED_CONFIDENCES = (0.5, 0.9, 0.99, 0.999)
+_LABELLED_LOSSES = (0.002, 0.01, 0.05, 0.2)
 
 
 def trial_page(trial: Trial, by_coverage: Sequence[OperatingPoint]) -> str:
@@ -32,10 +33,17 @@ def trial_page(trial: Trial, by_coverage: Sequence[OperatingPoint]) -> str:
 
 def _confidence_chart(trial: Trial, name: str) -> bytes:
     """Spaced by the odds, as the line's margin is."""
-    points, ticks = trial.by_confidence, np.array(_LABELLED_CONFIDENCES)
+    labelled = _LABELLED_CONFIDENCES if trial.control == "confidence" else _LABELLED_LOSSES
+    points, ticks = trial.by_sensitivity, np.array(labelled)
     settings = np.array([point.setting for point in points])
     places = dict(zip(np.log(ticks / (1 - ticks)), map("{:g}".format, ticks), strict=True))
-    return _chart(points, np.log(settings / (1 - settings)), places, "--confidence", name)
+    return _chart(
+        points,
+        np.log(settings / (1 - settings)),
+        places,
+        f"--{trial.control.replace('_', '-')}",
+        name,
+    )
 
 
 def _coverage_chart(points: Sequence[OperatingPoint], name: str) -> bytes:

@@ -30,7 +30,7 @@ class Device(ABC):
     def predict(self, features: ArrayLike) -> Texts:
         """The class name, or "unknown", for each row of raw features."""
         results = self.run(features)
-        names = np.array(self.model.classes, dtype=object)[results.best]
+        names = np.array(self.model.score_names, dtype=object)[results.best]
         names[results.unknown] = UNKNOWN
         return names
 
@@ -76,7 +76,7 @@ class NumpyDevice(Device):
         if len(rows) <= step:
             return run(rows)
         best, margin, flags = np.empty((3, len(rows)), np.int64)
-        scores = np.empty((len(rows), len(self.model.classes)), np.int64)
+        scores = np.empty((len(rows), len(self.model.score_names)), np.int64)
         for batch in (slice(start, start + step) for start in range(0, len(rows), step)):
             part = run(rows[batch])
             best[batch], scores[batch] = part.best, part.scores

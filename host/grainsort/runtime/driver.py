@@ -68,7 +68,7 @@ class Accelerator(Device):
     def run_codes(self, codes: Ints) -> Results:
         """The records for features that are already scaled."""
         self._check_open()
-        kernels, width = pack_kernels(codes), record_words(len(self.model.classes))
+        kernels, width = pack_kernels(codes), record_words(len(self.model.score_names))
         records = np.empty((len(kernels), width), dtype=np.uint32)
         step = self._link.batch_words // max(kernels.shape[1], width)
         for start in range(0, len(kernels), step):
@@ -109,7 +109,7 @@ class Accelerator(Device):
         return records
 
     def _batch(self, kernels: Words) -> Words:
-        records = self._link.exchange(kernels, record_words(len(self.model.classes)))
+        records = self._link.exchange(kernels, record_words(len(self.model.score_names)))
         self._kernels_sent = sent = (self._kernels_sent + len(kernels)) % 2**32
         taken, given, errors = (self.shell[counter] for counter in _COUNTERS)
         if (taken, given, errors) != (sent, sent, 0):

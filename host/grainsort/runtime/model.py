@@ -9,15 +9,17 @@ import numpy as np
 from cattrs.errors import CattrsError
 from numpy.typing import ArrayLike
 
-from grainsort.arrays import Floats
+from grainsort.arrays import Bools, Floats, Ints, Texts
 from grainsort.errors import InputError
 from grainsort.files import write_whole
 from grainsort.program import Datapath, Scaling
-from grainsort.program.floats import FloatModel
+from grainsort.program.floats import Clusters, FloatModel
 from grainsort.program.serial import converter
+from grainsort.runtime.good_product import GOOD_FEATURES, LossCurve, reasons_for
 from grainsort.runtime.migration import migrated
 from grainsort.runtime.record import TrainingRecord
 from grainsort.spec.line.filters import Filters
+from grainsort.spec.line.spots import MAX_SPOTS
 from grainsort.vision.imaging import Imaging
 
 FORMAT = "grainsort-model"
@@ -34,20 +36,47 @@ class Model:
     features: tuple[str, ...]
     imaging: Imaging | None  # None when trained on a table
     scaling: Scaling
-    float_model: FloatModel
+    float_model: FloatModel | Clusters
     datapath: Datapath
     score_step: float  # what one step of an integer score is worth in the float model
     training: TrainingRecord
+    good: LossCurve | None = None  # only if it learnt good product alone
 
     def __post_init__(self) -> None:
-        program, shape = self.datapath.program, (len(self.classes), len(self.features))
+        program, shape = self.datapath.program, (len(self.score_names), len(self.features))
         if shape != (program.n_classes, program.n_inputs) or len(self.scaling.centre) != shape[1]:
             raise ValueError("the names, the scaling and the program differ in size")
-        if shape != (len(set(self.classes)), len(set(self.features))):
+        if shape != (len(set(self.score_names)), len(set(self.features))):
             raise ValueError("a class or feature name appears twice")
         if self.float_model.scores(np.zeros((1, shape[1]))).shape != (1, shape[0]):
             raise ValueError("the float model does not give one score for each class")
-        self.training.check_shapes(*shape)
+        is_good_only = isinstance(self.float_model, Clusters)
+        if is_good_only != bool(self.good) or (self.good and self.features != GOOD_FEATURES):
+            raise ValueError("a model of good product needs its own features and a loss curve")
+        self.training.check_shapes(len(self.classes), shape[1])
+
+    @property
+    def score_names(self) -> tuple[str, ...]:
+        """The classes. A model of good product has a second score, for all else."""
+        return (*self.classes, "unknown") if self.good else self.classes
+
+    @property
+    def most_spots(self) -> int:
+        """An object with more spot pixels is spotted."""
+        tables = self.imaging and self.imaging.detection and self.imaging.detection.spots
+        return tables.most if tables else MAX_SPOTS
+
+    def nearest_classes(self, best: Ints) -> np.ndarray:
+        """The class of each best score, as an index."""
+        return np.minimum(best, len(self.classes) - 1).astype(np.intp)
+
+    def reasons(self, features: Floats, unknown: Bools) -> Texts:
+        """For a model of good product: why each unknown kernel is not good; "" for the others."""
+        assert isinstance(self.float_model, Clusters)
+        reasons = np.full(len(features), "", object)
+        units = self.scaling.units(features[unknown]).clip(-1, 1)
+        reasons[unknown] = reasons_for(self.float_model, units)
+        return reasons
 
     @property
     def identity(self) -> str:

@@ -69,7 +69,7 @@ def firing_settings(model: Model, valve: int, valves: int, pulse: float) -> Sett
     spans = tuple((0, _TEST_WIDTH - 1) if k == valve - 1 else (0, 0) for k in range(valves))
     options = LineOptions(spans=spans, delay=_TEST_DELAY_MS, pulse=pulse)
     settings = settings_for(model, _TEST_WIDTH, options)
-    rules = Rules(tuple(range(len(model.classes))), spans)
+    rules = Rules(tuple(range(len(model.score_names))), spans)
     return replace(settings, detection=Detection(smallest=1), rules=rules)
 
 

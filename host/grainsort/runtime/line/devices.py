@@ -118,16 +118,12 @@ class TwinLine(Line):
 
     def _judge(self, objects: Objects) -> Records:
         settings, state = self.settings, self._state
-        sound, rules = objects.flags != int(Flag.CLUMP), settings.rules
-        unfit = (objects.area < settings.detection.smallest) | (objects.spots > rules.most_spots)
+        sound, chip = objects.flags != int(Flag.CLUMP), objects.area < settings.detection.smallest
         codes = np.zeros((len(objects), len(settings.model.features)), np.int64)
         codes[sound] = settings.scales.codes(raw_features(objects.sums[sound], settings.aspect))
         results = settings.model.datapath.run(codes)
-        flags, unknown = results.flags & ~int(Flag.UNKNOWN), results.unknown
-        if rules.least_score is not None:
-            unknown = results.scores[:, 0] < rules.least_score
-        flags |= objects.flags | (unknown | unfit) * int(Flag.UNKNOWN)
-        eject = rules.ejects(results := replace(results, flags=flags)) | unfit
+        results = replace(results, flags=results.flags | objects.flags)
+        results, eject = settings.rules.judged(results, chip, objects.spots)
         if target := settings.light:
             known = (objects.flags == 0) & ~results.unknown
             too_dark = codes[:, target.input] < target.codes[results.best.astype(np.intp)]

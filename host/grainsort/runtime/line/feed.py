@@ -68,18 +68,21 @@ class _Roles:
     def of(cls, labels: set[str], model: Model, reject: Sequence[str], name: str) -> "_Roles":
         places = match_classes(labels, model.classes)
         foreign = sorted(label for label in labels if places[label] < 0)
+        if model.good and not reject and len(foreign) < len(labels):
+            reject = foreign
         whole = {*labels, *model.classes}
         names = [part for text in reject for part in ([text] if text in whole else text.split(","))]
         named = match_classes(names, foreign)
         known = tuple(text for text in names if named[text] < 0)
         rejected = {index for text in known for index in classes_named(model, text)}
         defects = {label for label in labels - {*foreign} if places[label] in rejected}
-        if not (good := labels - defects - {*foreign}):
+        defects |= {foreign[k] for k in named.values() if k >= 0}
+        if not (good := labels - defects - (set() if model.good else {*foreign})):
             raise InputError(
                 f"{name}: has no good kernels: its classes are {', '.join(sorted(labels))}, and "
                 f"the model's are {', '.join(model.classes)}; leave one of both out of --reject"
             )
-        return cls(good, defects | {foreign[k] for k in named.values() if k >= 0}, known)
+        return cls(good, defects, known)
 
 
 def read_feed(

@@ -73,24 +73,28 @@ class KernelRows:
     """A `Watcher`. It appends a CSV row for each object."""
 
     def __init__(self, path: Path, settings: Settings, source: str) -> None:
-        self._path, self._source, self._classes = path, source, settings.model.classes
+        self._path, self._source, self._model = path, source, settings.model
         self._items = 0
-        scores = (f"score_{name}" for name in self._classes)
-        header = csv_text([*_ROW_NAMES, *_PLACE_NAMES, *scores], [])
+        scores = (f"score_{name}" for name in self._model.score_names)
+        why = ["reason"] if self._model.good else []
+        header = csv_text([*_ROW_NAMES, *_PLACE_NAMES, *scores, *why], [])
         _append(path, "" if path.is_file() and path.stat().st_size else header, header)
 
     def __call__(self, chunk: BeltChunk | None, records: Records, snapshot: Snapshot) -> None:
         results, places = records.results, (getattr(records, name) for name in _PLACE_NAMES)
         columns = results.margin, records.eject, records.late, *places, results.scores
+        model = self._model
+        reasons = records.reasons(model)[:, None] if model.good else np.empty((len(records), 0))
         rows = zip(
-            records.outcomes(self._classes),
+            records.outcomes(model.classes),
             results.best.tolist(),
             np.column_stack(columns).tolist(),
+            reasons.tolist(),
             strict=True,
         )
         cells = (
-            [self._source, item, outcome, self._classes[best], *numbers]
-            for item, (outcome, best, numbers) in enumerate(rows, self._items + 1)
+            [self._source, item, outcome, model.score_names[best], *numbers, *reason]
+            for item, (outcome, best, numbers, reason) in enumerate(rows, self._items + 1)
         )
         _append(self._path, csv_text([], cells).removeprefix("\n"))
         self._items += len(records)

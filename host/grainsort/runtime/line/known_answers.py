@@ -55,7 +55,9 @@ def known_settings(model: Model, build: LineBuild, seed: int) -> Settings:
     edges = [_WIDTH * valve // build.valves for valve in range(build.valves + 1)]
     spans = tuple((first, max(first, end - 1)) for first, end in pairwise(edges))
     delay = _DELAY_MS + build.bar * _BAR_FRAMES * frame_cycles(build.valves) / CYCLES_PER_MS
-    options = LineOptions(model.classes[::2], spans=spans, delay=delay, pulse=_PULSE_MS)
+    options = LineOptions(
+        () if model.good else model.classes[::2], spans=spans, delay=delay, pulse=_PULSE_MS
+    )
     colours = ColourTable.of(0, random.integers(195, 215, HUES * HUES))
     seams = random.random(SHAPE) < _MARKED
     seams[..., 0] = seams[0] = False  # so that the bare backing and most of each object stay

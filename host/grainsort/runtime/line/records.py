@@ -7,6 +7,7 @@ import numpy as np
 
 from grainsort.arrays import Bools, Ints, Texts, Words
 from grainsort.program import Flag, Results
+from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.model import Model
 from grainsort.runtime.words import record_words, unpack_records
 from grainsort.spec.records import OUTCOME, PLACE, kernel_words
@@ -66,10 +67,18 @@ class Records:
 
     def outcomes(self, classes: Sequence[str]) -> Texts:
         """For each object: its class, "unknown", "clump" or "border"."""
-        names = np.array(classes, dtype=object)[self.results.best.astype(np.intp)]
+        # A model of good product has a second score, which a looser --good-loss may let pass.
+        best = np.minimum(self.results.best, len(classes) - 1).astype(np.intp)
+        names = np.array(classes, dtype=object)[best]
         for flag in Flag.UNKNOWN, Flag.BORDER, Flag.CLUMP:
             names[self.has(flag)] = str(flag.name).lower()
         return names
+
+    def reasons(self, model: Model) -> Texts:
+        """For a model of good product: why each object is not good, or "" if that is not known."""
+        reasons = model.reasons(features_of(model, self.codes), self.whole & self.results.unknown)
+        reasons[~self.whole & (self.spots > model.most_spots)] = "spotted"
+        return reasons
 
     def differs_from(self, other: "Records") -> Bools:
         """For each object, whether any bit differs. If their numbers differ, all do."""
@@ -82,12 +91,12 @@ class Records:
 
 def words_of(model: Model) -> int:
     codes = kernel_words(len(model.features))
-    return record_words(len(model.classes)) + PLACE.words + codes + OUTCOME.words
+    return record_words(len(model.score_names)) + PLACE.words + codes + OUTCOME.words
 
 
 def unpack(words: Words, model: Model, near_line: int) -> Records:
     """The fabric counts lines in 32 bits; `near_line` says which turn of that count is meant."""
-    split = record_words(len(model.classes))
+    split = record_words(len(model.score_names))
     place, outcome = PLACE.unpack(words[:, split:]), OUTCOME.unpack(words[:, -OUTCOME.words :])
     place["last_line"] = near_line + (place["last_line"] - near_line + 2**31) % 2**32 - 2**31
     halves = np.ascontiguousarray(words[:, split + PLACE.words : -OUTCOME.words]).view("<i2")

@@ -1,6 +1,6 @@
 """Which objects are ejected, and by which valves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,14 @@ class Rules:
     inset: int = 0
     most_spots: int = MAX_SPOTS  # an object with more is unknown, and always ejected
     least_score: int | None = None  # if given, this and not the gate says what is unknown
+
+    def judged(self, results: Results, is_chip: Bools, spots: Ints) -> tuple[Results, Bools]:
+        """The results with all that is unknown to these rules, and what is ejected."""
+        if self.least_score is not None:
+            results = replace(results, flags=results.flags & ~int(Flag.UNKNOWN))
+            results = results.with_unknown(results.scores[:, 0] < self.least_score)
+        results = results.with_unknown(unfit := is_chip | (spots > self.most_spots))
+        return results, self.ejects(results) | unfit
 
     def ejects(self, results: Results) -> Bools:
         """The first that applies decides: clump or border, unknown, doubtful, the class."""

@@ -14,7 +14,7 @@ from grainsort.runtime.line.cameras.camera import CameraError
 from grainsort.runtime.line.cameras.strip import CapturedChunk
 from grainsort.runtime.line.devices import Line, State
 from grainsort.runtime.line.records import Records
-from grainsort.runtime.line.settings import margin_for
+from grainsort.runtime.line.settings import least_score_for, margin_for
 from grainsort.runtime.line.snapshot import Snapshot, Totals
 from grainsort.runtime.line.sources import Source
 from grainsort.runtime.line.timing import CYCLES_PER_MS
@@ -77,6 +77,11 @@ class Run:
         margin = margin_for(self.line.settings.model, confidence)
         self._requests.append(partial(self.line.set_margin, margin))
         self.confidence = confidence
+
+    def set_good_loss(self, loss: float) -> None:
+        """As `--good-loss`, from the next chunk on. It takes one register write."""
+        score = least_score_for(self.line.settings.model, loss)
+        self._requests.append(partial(self.line.set_least_score, score))
 
     def stop(self, *, replaced: bool = False) -> None:
         """End the run after this chunk. Kernels in flight still get their pulses.

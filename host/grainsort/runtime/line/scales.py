@@ -70,4 +70,5 @@ class LightTarget:
         known = [model.features.index(name) for name in _BRIGHTNESS if name in model.features]
         if not known:
             return None
-        return cls(known[0], model.scaling.codes(model.training.class_means)[:, known[0]])
+        classes = model.nearest_classes(np.arange(len(model.score_names), dtype=np.int64))
+        return cls(known[0], model.scaling.codes(model.training.class_means)[classes, known[0]])

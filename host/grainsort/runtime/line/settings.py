@@ -47,6 +47,7 @@ class LineOptions:
     reject: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # those of OTHERS that pass; the rest are ejected
     confidence: float = 0.5  # the best class's odds against the second, as a share
+    good_loss: float | None = None  # for a model of good product; by default as it was trained
     valves: int | None = None
     spans: tuple[tuple[int, int], ...] = ()  # by default the valves share the width evenly
     line_rate: float | None = None  # lines a second
@@ -226,8 +227,15 @@ def settings_for(
     rules = _rules(model, _spans(columns, width, options), options)
     # The spot tables hold only for the levels and the pixels that they were learnt from.
     is_as_trained = options.threshold is None and aspect == model.imaging.aspect
-    if detection.spots and is_as_trained and "spotted" not in options.keep:
-        rules = replace(rules, most_spots=detection.spots.most)
+    if model.good and not is_as_trained:
+        raise InputError(
+            "a model of good product needs the pixels and the backing that it learnt; leave out "
+            "--threshold and --aspect, or train it on this camera's pictures"
+        )
+    if is_as_trained and "spotted" not in options.keep:
+        rules = replace(rules, most_spots=model.most_spots)
+    if model.good or options.good_loss is not None:
+        rules = replace(rules, least_score=least_score_for(model, options.good_loss))
     light = LightTarget.of(model) if detection.tracks_light else None
     scales, timing = Scales.of(model, aspect), _timing(width, detection, options)
     chosen = Settings(model, width, detection, flat, scales, rules, timing, columns, aspect, light)
@@ -253,9 +261,18 @@ def _rules(model: Model, spans: tuple[tuple[int, int], ...], options: LineOption
 
 def margin_for(model: Model, confidence: float) -> int:
     """The least lead of the best score that is not doubtful."""
+    if model.good and confidence != 0.5:
+        raise InputError("--confidence is for a model of several classes; use --good-loss")
     if not 0.5 <= confidence < 1:
         raise InputError(f"--confidence {confidence:g}: give 0.5 or more, and less than 1")
     return min(math.ceil(math.log(confidence / (1 - confidence)) / model.score_step), 2**32 - 1)
+
+
+def least_score_for(model: Model, good_loss: float | None) -> int:
+    """The least first score of a kernel that is good."""
+    if not model.good:
+        raise InputError("--good-loss is for a model from train --good-only; use --confidence")
+    return 0 if good_loss is None else model.good.least_score(good_loss)
 
 
 def classes_named(model: Model, text: str) -> list[int]:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from grainsort.arrays import Bytes, Floats, Ints
 from grainsort.program import Flag
+from grainsort.runtime.good_product import count_reasons
 from grainsort.runtime.line.devices import State
 from grainsort.runtime.line.frames import Losses
 from grainsort.runtime.line.records import Records
@@ -65,6 +67,7 @@ class Snapshot:
     in_view: Records
     recent: Records
     rate_fault: str | None = None  # why the reject rate last left its band
+    reasons: Mapping[str, int] | None = None  # of the unknown kernels, for a model of good product
     losses: Losses = Losses()  # noqa: RUF009 (a tuple)
     camera_fault: str | None = None  # the name of the one that ended the run
 
@@ -113,6 +116,7 @@ class Snapshot:
         return {
             "total": self.total,
             "counts": self.named_counts,
+            **({"reasons": dict(self.reasons)} if self.reasons else {}),
             "border": int(self.counts[-1]),
             "ejected": self.ejected,
             "late": self.late,
@@ -132,7 +136,7 @@ class Snapshot:
 
 def _kernels(model: Model, records: Records) -> tuple[Floats, Ints]:
     kernels = records[records.whole]
-    return features_of(model, kernels.codes), kernels.results.best.astype(np.intp)
+    return features_of(model, kernels.codes), model.nearest_classes(kernels.results.best)
 
 
 def _drift(model: Model, records: Records) -> dict[str, float]:
@@ -179,6 +183,7 @@ class Totals:
         self._saturated = self._ejected = self._late = self._lines = self._view_end = 0
         self._view = np.empty((0, settings.width, 3), np.uint8)
         self._recent = self._in_view = self._unrated = Records.none(model)
+        self._reasons: Counter[str] = Counter()
         self._rate_fault: str | None = None
         self._start = time.monotonic(), 0, 0
         self._marks = deque([self._start])
@@ -191,7 +196,10 @@ class Totals:
         seen = Records.joined([self._in_view, records])
         is_shown = seen.last_line >= self._view_end - len(self._view)
         self._in_view = seen[is_shown & (seen.last_line - seen.height < self._view_end - 1)]
-        columns = records.results.best.astype(np.intp)
+        model = self._settings.model
+        if model.good:
+            self._reasons.update(count_reasons(records[records.whole].reasons(model)))
+        columns = model.nearest_classes(records.results.best)
         for flag, column in (Flag.UNKNOWN, 3), (Flag.BORDER, 1), (Flag.CLUMP, 2):
             columns[records.has(flag)] = len(self.counts) - column
         self.counts = self.counts + np.bincount(columns, minlength=len(self.counts))
@@ -241,4 +249,5 @@ class Totals:
             in_view=self._in_view,
             recent=self._recent,
             rate_fault=self._rate_fault,
+            reasons=dict(self._reasons) or None,
         )

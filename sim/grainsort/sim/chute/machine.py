@@ -93,7 +93,8 @@ class Machine:
 
     def _judged(self, rules: Rules) -> Records:
         is_chip = self.records.area < self.settings.detection.smallest
-        return replace(self.records, eject=rules.ejects(self.records.results) | is_chip)
+        results, eject = rules.judged(self.records.results, is_chip, self.records.spots)
+        return replace(self.records, results=results, eject=eject)
 
 
 class StripStart:

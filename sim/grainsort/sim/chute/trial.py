@@ -12,13 +12,14 @@ from grainsort.progress import track
 from grainsort.runtime import Model
 from grainsort.runtime.line import Job, Run, Snapshot
 from grainsort.runtime.line.feed import Feed
-from grainsort.runtime.line.settings import margin_for, model_warnings
+from grainsort.runtime.line.settings import least_score_for, margin_for, model_warnings
 from grainsort.sim.chute.machine import Machine, StripStart
 from grainsort.sim.chute.separation import Range, Separation
 from grainsort.spec.line import chute as standard
 from grainsort.vision.synthetic.belt import BeltChunk, joined
 
 CONFIDENCES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999)
+GOOD_LOSSES = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 COVERAGES = (0.1, 0.2, 0.3, 0.4)
 SWEEP_KERNELS = 4000  # for each other coverage
 STRIP_LINES = 1280
@@ -55,7 +56,18 @@ class Trial:
     @cached_property
     def outcome(self) -> OperatingPoint:
         machine = self.machine
-        return OperatingPoint(self.job.confidence, machine.before_jets(), machine.with_jets())
+        return OperatingPoint(self.sensitivity, machine.before_jets(), machine.with_jets())
+
+    @property
+    def control(self) -> str:
+        """The option that sets how much the line ejects, as a JSON key."""
+        return "good_loss" if self.machine.settings.model.good else "confidence"
+
+    @property
+    def sensitivity(self) -> float:
+        """Its value in this run."""
+        curve = self.machine.settings.model.good
+        return self.job.good_loss or curve.loss if curve else self.job.confidence
 
     @property
     def kernels(self) -> int:
@@ -99,8 +111,15 @@ class Trial:
         rules = replace(settings.rules, margin=margin_for(settings.model, confidence))
         return OperatingPoint(confidence, machine.before_jets(rules), machine.with_jets(rules))
 
+    def at_good_loss(self, loss: float) -> OperatingPoint:
+        machine, settings = self.machine, self.machine.settings
+        rules = replace(settings.rules, least_score=least_score_for(settings.model, loss))
+        return OperatingPoint(loss, machine.before_jets(rules), machine.with_jets(rules))
+
     @cached_property
-    def by_confidence(self) -> list[OperatingPoint]:
+    def by_sensitivity(self) -> list[OperatingPoint]:
+        if self.machine.settings.model.good:
+            return [self.at_good_loss(each) for each in sorted({*GOOD_LOSSES, self.sensitivity})]
         return [self.at_confidence(each) for each in sorted({*CONFIDENCES, self.job.confidence})]
 
     def by_coverage(self) -> list[OperatingPoint]:
@@ -145,7 +164,7 @@ class Trial:
             "coverage": self.coverage,
             "valves": len(self.machine.settings.rules.spans),
             **{key: line[key] for key in ("late", "dropped", "faults", "light_gain")},
-            "sensitivity": [point.as_json("confidence") for point in self.by_confidence],
+            "sensitivity": [point.as_json(self.control) for point in self.by_sensitivity],
             "by_coverage": [point.as_json("coverage") for point in by_coverage],
             "data": self.feed.name,
             "device": self.device,

@@ -49,7 +49,7 @@ def spot_limit(*samples: Floats) -> int:
 def _grid(pixels: Bytes) -> ColourGrid:
     """The finest that holds the product's tints, with room for foreign ones on every side."""
     tints = 256 + pixels[:, [0, 2]].astype(np.int64) - pixels[:, [1]]
-    low, high = np.percentile(tints, [0.5, 99.5], axis=0)
+    low, high = np.percentile(tints, [2, 98], axis=0)
     needed = ((high - low).max() + 2 * _TINT_MARGIN) / (CELL_SHAPE[0] - 4)
     shift = int(np.clip(np.ceil(np.log2(needed)), LEAST_SHIFT, MOST_SHIFT))
     red, blue = ((low + high) / 2 - (CELL_SHAPE[0] << shift - 1)).clip(0)
