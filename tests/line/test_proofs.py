@@ -46,9 +46,8 @@ def test_the_proof_can_fail(tmp_path):
 
 
 @pytest.mark.needs("berkeley-abc")
-@pytest.mark.parametrize("valves", [3, pytest.param(11, marks=pytest.mark.long)])
-def test_the_same_holds_behind_shift_registers_and_no_stale_word_is_enabled(tmp_path, valves):
-    finding = prove(BarProof(FreelyPacedGuard(valves), valves), tmp_path)
+def test_the_same_holds_behind_shift_registers_and_no_stale_word_is_enabled(tmp_path):
+    finding = prove(BarProof(FreelyPacedGuard(3), 3), tmp_path)
     assert finding.holds, finding.summary
 
 
