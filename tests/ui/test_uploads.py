@@ -1,6 +1,8 @@
 import pytest
 
 from grainsort.ui import uploads
+from grainsort.vision.pictures import png_bytes
+from grainsort.vision.synthetic import render_tray
 
 
 def kept(bench):
@@ -67,8 +69,17 @@ def test_a_broken_picture_can_be_left_out(bench, model_file, tray):
     bench.work(lot, "grade", "failed", model=(model := bench.add_model(model_file)))
     assert bench.get(lot)["bad_picture"] == "b/cut.png"
     bench.send("DELETE", f"{lot}/bad_picture")
-    bench.work(lot, "grade", model=model)
-    assert bench.get(lot)["grade"]["total"] == 30
+    bench.work(lot, "grade", model=model, mass="1.2")
+    grade = bench.get(lot)["grade"]
+    assert grade["total"] == 30 and grade["thousand_kernel_weight"] is None
+    assert "b/cut.png could not be read" in grade["warnings"][0]
+
+
+def test_a_sound_picture_is_never_offered_for_removal(bench, model_file):
+    lot = bench.upload("lots", {"no-scale.png": png_bytes(render_tray(5, dpi=150).rgb)})
+    bench.work(lot, "grade", "failed", model=bench.add_model(model_file))
+    assert bench.get(lot)["job"]["error"].startswith("no-scale.png: ")
+    assert bench.get(lot)["bad_picture"] is None
 
 
 def test_a_bad_model_gets_the_command_line_s_message(bench, cli, tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """`classify`: a class for each kernel, and the shares of the lot."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,6 +39,7 @@ class ClassifyOptions(common.TableOptions, common.DeviceOptions):
         tuple[Path, ...], Option("A file of grade limits, to add to the built-in ones.", "JSON")
     ] = ()
     title: str | None = None  # of the report; by default the names of the inputs
+    left_out: tuple[str, ...] = ()  # pictures of the lot that are not among the inputs
 
 
 def classify(
@@ -68,7 +69,11 @@ def classify(
         classified = classification.classify(
             device, options.inputs, options.dpi, watch, options.table_format, options.ruler
         )
-    lot = classified.lot(terms)
+    lot = classified.lot(replace(terms, mass=None) if options.left_out else terms)
+    if options.left_out:
+        omission = f"this is only a part of the lot: {listed(options.left_out)} could not be read"
+        omission += ", so the mass is not used" * bool(options.mass)
+        lot = replace(lot, warnings=(omission, *lot.warnings))
     common.check_outputs(outputs, [picture.source for picture in classified.pictures])
     if options.report:
         from grainsort.report.lot import lot_page

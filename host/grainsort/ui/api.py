@@ -70,6 +70,7 @@ def upload(kind: str, key: str) -> Json:
 def remove_bad_picture(kind: str, key: str) -> Json:
     item = _editable_item(kind, key)
     if name := uploads.bad_picture(item, jobs().status(item)):
+        item.write("left_out", {"names": [*uploads.left_out(item), name]})
         uploader().remove(item, name)
         item.forget("preview")
     return {}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from grainsort.errors import InputError
 from grainsort.ui.workspace import Item, Json
+from grainsort.vision.pictures import read_picture
 from grainsort.vision.suffixes import is_picture
 
 MAX_FILE_BYTES = 1_000_000_000
@@ -75,12 +76,23 @@ class Uploads:
 
 
 def bad_picture(item: Item, job: Json | None) -> str | None:
-    """The uploaded picture that a failed job's message starts with, if it does."""
+    """The uploaded picture that a failed job's message starts with, if it cannot be read."""
     name = (job or {}).get("error", "").partition(": ")[0]
     try:
-        return name if is_picture(name) and item.files.joinpath(*_parts(name)).is_file() else None
+        if not is_picture(name) or not (path := item.files.joinpath(*_parts(name))).is_file():
+            return None
     except (InputError, OSError):
         return None
+    try:
+        read_picture(path)
+    except InputError:
+        return name
+    return None
+
+
+def left_out(item: Item) -> tuple[str, ...]:
+    """The pictures that were removed because they could not be read."""
+    return tuple((item.read("left_out") or {}).get("names", ()))
 
 
 def _parts(name: str) -> list[str]:

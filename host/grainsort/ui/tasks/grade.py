@@ -11,6 +11,7 @@ from grainsort.lot.classification import Classified
 from grainsort.progress import announce, track
 from grainsort.ui.form import Form
 from grainsort.ui.scans import css_colours, scan_of
+from grainsort.ui.uploads import left_out
 from grainsort.ui.workspace import Item, Json, Workspace
 from grainsort.vision.synthetic import render_tray
 
@@ -39,6 +40,7 @@ def grade(workspace: Workspace, lot: Item, form: Form) -> None:
         output=lot.folder / "kernels.csv",
         report=lot.folder / "report.html",
         title=lot.about["name"],
+        left_out=left_out(lot),
     )
     scans: list[Json] = []
     classified, assessed = classify(options, lambda found: scans.append(scan_of(found))).value
