@@ -11,12 +11,13 @@ from grainsort.program.ellipsoids import MAX_AXES, MAX_WEIGHT, RADIUS, SHIFTS, S
 from grainsort.program.scaling import ONE
 
 _POOLED = 0.35  # the share of its covariance that even a large class takes from all classes
-_FLOOR = 0.004  # of each variance: features that are formulas of others leave no spread at all
+_FLOOR = 0.006  # of each variance: features that are formulas of others leave no spread at all
 _LEAST_VARIANCE = 25  # in codes squared
 _UNRELATED = 0.5  # of a stranger's variance, which follows no pattern of the known kernels
-_OWN_SIZE = 0.6  # how far an ellipsoid's size follows its own class, from 0 to 1
+_OWN_SIZE = 0.8  # how far an ellipsoid's size follows its own class, from 0 to 1
 _STEPS_A_DEVIATION = 8, 18  # in an offset; rounding to a shift can double them
-_USUAL_WEIGHT = MAX_WEIGHT / 2
+_USUAL_WEIGHT = MAX_WEIGHT / 3
+_TRIMMED = 0.06
 _TURNS_TRIED = 64
 _BULK = 0.97  # the radius that holds this share of the training rows is the unit of distance
 _USUAL_LIMIT = 1.3
@@ -62,12 +63,12 @@ class _ClassShapes:
         means, scatters = np.zeros((n_classes, n_features)), np.zeros((n_classes, *unit.shape))
         for index in np.flatnonzero(counts):
             rows = values[best == index]
-            means[index] = rows.mean(axis=0)
+            rows = _without_outliers(rows)
+            means[index], counts[index] = rows.mean(axis=0), len(rows)
             scatters[index] = (rows - means[index]).T @ (rows - means[index])
-        pooled, sizes = scatters.sum(axis=0) / len(values), counts[:, None, None]
+        pooled, sizes = scatters.sum(axis=0) / counts.sum(), counts[:, None, None]
         own = (scatters + n_features * pooled) / (sizes + n_features)
-        covariances = (1 - _POOLED) * own + _POOLED * pooled
-        covariances += unit * (_FLOOR * covariances + _LEAST_VARIANCE)
+        covariances = _floored((1 - _POOLED) * own + _POOLED * pooled)
         overall = np.cov(values.T, bias=True)
         strangers = 2 * overall - pooled + _UNRELATED * unit * overall
         axes = np.array([eigh(strangers, each)[1][:, -MAX_AXES:] for each in covariances])
@@ -93,6 +94,18 @@ class _ClassShapes:
         weights = [_rounded(*pair, rng) for pair in pairs]
         centres = np.rint(self.means - steps / 2)  # since the shift rounds down
         return Ellipsoids(*(np.array(part, np.int64) for part in (centres, shifts, weights)))
+
+
+def _without_outliers(rows: Floats) -> Floats:
+    """A few broken or foreign kernels among the training rows would stretch the ellipsoid."""
+    offsets = rows - rows.mean(axis=0)
+    covariance = offsets.T @ offsets / len(rows)
+    squares = (offsets * np.linalg.solve(_floored(covariance), offsets.T).T).sum(axis=1)
+    return rows[np.argsort(squares, kind="stable")[: len(rows) - int(_TRIMMED * len(rows))]]
+
+
+def _floored(covariances: Floats) -> Floats:
+    return covariances + np.eye(covariances.shape[-1]) * (_FLOOR * covariances + _LEAST_VARIANCE)
 
 
 def _rounded(weights: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:

@@ -10,7 +10,7 @@ from grainsort.program import Gate
 from grainsort.program.scaling import ONE
 
 # The share of known kernels that the gate aims to call unknown, and the most that it should.
-AIM, _LIMIT = 0.013, 0.02
+AIM, _LIMIT = 0.015, 0.02
 _RISK = 0.1  # the chance of passing that limit
 _PRIOR_ROWS = 4
 _TIGHTENING = 0.12
@@ -21,7 +21,7 @@ _FEW_ROWS = 50  # these understate the range itself, so their boxes may reach tw
 # With more features or fewer rows, an ellipsoid's axes would be mostly noise.
 _MOST_FEATURES, _ROWS_FOR_ELLIPSOIDS, _ROWS_A_FEATURE = 40, 100, 8
 _EDGE = 0.99  # the share of rows at which a box and an ellipsoid are compared
-_TIGHTER = 0.85  # an ellipsoid finds more strangers for each known kernel that it loses
+_TIGHTER = 0.9  # an ellipsoid finds more strangers for each known kernel that it loses
 
 
 def fit_gate(
