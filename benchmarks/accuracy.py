@@ -26,7 +26,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from grainsort.models.folds import splits
-from grainsort.runtime import open_device
 from grainsort.training import Options, load, train
 from grainsort.training.validation import FOLDS
 
@@ -109,38 +108,20 @@ def accuracy(name, data, seed):
     )
 
 
-def other_variety(_, data, seed):
-    """Each rice variety in turn is left out of training, then classified."""
-    samples, known, caught = load(data / "rice-varieties"), [], []
-    for variety in sorted(set(samples.labels)):
-        kept = samples.labels != variety
-        per_row = ("features", "sources", "items", "statuses", "labels", "groups")
-        rest = replace(samples, **{field: getattr(samples, field)[kept] for field in per_row})
-        outcome = train(rest, Options(seed=seed))
-        rows = samples.features[~kept][:, outcome.fitted.learnt.columns]
-        known.append(100 * outcome.validation.unknown.mean())
-        caught.append(100 * open_device(outcome.model, "cpu").run(rows).unknown.mean())
-    return max(known) <= 2 and np.mean(caught) >= 85, (
-        f"other variety: % unknown of held-out known kernels {np.round(known, 1)}, "
-        f"of the variety left out {np.round(caught, 1)}, mean {np.mean(caught):.1f}"
-    )
-
-
 def main():
-    jobs = {**dict.fromkeys(CASES, accuracy), "other_variety": other_variety}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(jobs)}")
+    parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if strange := set(arguments.cases) - set(jobs):
+    if strange := set(arguments.cases) - set(CASES):
         parser.error(f"there is no case {min(strange)!r}")
     os.environ.update(LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     print("case, in %     fixed float  peer unknown  CPU s  x peer    MB  model")
     missed = False
-    for name in arguments.cases or jobs:
+    for name in arguments.cases or CASES:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            met, line = fresh.submit(jobs[name], name, arguments.data, arguments.seed).result()
+            met, line = fresh.submit(accuracy, name, arguments.data, arguments.seed).result()
         print(line + ("" if met else "  MISSED"), flush=True)
         missed |= not met
     sys.exit(missed)

@@ -23,6 +23,7 @@ COMMANDS: dict[str, tuple[Any, ...]] = {  # the function, then further options
     "compare": ("commands.compare:compare", _JSON, _CLUSTER),
     "demo": ("commands.demo:demo", _JSON),
     "evaluate": ("commands.evaluate:evaluate", _JSON, _CLUSTER),
+    "explore": ("commands.explore:explore", _JSON),
     "import": ("commands.import_:import_network", _JSON),
     "line capture": ("commands.line:capture",),
     "line delay": ("commands.line:calculate_delay",),

@@ -88,7 +88,7 @@ def measure_for_training(pictures: PictureSet, imaging: Imaging, dpi: float | No
     """The training split, which alone settles how all are measured; the others as `held_out`."""
     if not (label_of := pictures.of_split(TRAIN)):
         raise InputError(f"{pictures.path}: has no train split, only val or test; add one")
-    imaging = _with_subject(_with_scale(imaging, list(label_of), dpi), list(label_of))
+    imaging = settled_imaging(imaging, list(label_of), dpi)
     product = learn_product(imaging, label_of, dpi) if is_for_the_line(imaging) else None
     imaging = product.imaging if product else imaging
     samples = _whole_kernels(pictures, TRAIN, imaging, dpi, product)
@@ -155,8 +155,13 @@ def _whole_kernels(
         labels=np.array([label_of[path] for path in paths], dtype=object),
         groups=np.array([pictures.groups.get(path, str(path)) for path in paths], dtype=object),
         splits=np.full(len(whole), split, dtype=object) if pictures.splits else None,
-        warnings=tuple(_left_out(every, list(label_of))),
+        warnings=tuple(left_out(every, list(label_of))),
     )
+
+
+def settled_imaging(imaging: Imaging, paths: list[Path], dpi: float | None) -> Imaging:
+    """With the scale and the subject that these pictures turn out to need."""
+    return _with_subject(_with_scale(imaging, paths, dpi), paths)
 
 
 def _with_scale(imaging: Imaging, paths: list[Path], dpi: float | None) -> Imaging:
@@ -191,7 +196,7 @@ def _with_subject(imaging: Imaging, paths: list[Path]) -> Imaging:
     return replace(imaging, subject="leaf")
 
 
-def _left_out(every: Samples, paths: list[Path]) -> list[str]:
+def left_out(every: Samples, paths: list[Path]) -> list[str]:
     counts = Counter(every.statuses.tolist())
     warnings = list(every.warnings)
     if counts["border"]:

@@ -24,7 +24,7 @@ Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS takes the place of Pillow's lower li
 
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _BAND_PIXELS = 1 << 18
-_LOWEST_SCAN_DPI = 150  # programs stamp 72, 96, 120 or 144 on anything
+LOWEST_SCAN_DPI = 150  # programs stamp 72, 96, 120 or 144 on anything
 _MAKE, _MODEL, _ORIENTATION, _EXIF = 0x10F, 0x110, 0x112, 0x8769
 _EXPOSURE_TAGS = {0x829A, 0x829D, 0x920A}
 _SCANNER = re.compile(
@@ -130,7 +130,7 @@ def _check_shape(path: Path, image: Image.Image) -> None:
 def _scanner_dpi(image: Image.Image) -> float | None:
     """The resolution tag, unless it is a program's default or a camera's, which mean nothing."""
     across, down = map(float, image.info.get("dpi", (0, 0)))
-    if not (_LOWEST_SCAN_DPI - 0.5 <= across <= DPI_RANGE[1] and math.isclose(across, down)):
+    if not (LOWEST_SCAN_DPI - 0.5 <= across <= DPI_RANGE[1] and math.isclose(across, down)):
         return None
     exif = Image.Image.getexif(image)  # the PNG reader's own method decodes the whole picture
     device = f"{exif.get(_MAKE, '')} {exif.get(_MODEL, '')}".strip()
