@@ -87,7 +87,7 @@ def _weighted(m: Module, choices: list[Value], weights: list[Value], used: Value
         Mux(in_odd, Mux(in_even, both, odd), Mux(in_even, even, 0))
         for in_even, in_odd in zip(*weights, strict=True)
     )
-    twos = [delayed(m, _plus(*terms[k : k + 2], 1)) for k in range(0, len(terms), 2)]
+    twos = [delayed(m, _plus(terms[k], terms[k + 1], 1)) for k in range(0, len(terms), 2)]
     low, high = _plus(twos[0], twos[1], 2), twos[2] - (delayed(m, sign) << 2)
     return _plus(delayed(m, Mux(used, low, 0)), delayed(m, Mux(used, high, 0)), 4)
 

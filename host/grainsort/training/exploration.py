@@ -103,8 +103,8 @@ def write_groups(found: Exploration, folder: Path) -> None:
             continue
         if source != kernel.picture.source:
             source, rgb = kernel.picture.source, read_picture(path).rgb
-        scale = {"dpi": (kernel.picture.dpi,) * 2} if found.dpi else {}
-        Image.fromarray(kernel.cut_from(rgb)).save(into / f"{stem}.png", **scale)
+        scale = (kernel.picture.dpi,) * 2 if found.dpi else None
+        Image.fromarray(kernel.cut_from(rgb)).save(into / f"{stem}.png", dpi=scale)
 
 
 def _stems(kernels: Sequence[Kernel]) -> list[str]:

@@ -28,13 +28,13 @@ def isolated(rgb: Bytes, measured: Measured, row: int) -> Bytes:
     for near in np.flatnonzero(is_near.all(axis=1)):
         outline = (measured.outlines[near] - corner).astype(np.int32)
         cv2.fillPoly(own if near == row else others, [outline], (1,))
-    around = cv2.dilate(own, rim)
-    covered = cv2.dilate(others, rim) & (1 - own)
+    around = np.asarray(cv2.dilate(own, rim), np.uint8)
+    covered = np.asarray(cv2.dilate(others, rim), np.uint8) & (1 - own)
     bare = _first_with_pixels(around | covered, own | others, own) == 0
     backing = np.median(window[bare], axis=0)
     contrast = np.abs(window - backing).max(axis=2)
     stray = (contrast > _STRAY * np.median(contrast[own > 0])).astype(np.uint8) & (1 - around)
-    covered |= cv2.dilate(stray, rim) & (1 - around)
+    covered |= np.asarray(cv2.dilate(stray, rim), np.uint8) & (1 - around)
     samples = window[_first_with_pixels(around | covered, ~bare) == 0]
     picks = np.random.default_rng(0).integers(len(samples), size=int(covered.sum()))
     window[covered > 0] = samples[picks]
