@@ -23,7 +23,7 @@ def filter_methods(filters: Filters, inputs: Bytes) -> dict[str, Callable[[], li
     step, overlap = _ROWS_OF_CELLS * filters.stride, filters.reach - filters.stride
     tops = range(0, len(inputs) - filters.reach + 1, step)
     bands = [planes[:, :, top : top + step + overlap].astype(np.float32, order="C") for top in tops]
-    methods = {}
+    methods: dict[str, Callable[[], list[Any]]] = {}
     for name, in_bytes in ("onnxruntime float", False), ("onnxruntime int8", True):
         graph, x, is_bytes = Graph(), "pixels", False
         for layer in filters.layers:

@@ -41,8 +41,12 @@ class LineBuildOptions(CommandOptions):
     ) -> LineBuild | None:
         if self.line:
             return LineBuild.of(self.valves, self.width, valve_pins, board_pins, self.camera)
-        given = {"--valves": self.valves, "--width": self.width, "--valve-pin": valve_pins}
-        given["--camera"] = self.camera
+        given = {
+            "--valves": self.valves,
+            "--width": self.width,
+            "--valve-pin": valve_pins,
+            "--camera": self.camera,
+        }
         if option := next(filter(given.get, given), None):
             raise InputError(f"{option} needs --line")
         return None

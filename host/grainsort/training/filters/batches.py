@@ -57,5 +57,5 @@ class PatchSampler:
             (columns, count * rows),
             interpolation=cv2.INTER_AREA,
         ).reshape(count, rows, columns)
-        shares /= np.maximum(shares.sum(axis=(1, 2), keepdims=True), 1e-6)
+        shares = shares / np.maximum(shares.sum(axis=(1, 2), keepdims=True), 1e-6)
         return kernels, Canvases(canvases, random_lights(rng, count), shares)

@@ -58,5 +58,5 @@ def with_only(filters: Filters, wanted: Bools) -> Filters:
         dense = Dense(weights[:, used].reshape(-1, weights.shape[2]), layer.dense.bias[wanted])
         narrow = replace(layer.narrow, shifts=layer.narrow.shifts[wanted])
         layers.append(replace(layer, dense=dense, narrow=narrow))
-        wanted = used
+        wanted = np.asarray(used)
     return Filters(tuple(reversed(layers)))

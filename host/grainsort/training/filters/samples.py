@@ -119,7 +119,7 @@ def _singles(composer: Composer, each: int, imaging: Imaging) -> Iterator[tuple[
 
 def _measured_again(samples: Samples, imaging: Imaging) -> Samples:
     """Exactly as `evaluate` will measure them."""
-    features = {}
+    features: dict[str, Floats] = {}
     for dpi in set(samples.scales.values()):
         paths = [Path(source) for source, scale in samples.scales.items() if scale == dpi]
         features |= {each.source: each.features for each in measure_files(paths, imaging, dpi)}

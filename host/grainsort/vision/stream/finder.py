@@ -31,7 +31,7 @@ class Finder:
         self.labeller = Labeller(
             width, detection, (first, last), filters.channels if filters else 0
         )
-        self._bank = filters and FilterBank(filters, width)
+        self._bank = FilterBank(filters, width) if filters else None
         self._levels = np.zeros((LINES_BEHIND, width), np.uint8)
         self.rgb = self._waiting = np.zeros((0, width, 3), np.uint8)
         self.mask = np.zeros((0, width), bool)
@@ -61,6 +61,7 @@ class Finder:
         spots = None
         if tables and entries is not None:
             spots = tables.channels(self.rgb, self.mask, entries[shown], self._lit)
-        if self._bank:
-            self._bank.push(filter_inputs(rgb, fresh > 0))
-        return self.labeller.push(self.rgb, self.mask, spots, self._bank and self._bank.take(lines))
+        if not self._bank:
+            return self.labeller.push(self.rgb, self.mask, spots, None)
+        self._bank.push(filter_inputs(rgb, fresh > 0))
+        return self.labeller.push(self.rgb, self.mask, spots, self._bank.take(lines))

@@ -77,7 +77,7 @@ def _touches(blob: Blob, covered: Bytes) -> bool:
         return False
     top, left = blob.top - rows.start, blob.left - columns.start
     reach = cv2.dilate(near, np.ones((5, 5), np.uint8))[top:, left:]
-    return bool((reach[: len(blob.mask), : blob.mask.shape[1]] & blob.mask).any())
+    return bool(reach[: len(blob.mask), : blob.mask.shape[1]][blob.mask > 0].any())
 
 
 def cut_files(

@@ -21,7 +21,7 @@ def within(belt: BeltChunk, depth: int) -> Bools:
 
 def count_entries(entries: Iterable[np.ndarray]) -> Floats:
     counts = [np.bincount(each.ravel(), minlength=ENTRIES) for each in entries]
-    return np.sum(counts, axis=0, dtype=np.float64).reshape(SHAPE)
+    return np.reshape(np.sum(counts, axis=0), SHAPE).astype(np.float64)
 
 
 def spread(counts: np.ndarray, width: float) -> Floats:

@@ -42,7 +42,7 @@ def _touching_part(picture: Picture, imaging: Imaging, backing: Sequence[int]) -
     hidden = (cv2.dilate(others, _NEAR) > 0) & (owners == 0)
     rgb = np.where(hidden[..., None], np.array(backing, np.uint8), rgb)
     rgb = zoomed(_stretched(rgb, 1 / imaging.aspect), imaging.zoom(picture.dpi))
-    owners = cv2.resize(owners, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    owners = np.asarray(cv2.resize(owners, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
     contacts = np.argwhere((owners > 0) & (cv2.dilate(owners, _NEAR) > owners))
     if not len(contacts):
         return None
