@@ -28,7 +28,7 @@ from grainsort.vision.stream.spots import ColourGrid, SpotTables
 
 _LINES, _WIDTH, _CELL = 80, 64, 16
 _MARKED = 0.03  # of the seam table's entries
-_MOST_SPOTS = 5
+_SPOTTED = 25  # percent of the objects
 _DELAY_MS, _PULSE_MS = 0.4, 0.002  # the slowest engine judges the whole strip within this delay
 _BAR_FRAMES = 6  # more, in which a bar books and shifts its pulses
 
@@ -69,11 +69,16 @@ def known_settings(model: Model, build: LineBuild, seed: int) -> Settings:
         settings = settings_for(
             replace(model, scaling=Scaling(centre, reach)), _WIDTH, options, flat
         )
-        rules = replace(settings.rules, most_spots=_MOST_SPOTS)
-        return replace(settings, detection=detection, rules=rules).wired(bar=build.bar)
+        return replace(settings, detection=detection).wired(bar=build.bar)
 
     step = 1 / STEPS[[ALL_NAMES.index(name) for name in model.features]]
     coarse = scaled(2**15 * step, ONE * step)  # a code for each value of each feature
     records = TwinLine(coarse).run(known_strip(seed))
     features = features_of(coarse.model, records[~records.has(Flag.CLUMP)].codes)
-    return scaled(features.mean(axis=0), 3 * features.std(axis=0) + step)
+    fine = scaled(features.mean(axis=0), 3 * features.std(axis=0) + step)
+    # Limits that only some of the objects keep, so that both verdicts are checked.
+    rules = replace(fine.rules, most_spots=int(np.percentile(records.spots, 100 - _SPOTTED)))
+    if model.good:
+        scores = TwinLine(fine).run(known_strip(seed)).results.scores
+        rules = replace(rules, least_score=int(np.median(scores[:, 0])))
+    return replace(fine, rules=rules)
