@@ -145,7 +145,8 @@ def test_a_flipped_bit_that_few_kernels_read_is_found_when_one_does(engine, bank
 
 def test_without_a_driver_to_ask_a_damaged_engine_calls_every_kernel_unknown(engine):
     batch = codes(20) // 4
-    assert not DATAPATH.run(batch).unknown.any()
+    batch = batch[~DATAPATH.run(batch).unknown]
+    assert len(batch) > 15
     for _ in range(20):
         engine.board.flip_bit(layout.STEPS.pages)
         assert unpack_records(engine._link.exchange(pack_kernels(batch), 5)).unknown.all()

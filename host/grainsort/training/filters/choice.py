@@ -5,7 +5,7 @@ import numpy as np
 from grainsort.training.options import Options
 from grainsort.training.outcome import Outcome
 
-_FEWEST_KERNELS = 1000  # with fewer, the held-out part is too small to show a gain
+_FEWEST_KERNELS = 2000  # with fewer, the held-out part is too small to show a gain
 _GOOD_ENOUGH = 0.95
 _WORTH_LOGIC = 0.01
 
