@@ -1,6 +1,7 @@
 """Which features are measured, and which of them a model may use."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from grainsort.vision.imaging import Imaging
 _CORE_SETS = ("size", "colour")
 # Any first layer can form these from red, green and blue, so they would only cost logic.
 _DIFFERENCES = ("red_minus_green", "green_minus_blue", "red_minus_blue")
-_AFTER_FILTERS = (16,)  # a search would be misled: the filters have seen its folds
+# A search would be misled, since the filters have seen its folds. Longer words cost much logic.
+_AFTER_FILTERS: dict[str, Any] = {"hidden": (16,), "activation": "relu", "bits": 8}
 AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
 
 
@@ -52,8 +54,9 @@ def plan_for(samples: Samples, asked: Options) -> Plan:
         unused = feature_names(["learned"])[filters.channels :]
         columns = columns_of(samples, options.features or samples.imaging.feature_sets)
         columns = tuple(k for k in columns if samples.names[k] not in unused)
-        if options.model == "mlp" and options.hidden is None and not options.optimise:
-            options = replace(options, hidden=_AFTER_FILTERS)
+        if options.model == "mlp" and not options.optimise:
+            gaps = {k: v for k, v in _AFTER_FILTERS.items() if getattr(options, k) is None}
+            options = replace(options, **gaps)
         return Plan(options, columns)
     if options.recipe == "line" and not asked.features and samples.imaging:
         core, *extras = (columns_of(samples, (name,)) for name in options.features or ())
