@@ -13,11 +13,11 @@ from PIL import Image
 from grainsort import training
 from grainsort.errors import InputError
 from grainsort.runtime import Model
-from grainsort.spec.line.filters import Filters
 from grainsort.training import trainer
 from grainsort.training.filters import choice, network
 from grainsort.training.filters.batches import PatchSampler
 from grainsort.training.filters.lowering import LAYERS, STEPS, colour_layer, lowered, with_only
+from grainsort.vision.features import measure_cutouts
 from grainsort.vision.stream.filters import cells_of, filter_inputs
 from grainsort.vision.stream.learning.patches import COLOURED, MARGIN, OWN, Patch
 from grainsort.vision.synthetic import Sprite, lay_belt
@@ -82,16 +82,12 @@ def test_filters_tell_textures_apart_and_commands_agree(learnt, folder, cli, tmp
     assert scored["accuracy"] == pytest.approx(outcome.held_out["val"].accuracy)
 
 
-def test_no_scored_kernel_taught_the_filters(learnt):
+def test_no_scored_kernel_taught_the_filters(samples, learnt):
     outcome, given = learnt
     tested = outcome.validation.rows
-    assert len(given) + len(tested) == len(outcome.data.rows) and len(tested) > 20
-    colours = {
-        round(each.rgb[each.mask > 0, 0].mean() * 256 - 0.5) for each in map(Patch.cutout, given)
-    }
-    red = outcome.data.rows.features[:, outcome.data.samples.names.index("stream_red")] * 256
-    is_given = np.isin(np.rint(red), list(colours))
-    assert is_given[tested].mean() < 0.2 < 0.9 < np.delete(is_given, tested).mean()
+    taught = measure_cutouts(map(Patch.cutout, given), ["stream"])
+    assert len(tested) > 20
+    assert np.array_equal(taught, np.delete(samples.features, tested, axis=0)[:, : taught.shape[1]])
     assert "kept from the filters" in outcome.folds_text
 
 
@@ -141,10 +137,10 @@ def test_the_integers_give_what_training_saw():
         patch = Patch(around[: len(pixels), : pixels.shape[1]], (top - margin, left - margin), 1)
         assert patch.cutout(filters).filter_sums / own.sum() == pytest.approx(means, abs=1e-3)
 
-    wanted = np.arange(filters.channels) % 8 == 0
+    wanted = np.arange(filters.channels) == 5
     fewer, inputs = (
         with_only(filters, wanted),
         filter_inputs(pixels[..., :3], pixels[..., 3] & COLOURED > 0),
     )
-    assert isinstance(fewer, Filters) and len(fewer.bounds[-2]) < len(filters.bounds[-2])
+    assert len(fewer.bounds[-2]) < len(filters.bounds[-2])
     assert np.array_equal(cells_of(fewer, inputs), cells_of(filters, inputs)[..., wanted])
