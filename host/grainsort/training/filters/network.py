@@ -27,7 +27,7 @@ from grainsort.vision.stream.learning.patches import COLOURED, OWN, Patch
 _KEPT_WEIGHTS = 1500  # each is one adder in the fabric
 _OCTAVES = 4  # a channel's weights are 1, 2, 4 or 8 times its least, with a sign
 _FROM_PICTURES, _FROM_BELTS = 44, 20  # kernels in a batch
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 150, 400, 10_000
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 150, 400, 7000
 _PRUNING, _ROUNDING = (0.15, 0.55), 0.6  # shares of the training
 _PRUNING_PERIOD = 20
 _RATE, _DECAY, _SMOOTHING = 0.02, 0.02, 0.04
