@@ -18,9 +18,9 @@ BENCH = "grainsort.sim.benches.camera_regression"
 
 @pytest.mark.long
 @pytest.mark.needs("iverilog")
-@pytest.mark.parametrize("pixel_format", ["rgb24", "rgb565", "grey8"])
-def test_pixels_in_and_valves_out(pixel_format, simulator, tmp_path):
-    model, build = line_model(), LineBuild(width=64, camera=pixel_format)
+def test_pixels_in_and_valves_out(simulator, tmp_path):
+    """Each format takes minutes. test_camera_port.py has them all, and `verify` takes any."""
+    model, build = line_model(), LineBuild(width=64, camera="rgb565")
     design = Design.of(model.datapath, line=build)
     (source := tmp_path / "line.v").write_text(design.verilog(design.top))
     Regression(model.datapath, design.core, np.zeros((1, 1), np.int64), 0, (), build).save(tmp_path)

@@ -1,4 +1,4 @@
-"""The camera port alone. test_camera_line.py has it in the whole line."""
+"""The camera port alone. test_camera_pins.py has it in the whole line."""
 
 import numpy as np
 import pytest

@@ -66,7 +66,8 @@ def sorting(board, options, **choices):
     return line
 
 
-@pytest.mark.parametrize("change", [0.8, pytest.param(1.2, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("change", [0.8, 1.2])
 def test_pulses_keep_their_place_while_the_belt_changes_its_speed(board_showing, change):
     """As on the standard chute: 3.5 m/s, 23,900 lines a second, 64 valves and 10 ms of flight."""
     options, counts = PortOptions(line_rate=23_900, encoder=20, speed=3.5), 20 * 3500
@@ -184,6 +185,7 @@ def test_a_model_that_shrinks_its_pictures_is_refused():
         Job(source="Port", device="sim").prepare(model)
 
 
+@pytest.mark.long
 def test_references_and_training_pictures_come_through_the_port(cli, as_real, tmp_path):
     lamp = np.linspace(120, 240, 64).astype(np.uint8)[None, :, None].repeat(3, axis=2)
     as_real(lamp, BARE)

@@ -57,7 +57,8 @@ def watch() -> Json:
 
 def _objects(now: Snapshot) -> list[Json]:
     """Those in the snapshot's view, as boxes of first line, first column, lines and columns."""
-    seen, outcomes = now.in_view, now.in_view.outcomes(now.model.classes)
+    seen = now.in_view
+    outcomes = seen.outcomes(now.model.classes)
     corner = seen.last_line - seen.height + 1, seen.left
     boxes = np.column_stack([*corner, seen.height, seen.right - seen.left + 1])
     return [

@@ -18,6 +18,7 @@ from grainsort.runtime.line.scales import features_of
 from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.model import Model
 from grainsort.spec.line.registers import RATE_OBJECTS, Fault
+from grainsort.vision.stream.detection import MAX_SIDE
 from grainsort.vision.synthetic import BeltChunk
 
 VIEW_LINES = 1024
@@ -46,8 +47,8 @@ _MOSTLY_CLUMPS = 0.5
 class Snapshot:
     """Rates are over the last seconds on this computer's clock, and over the whole run at its end.
 
-    `view` has the latest lines that the host saw, from `view_line` on, and `in_view` the objects
-    in them. `recent` has the latest objects.
+    `view` has the latest lines that the host saw, from `view_line` on, and `near_view` the objects
+    of that time. `recent` has the latest objects.
     """
 
     model: Model
@@ -64,7 +65,7 @@ class Snapshot:
     state: State
     view: Bytes
     view_line: int
-    in_view: Records
+    near_view: Records
     recent: Records
     rate_fault: str | None = None  # why the reject rate last left its band
     reasons: Mapping[str, int] | None = None  # of the unknown kernels, for a model of good product
@@ -75,6 +76,11 @@ class Snapshot:
     def total(self) -> int:
         """Objects cut by the border stay out."""
         return int(self.counts[:-1].sum())
+
+    @property
+    def in_view(self) -> Records:
+        _, top, _, bottom = self.near_view.boxes.T
+        return self.near_view[(bottom > self.view_line) & (top < self.view_line + len(self.view))]
 
     @property
     def named_counts(self) -> dict[str, int]:
@@ -182,7 +188,7 @@ class Totals:
         self._pulses = np.zeros(len(settings.rules.spans), np.int64)
         self._saturated = self._ejected = self._late = self._lines = self._view_end = 0
         self._view = np.empty((0, settings.width, 3), np.uint8)
-        self._recent = self._in_view = self._unrated = Records.none(model)
+        self._recent = self._near_view = self._unrated = Records.none(model)
         self._reasons: Counter[str] = Counter()
         self._rate_fault: str | None = None
         self._start = time.monotonic(), 0, 0
@@ -193,9 +199,6 @@ class Totals:
             self._lines = max(self._lines, chunk.first_line + len(chunk.rgb))
         if chunk and len(chunk.rgb):
             self._show(chunk)
-        seen = Records.joined([self._in_view, records])
-        is_shown = seen.last_line >= self._view_end - len(self._view)
-        self._in_view = seen[is_shown & (seen.last_line - seen.height < self._view_end - 1)]
         model = self._settings.model
         if model.good:
             self._reasons.update(count_reasons(records[records.whole].reasons(model)))
@@ -211,6 +214,8 @@ class Totals:
         self._saturated += int((records.results.saturated & records.whole).sum())
         self._ejected, self._late = self._ejected + len(hit), self._late + int(records.late.sum())
         self._recent = Records.joined([self._recent, records])[-RECENT_OBJECTS:]
+        if (self._near_view.last_line[-1:] < self._view_end + MAX_SIDE).all():
+            self._near_view = self._recent
         self._unrated = Records.joined([self._unrated, records])
         while len(self._unrated) >= RATE_OBJECTS:
             rated, self._unrated = self._unrated[:RATE_OBJECTS], self._unrated[RATE_OBJECTS:]
@@ -222,7 +227,7 @@ class Totals:
         """The camera port leaves gaps between its chunks, and their records may come first."""
         kept = self._view if chunk.first_line == self._view_end else self._view[:0]
         self._view = np.concatenate([kept, chunk.rgb])[-VIEW_LINES:]
-        self._view_end, self._in_view = chunk.first_line + len(chunk.rgb), self._recent
+        self._view_end, self._near_view = chunk.first_line + len(chunk.rgb), self._recent
 
     def snapshot(self, state: State, running: bool) -> Snapshot:
         marks, now = self._marks, time.monotonic()
@@ -246,7 +251,7 @@ class Totals:
             state=state,
             view=self._view,
             view_line=self._view_end - len(self._view),
-            in_view=self._in_view,
+            near_view=self._near_view,
             recent=self._recent,
             rate_fault=self._rate_fault,
             reasons=dict(self._reasons) or None,
