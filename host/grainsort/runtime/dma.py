@@ -3,7 +3,7 @@
 from grainsort.errors import DeviceError
 from grainsort.runtime.board import Board, Buffer, Window, wait_until
 
-_CONTROL, _STATUS, _ADDRESS, _LENGTH = 0x00, 0x04, 0x18, 0x28
+_CONTROL, _STATUS, _ADDRESS, _ADDRESS_HIGH, _LENGTH = 0x00, 0x04, 0x18, 0x1C, 0x28
 _RECEIVE_OFFSET = 0x30
 _RUN, _RESET = 1 << 0, 1 << 2
 _HALTED, _IDLE = 1 << 0, 1 << 1
@@ -20,9 +20,12 @@ class Channel:
 
     def __init__(self, board: Board, base: int, name: str) -> None:
         self.registers, self.name = Window(board, base), name
+        self._is_wide = board.addresses.dma_bits > 32
 
     def start(self, buffer: Buffer, words: int) -> None:
-        self.registers[_ADDRESS] = buffer.address
+        high, self.registers[_ADDRESS] = divmod(buffer.address, 1 << 32)
+        if self._is_wide:
+            self.registers[_ADDRESS_HIGH] = high
         self.registers[_LENGTH] = 4 * words
 
     def finished(self) -> bool:

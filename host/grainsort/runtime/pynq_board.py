@@ -132,8 +132,13 @@ class PynqBoard:
             raise DeviceError(
                 f"no memory for DMA buffers ({error}); stop other programs that use the fabric"
             ) from error
-        self._buffers.append(PynqBuffer(memory))
-        return self._buffers[-1]
+        self._buffers.append(buffer := PynqBuffer(memory))
+        if not self.addresses.dma_reaches(buffer.address, memory.nbytes):
+            raise DeviceError(
+                f"pynq gave a buffer at 0x{buffer.address:X}, which the DMA cannot reach; correct "
+                f"the memory in {self.bitstream.board.folder / 'board.toml'}, and build again"
+            )
+        return buffer
 
     def now(self) -> float:
         return time.monotonic()

@@ -44,8 +44,17 @@ class AddressMap:
 
     shell: int
     dma: int
-    memory_bytes: int
+    memory_bytes: int  # from address 0
     capture_dma: int | None = None  # only a line with the camera port has this third window
+    high_memory: tuple[int, int] | None = None  # its start, above 4 GB, and its bytes
+
+    @property
+    def dma_bits(self) -> int:
+        return 64 if self.high_memory else 32
+
+    def dma_reaches(self, address: int, size: int) -> bool:
+        regions = filter(None, [(0, self.memory_bytes), self.high_memory])
+        return any(start <= address <= start + length - size for start, length in regions)
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,8 @@ _FUNCTIONS: dict[str, tuple[Any, list[Any]]] = {
     "board_write": (c_bool, [c_void_p, c_uint32, c_uint32]),
     "board_run": (c_uint64, [c_void_p, c_uint32]),
     "board_inject": (c_uint32, [c_void_p, c_bool, c_uint32]),
-    "board_allocate": (c_uint32, [c_void_p, c_uint32]),
-    "board_memory": (c_void_p, [c_void_p, c_uint32]),
+    "board_allocate": (c_uint64, [c_void_p, c_uint32]),
+    "board_memory": (c_void_p, [c_void_p, c_uint64]),
 }
 
 

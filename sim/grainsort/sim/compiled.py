@@ -52,6 +52,8 @@ def compile_netlist(netlist: Netlist, design: Design, simulator: str = DEFAULT_S
         raise InputError(f"there is no simulator {simulator!r}; choose {' or '.join(_TRANSLATORS)}")
     harness, addresses = "line.cpp" if design.line else "board.cpp", design.board.addresses
     options = [f"-DSHELL_BASE={addresses.shell}u", f"-DDMA_BASE={addresses.dma}u", "-I."]
+    if addresses.high_memory:
+        options.append(f"-DHIGH_MEMORY={addresses.high_memory[0]}ull")
     options += ["-DHAS_DMA"] * (design.transport == Transport.DMA)
     options += ["-DHAS_BAR"] * bool(design.line and design.line.bar)
     if design.line and design.line.camera:

@@ -158,13 +158,13 @@ Fault board_inject(Board *board, bool receiving, Fault fault) {
   return fault;
 }
 
-uint32_t board_allocate(Board *board, uint32_t words) {
+uint64_t board_allocate(Board *board, uint32_t words) {
   size_t used = board->dma.memory.size();
   board->dma.memory.resize(used + words);
   return Dma::MEMORY_BASE + 4 * used;
 }
 
-uint32_t *board_memory(Board *board, uint32_t address) {
+uint32_t *board_memory(Board *board, uint64_t address) {
   return &board->dma.memory[(address - Dma::MEMORY_BASE) / 4];
 }
 }

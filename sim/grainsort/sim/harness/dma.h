@@ -15,7 +15,11 @@ enum class Fault : uint32_t { NONE, STALL, EARLY_TLAST, MISSING_TLAST, BUS_ERROR
 
 class Dma {
  public:
-  static constexpr uint32_t MEMORY_BASE = 0x10000000;
+#ifdef HIGH_MEMORY  // buffers lie where only both halves of an address reach them
+  static constexpr uint64_t MEMORY_BASE = HIGH_MEMORY;
+#else
+  static constexpr uint64_t MEMORY_BASE = 0x10000000;
+#endif
   std::vector<uint32_t> &memory;
   Fault send_fault = Fault::NONE, receive_fault = Fault::NONE;
 
@@ -27,6 +31,7 @@ class Dma {
       case CONTROL: return channel.control | (resetting ? RESET : 0);
       case STATUS: return channel.status;
       case ADDRESS: return channel.address;
+      case ADDRESS_HIGH: return channel.address_high;
       case LENGTH: return channel.length;
       default: return 0;
     }
@@ -42,6 +47,7 @@ class Dma {
         break;
       case STATUS: channel.status &= ~(value & (COMPLETED | ERROR_IRQ)); break;
       case ADDRESS: channel.address = value; break;
+      case ADDRESS_HIGH: channel.address_high = MEMORY_BASE >> 32 ? value : 0; break;
       case LENGTH: channel.start(value & LENGTH_MASK); break;
     }
   }
@@ -75,7 +81,10 @@ class Dma {
   }
 
  private:
-  enum : uint32_t { CONTROL = 0x00, STATUS = 0x04, ADDRESS = 0x18, LENGTH = 0x28, RECEIVE = 0x30 };
+  enum : uint32_t {
+    CONTROL = 0x00, STATUS = 0x04, ADDRESS = 0x18, ADDRESS_HIGH = 0x1C, LENGTH = 0x28,
+    RECEIVE = 0x30
+  };
   enum : uint32_t { RUN = 1, RESET = 4, CONTROL_DEFAULT = 0x10002 };
   enum : uint32_t {
     HALTED = 1, IDLE = 2, INTERNAL_ERROR = 0x10, SLAVE_ERROR = 0x20, DECODE_ERROR = 0x40,
@@ -86,7 +95,7 @@ class Dma {
   };
 
   struct Channel {
-    uint32_t control = CONTROL_DEFAULT, status = HALTED, address = 0, length = 0;
+    uint32_t control = CONTROL_DEFAULT, status = HALTED, address = 0, address_high = 0, length = 0;
     uint32_t moved = 0, starting = 0;
     bool active = false, stalled = false;  // only a reset ends a stall
 
@@ -125,7 +134,8 @@ class Dma {
   uint32_t *next_word(Channel &channel, Fault &pending) {
     if (strikes(pending, Fault::STALL)) return channel.stalled = true, nullptr;
     if (strikes(pending, Fault::BUS_ERROR)) return channel.fail(SLAVE_ERROR), nullptr;
-    uint32_t offset = channel.address + channel.moved - MEMORY_BASE;
+    const uint64_t start = uint64_t{channel.address_high} << 32 | channel.address;
+    const uint64_t offset = start + channel.moved - MEMORY_BASE;
     if (offset % 4 || offset / 4 >= memory.size()) {
       channel.fail(DECODE_ERROR);
       return nullptr;
