@@ -105,7 +105,7 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=parts)
     parser.add_argument("path", type=Path)
     parser.add_argument("--core", choices=["unrolled", "engine"], default="unrolled")
-    parser.add_argument("--simulator", choices=["cxxrtl", "verilator"], default="cxxrtl")
+    parser.add_argument("--simulator", choices=["builtin", "verilator"], default="builtin")
     parser.add_argument("--kernels", type=int, default=1000)
     parser.add_argument("--delay", type=float, default=10.0, help="ms, for sustain")
     arguments = parser.parse_args()

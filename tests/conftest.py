@@ -30,7 +30,7 @@ def missing_tool():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--simulator", default="cxxrtl", help="for the tests of the line's fabric")
+    parser.addoption("--simulator", default="builtin", help="for the tests of the line's fabric")
 
 
 @pytest.fixture(scope="session")

@@ -112,5 +112,5 @@ def test_the_simulator_is_the_one_named(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAINSORT_CACHE", str(tmp_path))
     with pytest.raises(ToolError, match="verilator failed"):
         open_device(MODEL, "sim", "unrolled", simulator="verilator")
-    with pytest.raises(InputError, match="choose cxxrtl or verilator"):
+    with pytest.raises(InputError, match="choose builtin or verilator"):
         open_device(MODEL, "sim", "unrolled", simulator="fast")

@@ -27,7 +27,7 @@ class BenchOptions(CommandOptions):
         Option("Simulate only this core.", default="each core that the model fits in"),
     ] = None
     bitstream: common.BitstreamOption = None
-    simulator: common.SimulatorOption = "cxxrtl"
+    simulator: common.SimulatorOption = "builtin"
     batches: Annotated[
         tuple[int, ...],
         Option(

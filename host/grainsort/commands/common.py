@@ -31,8 +31,10 @@ CoreOption = Annotated[
     CoreName | None, Option("The hardware core.", default="chosen by the model's size")
 ]
 SimulatorOption = Annotated[
-    Literal["cxxrtl", "verilator"],
-    Option("What compiles the virtual board. Verilator must be installed; it runs a line faster."),
+    Literal["builtin", "verilator"],
+    Option(
+        "What compiles the virtual board. Both give the same bits; Verilator must be installed."
+    ),
 ]
 BitstreamOption = Annotated[
     Path | None, Option("The bitstream that a real board loads.", default="GRAINSORT_BITSTREAM")
@@ -69,7 +71,7 @@ class DeviceOptions(CommandOptions):
     ] = None
     core: CoreOption = None
     bitstream: BitstreamOption = None
-    simulator: SimulatorOption = "cxxrtl"
+    simulator: SimulatorOption = "builtin"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,7 +57,7 @@ class TrialOptions(common.TableOptions, VerdictOptions, _TrialArguments):
         Literal["cpu", "sim"], Option("The line's twin, or its RTL on the virtual board.")
     ] = "cpu"
     core: common.CoreOption = None
-    simulator: common.SimulatorOption = "cxxrtl"
+    simulator: common.SimulatorOption = "builtin"
     label: common.LabelOption = None
     dpi: common.DpiOption = None
     model_dpi: common.ModelDpiOption = None

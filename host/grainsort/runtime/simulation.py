@@ -4,7 +4,7 @@ from typing import Any
 
 from grainsort.errors import ToolError
 
-DEFAULT_SIMULATOR = "cxxrtl"  # of the virtual board; pip installs it with Yosys
+DEFAULT_SIMULATOR = "builtin"  # of the virtual board
 
 
 def simulation(name: str) -> Any:

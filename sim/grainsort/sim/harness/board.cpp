@@ -13,42 +13,35 @@ constexpr uint32_t SPAN = 0x10000;
 constexpr int TIMEOUT_CYCLES = 1000;  // cycles before an AXI access counts as unanswered
 
 struct Board {
-  cxxrtl_design::p_top top;
+  Top top;
   std::vector<uint32_t> memory;
   Dma dma{memory};
 #ifdef CAPTURE_BASE
   Camera camera{top, Dma(memory)};
 #endif
   uint64_t cycles = 0, last_traffic = 0;
-  bool settles_at_once = top.eval();
 
   // Compute the coming clock edge. Until `finish_cycle`, the ports show what that edge samples.
   void begin_cycle() {
 #ifdef HAS_DMA
-    top.p_s__axis__tvalid.set(dma.offering().valid);
-    top.p_s__axis__tdata.set(dma.offering().data);
-    top.p_s__axis__tlast.set(dma.offering().last);
-    top.p_m__axis__tready.set(dma.accepting());
+    top.s_axis_tvalid = dma.offering().valid;
+    top.s_axis_tdata = dma.offering().data;
+    top.s_axis_tlast = dma.offering().last;
+    top.m_axis_tready = dma.accepting();
 #endif
 #ifdef CAPTURE_BASE
     camera.begin_cycle();
 #endif
-    if (!settles_at_once) {
-      top.p_aclk.set(false);
-      top.step();
-    }
-    top.prev_p_aclk.set(false);
-    top.p_aclk.set(true);
-    top.eval();
+    top.evaluate();
   }
 
   void finish_cycle() {
     bool taken = false;
     Beat incoming;
 #ifdef HAS_DMA
-    taken = dma.offering().valid && top.p_s__axis__tready.get<bool>();
-    incoming = {top.p_m__axis__tdata.get<uint32_t>(), top.p_m__axis__tlast.get<bool>(),
-                dma.accepting() && top.p_m__axis__tvalid.get<bool>()};
+    taken = dma.offering().valid && top.s_axis_tready;
+    incoming = {uint32_t(top.m_axis_tdata), bool(top.m_axis_tlast),
+                dma.accepting() && top.m_axis_tvalid};
 #endif
 #ifdef CAPTURE_BASE
     camera.finish_cycle();
@@ -64,42 +57,42 @@ struct Board {
   }
 
   void reset() {
-    top.p_aresetn.set(false);
+    top.aresetn = false;
     dma.reset();
     run(20);
-    top.p_aresetn.set(true);
+    top.aresetn = true;
   }
 
   bool read_shell(uint32_t offset, uint32_t &value) {
-    top.p_s__axi__araddr.set(offset);
-    top.p_s__axi__arvalid.set(true);
-    top.p_s__axi__rready.set(true);
+    top.s_axi_araddr = offset;
+    top.s_axi_arvalid = true;
+    top.s_axi_rready = true;
     for (int waited = 0; waited < TIMEOUT_CYCLES; waited++) {
       begin_cycle();
-      bool addressed = top.p_s__axi__arready.get<bool>();
-      bool answered = top.p_s__axi__rvalid.get<bool>(), okay = !top.p_s__axi__rresp.get<uint32_t>();
-      value = top.p_s__axi__rdata.get<uint32_t>();
+      bool addressed = top.s_axi_arready;
+      bool answered = top.s_axi_rvalid, okay = !top.s_axi_rresp;
+      value = top.s_axi_rdata;
       finish_cycle();
-      if (addressed) top.p_s__axi__arvalid.set(false);
+      if (addressed) top.s_axi_arvalid = false;
       if (answered) return okay;
     }
     return false;
   }
 
   bool write_shell(uint32_t offset, uint32_t value) {
-    top.p_s__axi__awaddr.set(offset);
-    top.p_s__axi__wdata.set(value);
-    top.p_s__axi__wstrb.set(0xFu);
-    top.p_s__axi__awvalid.set(true);
-    top.p_s__axi__wvalid.set(true);
-    top.p_s__axi__bready.set(true);
+    top.s_axi_awaddr = offset;
+    top.s_axi_wdata = value;
+    top.s_axi_wstrb = 0xFu;
+    top.s_axi_awvalid = true;
+    top.s_axi_wvalid = true;
+    top.s_axi_bready = true;
     for (int waited = 0; waited < TIMEOUT_CYCLES; waited++) {
       begin_cycle();
-      bool addressed = top.p_s__axi__awready.get<bool>(), taken = top.p_s__axi__wready.get<bool>();
-      bool answered = top.p_s__axi__bvalid.get<bool>(), okay = !top.p_s__axi__bresp.get<uint32_t>();
+      bool addressed = top.s_axi_awready, taken = top.s_axi_wready;
+      bool answered = top.s_axi_bvalid, okay = !top.s_axi_bresp;
       finish_cycle();
-      if (addressed) top.p_s__axi__awvalid.set(false);
-      if (taken) top.p_s__axi__wvalid.set(false);
+      if (addressed) top.s_axi_awvalid = false;
+      if (taken) top.s_axi_wvalid = false;
       if (answered) return okay;
     }
     return false;

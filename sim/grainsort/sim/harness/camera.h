@@ -6,7 +6,7 @@
 #include "dma.h"
 
 struct Camera {
-  cxxrtl_design::p_top &top;
+  Top &top;
   Dma dma;
   struct Pace {
     double clocks = 0;  // of the sensor, in one cycle
@@ -21,35 +21,32 @@ struct Camera {
 
   void begin_cycle() {
     const int64_t edges = std::floor(travel += pace.counts);
-    top.p_encoder__a.set<bool>((edges + 1) & 2);
-    top.p_encoder__b.set<bool>(edges & 2);
-    top.p_m__axis__capture__tready.set(dma.accepting());
+    top.encoder_a = (edges + 1) >> 1 & 1;
+    top.encoder_b = edges >> 1 & 1;
+    top.m_axis_capture_tready = dma.accepting();
     const bool rises = (phase += pace.clocks) >= 1;
     line_starts = false;
     if (rises) phase -= 1, clock_sensor();
 #ifdef VERILATED_TOP
-    top.p_camera__pclk.set(false);
-    top.eval();
-#else
-    top.prev_p_camera__pclk.set(false);
+    top.camera_pclk = false;
+    top.evaluate();
 #endif
-    top.p_camera__pclk.set(rises);
+    top.camera_pclk = rises;
   }
 
   void finish_cycle() {
-    const bool trigger = top.p_line__trigger.get<bool>();
+    const bool trigger = top.line_trigger;
     is_asked |= trigger && !was_high;
     was_high = trigger;
-    dma.clock(false, {top.p_m__axis__capture__tdata.get<uint32_t>(),
-                      top.p_m__axis__capture__tlast.get<bool>(),
-                      dma.accepting() && top.p_m__axis__capture__tvalid.get<bool>()});
+    dma.clock(false, {uint32_t(top.m_axis_capture_tdata), bool(top.m_axis_capture_tlast),
+                      dma.accepting() && top.m_axis_capture_tvalid});
   }
 
   void clock_sensor() {
     if (!left && rested >= pace.blanking && (is_asked || !pace.triggered)) start_line();
-    top.p_camera__frame__valid.set(true);
-    top.p_camera__line__valid.set(left > 0);
-    top.p_camera__data.set(left ? strip[position++] : 0u);
+    top.camera_frame_valid = true;
+    top.camera_line_valid = left > 0;
+    top.camera_data = left ? strip[position++] : 0u;
     if (left) left--, rested = 0;
     else rested++;
   }

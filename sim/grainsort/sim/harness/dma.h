@@ -1,6 +1,8 @@
 // A register-level model of the AXI DMA 7.1 in simple mode, 32 bits wide, after PG021.
 #pragma once
-#include <cstdint>
+#include <stddef.h>
+#include <stdint.h>
+
 #include <deque>
 #include <vector>
 

@@ -1,5 +1,7 @@
 // The virtual board with the line in its fabric, and a logic analyser on the line's pins.
+#include <algorithm>
 #include <functional>
+#include <memory>
 
 #include "dma.h"
 
@@ -28,14 +30,14 @@ struct Analyser {
 
   void operator()(bool pixel_taken) {
 #ifdef HAS_BAR
-    uint64_t pins = board.top.p_bar__data.get<bool>() | board.top.p_bar__clock.get<bool>() << 1 |
-                    board.top.p_bar__latch.get<bool>() << 2 |
-                    board.top.p_bar__enable.get<bool>() << 3;
+    uint64_t pins = board.top.bar_data | board.top.bar_clock << 1 |
+                    board.top.bar_latch << 2 |
+                    board.top.bar_enable << 3;
 #else
-    uint64_t pins = board.top.p_valves.get<uint32_t>();
+    uint64_t pins = board.top.valves;
 #endif
-    if (board.top.p_healthy.get<bool>()) pins |= HEALTHY;
-    if (board.top.p_verdict.get<bool>()) pins |= VERDICT;
+    if (board.top.healthy) pins |= HEALTHY;
+    if (board.top.verdict) pins |= VERDICT;
     if (pixel_taken && column == 0) pins |= LINE_START;
     if (pixel_taken && ++column == width) column = 0;
 #ifdef CAPTURE_BASE
@@ -64,7 +66,7 @@ uint32_t board_events(Board *, std::vector<uint64_t> *events, uint64_t *out, uin
   return count;
 }
 
-void board_trigger(Board *board, bool level) { board->top.p_trigger.set(level); }
+void board_trigger(Board *board, bool level) { board->top.trigger = level; }
 
 #ifdef CAPTURE_BASE
 void board_show(Board *board, const uint32_t *words, uint32_t lines, uint32_t line_words) {
