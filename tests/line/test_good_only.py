@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from grainsort.errors import InputError
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.line import Job
 from grainsort.runtime.line.settings import LineOptions, settings_for
+from grainsort.runtime.plant.control import PlantControl, RefusedValueError
+from grainsort.runtime.plant.registers import Holding
+from grainsort.sim.chute.running import RunningSeparation
 from line.lines import line_model, same_as_twin
 from line.test_learning import BLACK, belt, seeds, sort
 
@@ -151,3 +155,35 @@ def test_each_control_is_for_its_own_kind_of_model(folder):
         settings_for(line_model(), 64, LineOptions(good_loss=0.05))
     with pytest.raises(ValueError, match="its own features"):
         replace(model, features=model.features[::-1])
+
+
+def test_the_plant_s_sensitivity_is_the_good_loss(folder):
+    model, plant = Model.load(folder / "model.json"), PlantControl(watchdog=60)
+    run, _ = Job(source=str(folder / "lot"), kernels=50, width=256).prepare(model)
+    plant.attach(run)
+    assert plant.status().sensitivity == 20
+    with pytest.raises(RefusedValueError):
+        plant.write(Holding.WATCHDOG, [1, 0, 900])
+    plant.write(Holding.WATCHDOG, [1, 0, 100])
+    run.start().wait()
+    assert plant.status().sensitivity == 100
+    assert run.line.settings.rules.least_score == model.good.least_score(0.1) > 0
+
+
+def test_synthetic_defects_try_a_model_that_has_no_real_ones(folder, cli, tmp_path):
+    shutil.copytree(folder / "lot/good", tmp_path / "new/good")
+    command = "trial", folder / "model.json", "new", "--kernels", 400, "--width", 256, "--json"
+    assert "--spoil" in cli(*command, fails=True).stderr
+    found = json.loads(cli(*command, "--spoil", "--defects", 0.3).stdout)
+    assert "synthetic defects" in found["data"]
+    assert found["before_jets"]["removed"] > 0.7 > 0.3 > found["before_jets"]["good_lost"]
+
+
+def test_an_endless_chute_s_figures_are_those_of_a_trial(folder):
+    job = Job(source=str(folder / "lot"), kernels=1000, width=256, defects=0.2)
+    run, machine = job.prepare(Model.load(folder / "model.json"))
+    run.watchers.append(running := RunningSeparation(run.line, {"black", "grey", "dark", "small"}))
+    run.pace(1e9, 100)
+    run.start().wait()
+    assert run.snapshot().state.lines > 3 * 512
+    assert running.latest == machine.with_jets() and running.latest.bad_ejected > 0

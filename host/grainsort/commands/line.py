@@ -13,6 +13,7 @@ from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.commands.result import Result
 from grainsort.errors import DeviceError, InputError
 from grainsort.files import write_whole
+from grainsort.progress import track
 from grainsort.spec.line.build import MAX_VALVES
 from grainsort.spec.line.camera import FrameValid
 
@@ -199,7 +200,8 @@ def capture(options: CaptureOptions) -> Result[set[Path]]:
     pictures = kernel_pictures(strip, detection, flat_field)
     kind, saved = SYNTHETIC if options.source.lower() == SYNTHETIC else "kernel", set()
     with suppress(KeyboardInterrupt):
-        for content in map(png_bytes, islice(pictures, options.kernels)):
+        wanted = track(islice(pictures, options.kernels), "Capturing", options.kernels)
+        for content in map(png_bytes, wanted):
             # Named by content, so that a later capture never replaces another picture.
             path = options.output / f"{kind}-{sha256(content).hexdigest()[:12]}.png"
             write_whole(path, content)

@@ -19,11 +19,15 @@ from grainsort.spec.line.pixels import MAX_WIDTH
 
 if TYPE_CHECKING:
     from grainsort.runtime.line import Job, Run, Snapshot
+    from grainsort.runtime.line.feed import Feed
     from grainsort.sim.chute.machine import Machine
 
 _SYNTHETIC_KERNELS = 1000
 DefectsOption = Annotated[
     float, Option("The share of defects on a chute of labelled pictures.", limits=(0, 0.99))
+]
+SpoilOption = Annotated[
+    bool, Option("Add synthetic defects to the chute: good kernels with a spot, or broken.")
 ]
 
 
@@ -123,6 +127,7 @@ class SortOptions(PlantOptions, VerdictOptions, common.DeviceOptions, SourceOpti
         ),
     ] = None
     defects: DefectsOption = standard.DEFECTS
+    spoil: SpoilOption = False
     seed: common.SeedOption = 0
     record: Annotated[Path | None, Option("Append the run's settings and totals here.")] = Path(
         "grainsort-runs.jsonl"
@@ -191,12 +196,14 @@ def _products(options: SortOptions) -> list[SortOptions]:
     return products
 
 
-def prepare_run(options: SortOptions) -> "tuple[Run, Machine | None]":
-    """The first half of `sort`, for a caller that does other work during the run."""
+def prepare_run(options: SortOptions, feed: "Feed | None" = None) -> "tuple[Run, Machine | None]":
+    """The first half of `sort`, for a caller that does other work during the run.
 
+    A `feed` is the source's kernels, if the caller has read them already.
+    """
     outputs = options.report, options.output, options.record
     common.check_outputs(outputs, [options.model_file, options.source, options.references])
-    return options.job().prepare(common.load_model(options.model_file, options.model_dpi))
+    return options.job().prepare(common.load_model(options.model_file, options.model_dpi), feed)
 
 
 def report_run(
@@ -211,10 +218,11 @@ def report_run(
     if options.report:
         from grainsort.report.lot import lot_page
 
-        write_whole(options.report, lot_page(lot, run.source.name))
-    action = "ejected" if run.was_armed else "to eject (not armed)"
+        write_whole(
+            options.report, lot_page(lot, f"{run.source.name}: {_ejections(run, each=True)}")
+        )
     text = (
-        f"{lot_text(lot, device)}\nSorted {run.source.name}: {last.ejected:,} {action}, "
+        f"{lot_text(lot, device)}\nSorted {run.source.name}: {_ejections(run)}, "
         f"{last.late:,} late, {last.state.dropped:,} dropped, {last.state.specks:,} specks."
     )
     if (lost := last.losses).dropped_frames:
@@ -224,3 +232,13 @@ def report_run(
     warnings = [*run.source.warnings, *lot.warnings]
     text = f"{text}\n{separation}" if separation else text
     return Result(last, text, json, warnings, failure=str(run.error) if run.error else None)
+
+
+def _ejections(run: "Run", *, each: bool = False) -> str:
+    last = run.snapshot()
+    if not run.was_armed:
+        return f"{last.ejected:,} to eject (not armed)"
+    text = f"{last.fired.sum():,} ejected"
+    if each and last.fired.any():
+        text += f" ({', '.join(f'{n:,} {name}' for name, n in last.named_fired.items() if n)})"
+    return text + f", {last.passed_disarmed:,} passed while disarmed" * bool(last.passed_disarmed)

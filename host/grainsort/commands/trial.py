@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from grainsort.commands import common
 from grainsort.commands.declaration import CommandOptions, Option
 from grainsort.commands.result import Result
-from grainsort.commands.sort import DefectsOption, VerdictOptions
+from grainsort.commands.sort import DefectsOption, SpoilOption, VerdictOptions
 from grainsort.errors import InputError
 from grainsort.files import write_whole
 from grainsort.spec.line import chute as standard
@@ -38,6 +38,7 @@ class TrialOptions(common.TableOptions, VerdictOptions, _TrialArguments):
         Option("The share of the chute under kernels.", limits=(0.01, standard.MOST_COVERAGE)),
     ] = standard.COVERAGE
     defects: DefectsOption = standard.DEFECTS
+    spoil: SpoilOption = False
     width: Annotated[int, Option("The width of the chute, in pixels.", limits=(32, MAX_WIDTH))] = (
         standard.WIDTH
     )
@@ -106,14 +107,16 @@ def _feed_of(options: TrialOptions, model: "Model") -> "Feed":
     from grainsort.runtime.line.feed import read_feed, synthetic_feed
     from grainsort.runtime.line.sources import is_synthetic
 
-    cure = "name them with --reject, or give --defects 0"
-    if options.defects and not options.reject and not model.good:
+    cure = "name them with --reject, or give --spoil or --defects 0"
+    if options.defects and not (options.reject or options.spoil or model.good):
         raise InputError(f"no class is a defect among {', '.join(model.classes)}; {cure}")
     if is_synthetic(str(options.data)) and not options.data.exists():
         feed = synthetic_feed(model, options.reject, options.seed)
     else:
         pictures = labelled_pictures(options.data, options.label, options.table_format)
         feed = read_feed(pictures, model, options.reject, options.dpi, options.kernels)
+    if options.spoil:
+        feed = feed.with_spoilt(options.seed)
     if options.defects and not feed.defects:
         raise InputError(f"{feed.name}: has no kernels that --reject names as defects; {cure}")
     return feed

@@ -3,7 +3,7 @@
 from grainsort.errors import DeviceError
 from grainsort.program import Datapath
 from grainsort.runtime.board import Board, Window
-from grainsort.runtime.engine import load_model
+from grainsort.runtime.engine import check_engine, load_model
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.spec.engine.registers import EngineRegister, EngineStatus
 from grainsort.spec.line.registers import LINE_IDENTITY, LINE_VERSION
@@ -47,6 +47,13 @@ class Connection:
 
     def model_hash(self) -> int:
         return self.shell[Register.HASH_HIGH] << 32 | self.shell[Register.HASH_LOW]
+
+    def check_takes(self, datapath: Datapath) -> None:
+        """Refuse a model that `load_model` would refuse. It changes nothing."""
+        if self.core == Core.ENGINE:
+            check_engine(self.shell, datapath)
+        else:
+            self.check_model(datapath)
 
     def load_model(self, datapath: Datapath) -> None:
         """Load an engine; an unrolled core must hold this model already."""

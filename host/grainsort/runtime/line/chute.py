@@ -26,6 +26,7 @@ class ChuteOptions(StripOptions):
     """What is None is as on the standard chute. With 0 `kernels`, it has no end."""
 
     defects: float = standard.DEFECTS
+    spoil: bool = False  # adds synthetic defects to a folder's kernels
     light: float = 1.0  # the lamp drifts evenly from 1 to this factor
     blur: int = 0  # lines
 

@@ -81,6 +81,9 @@ class Line(ABC):
         """The records of a whole strip."""
         return Records.joined([self.push(rgb), self.finish()])
 
+    def check_fits(self, settings: Settings) -> None:  # noqa: B027 (the twin takes any)
+        """Refuse settings that this line's bitstream cannot run. It changes nothing."""
+
     def close(self) -> None:  # noqa: B027 (only boards hold anything)
         """Shut the valves and release the device."""
 

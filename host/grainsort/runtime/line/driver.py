@@ -154,10 +154,8 @@ class FabricLine(Line):
                 self._dma.halt()  # if this fails the buffers stay, since the DMA may still write
             self.board.close()
 
-    def _start(self) -> None:
-        self._dma.halt()
-        self._connection.soft_reset()
-        settings, shell, build = self.settings, self.shell, read_build(self.shell)
+    def check_fits(self, settings: Settings) -> None:
+        shell, build = self.shell, read_build(self.shell)
         if build.valves != len(settings.rules.spans):
             raise DeviceError(
                 f"the bitstream has {build.valves} valves; run with --valves {build.valves}"
@@ -173,7 +171,14 @@ class FabricLine(Line):
                 "the bitstream and the model have different learned filters, and filters cannot "
                 "be loaded; load a bitstream that `grainsort build --line` made from this model"
             )
-        self.settings = settings = settings.wired(bar=build.bar)
+        self._connection.check_takes(settings.model.datapath)
+
+    def _start(self) -> None:
+        self._dma.halt()
+        self._connection.soft_reset()
+        self.check_fits(self.settings)
+        shell = self.shell
+        self.settings = settings = self.settings.wired(bar=read_build(shell).bar)
         self._connection.load_model(settings.model.datapath)
         self._connection.soft_reset()  # clears the fault that an engine raised while it was empty
         for register, value in settings.writes():

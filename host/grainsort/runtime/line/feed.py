@@ -19,6 +19,7 @@ from grainsort.vision.fingerprints import unpacked
 from grainsort.vision.synthetic import BELT_DPI, DEFAULT_SHARES, Sprite, draw_lot
 from grainsort.vision.synthetic.cutting import Cut, backing_colour, cut_files
 from grainsort.vision.synthetic.noise import DARK_BACKING
+from grainsort.vision.synthetic.spoiling import SPOILT, spoilt
 
 _MOST_KERNELS = 10_000  # good ones, and as many defects
 _SYNTHETIC_KERNELS = 600
@@ -44,6 +45,13 @@ class Feed:
     @property
     def defect_classes(self) -> set[str]:
         return {sprite.label for sprite in self.defects}
+
+    def with_spoilt(self, seed: int) -> "Feed":
+        """With a synthetic defect made from each good kernel."""
+        rng, kinds = np.random.default_rng([seed, 7]), itertools.cycle(SPOILT)
+        made = [spoilt(sprite, next(kinds), rng) for sprite in self.good]
+        name = f"{self.name}, with synthetic defects"
+        return replace(self, name=name, defects=[*self.defects, *made])
 
     def mixed(self, defects: float, rng: np.random.Generator) -> Iterator[Sprite]:
         """Without end. No kernel comes again before all others of its kind have come."""

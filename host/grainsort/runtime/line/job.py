@@ -58,17 +58,8 @@ class Job(LineOptions, ChuteOptions):
 
         With a `feed`, or a folder of labelled pictures as the source, it runs the standard chute.
         """
-        check_model(model)
-        if self.arm and (arming_error := self._arming_error()):
-            raise InputError(arming_error)
-        if self.trigger and line_device(self.device) != "pynq":
-            raise InputError("--trigger needs a real board's trigger pin; leave it out")
-        self._check_port_job(model)
-        is_named = is_synthetic(self.source) or is_port(self.source)
-        if not feed and not is_named and Path(self.source).is_dir():
-            check_not_blocks(Path(self.source))
-            pictures = class_folders(Path(self.source))
-            feed = read_feed(pictures, model, self.reject, self.dpi, self.kernels)
+        self._check_options(model)
+        feed = feed or self.read_feed(model)
         flat = References.load(self.references).flat_field if self.references else None
         source, options = self._open(model, flat, feed)
         try:
@@ -77,6 +68,44 @@ class Job(LineOptions, ChuteOptions):
             if source.port:
                 source.port.close()
             raise
+
+    def check(self, model: Model, running: Run) -> None:
+        """Refuse what `prepare` would, without the board and the camera that another run holds."""
+        self._check_options(model)
+        flat = References.load(self.references).flat_field if self.references else None
+        camera, is_real = running.source.camera, line_device(self.device) == "pynq"
+        options: LineOptions
+        if is_real and is_port(self.source):
+            if not running.source.port:
+                return  # the width of its lines is not known until it is switched on
+            source, options = running.source, replace(self, columns=running.source.columns)
+        else:
+            seen = camera.survey if camera and camera.name == self.source else None
+            source, options = replace(self, survey=seen)._open(model, flat, self.read_feed(model))
+        if source.port and source is not running.source:
+            source.port.close()
+        settings = settings_for(model, source.width, options, _scaled(flat, source))
+        if is_real:
+            running.line.check_fits(settings)
+
+    def read_feed(self, model: Model) -> Feed | None:
+        """The kernels of the source, if it is a folder of labelled pictures."""
+        if is_synthetic(self.source) or is_port(self.source) or not Path(self.source).is_dir():
+            if self.spoil:
+                raise InputError("--spoil needs a folder of labelled pictures; leave it out")
+            return None
+        check_not_blocks(Path(self.source))
+        pictures = class_folders(Path(self.source))
+        feed = read_feed(pictures, model, self.reject, self.dpi, self.kernels)
+        return feed.with_spoilt(self.seed) if self.spoil else feed
+
+    def _check_options(self, model: Model) -> None:
+        check_model(model)
+        if self.arm and (arming_error := self._arming_error()):
+            raise InputError(arming_error)
+        if self.trigger and line_device(self.device) != "pynq":
+            raise InputError("--trigger needs a real board's trigger pin; leave it out")
+        self._check_port_job(model)
 
     def _run_on(
         self,
@@ -87,8 +116,7 @@ class Job(LineOptions, ChuteOptions):
         options: LineOptions,
     ) -> tuple[Run, Any]:
         is_real, arming_error = line_device(self.device) == "pynq", self._arming_error()
-        if flat and len(flat.dark) == source.unscaled_width != source.width:
-            flat = flat.scaled(source.width)
+        flat = _scaled(flat, source)
         settings, latency = settings_for(model, source.width, options, flat), None
         if is_real and source.camera and not arming_error:
             aimed = aim(options, source.camera, source.width, settings.detection.longest)
@@ -126,6 +154,7 @@ class Job(LineOptions, ChuteOptions):
             paced=self.paced,
             latency=latency,
             confidence=self.confidence,
+            good_loss=self.good_loss,
             watchers=watchers,
         )
         if not is_real if self.arm is None else self.arm:
@@ -190,3 +219,9 @@ class Job(LineOptions, ChuteOptions):
         if self.delay is None or self.pulse is None:
             return "real valves need --delay and --pulse; `grainsort line delay` works them out"
         return None
+
+
+def _scaled(flat: FlatField | None, source: Source) -> FlatField | None:
+    if flat and len(flat.dark) == source.unscaled_width != source.width:
+        return flat.scaled(source.width)
+    return flat

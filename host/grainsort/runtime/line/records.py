@@ -8,6 +8,7 @@ import numpy as np
 from grainsort.arrays import Bools, Ints, Texts, Words
 from grainsort.program import Flag, Results
 from grainsort.runtime.line.scales import features_of
+from grainsort.runtime.line.settings import Settings
 from grainsort.runtime.model import Model
 from grainsort.runtime.words import record_words, unpack_records
 from grainsort.spec.records import OUTCOME, PLACE, kernel_words
@@ -79,6 +80,12 @@ class Records:
         reasons = model.reasons(features_of(model, self.codes), self.whole & self.results.unknown)
         reasons[~self.whole & (self.spots > model.most_spots)] = "spotted"
         return reasons
+
+    def judged(self, settings: Settings) -> "Records":
+        """With the verdicts that a line of other rules would have given."""
+        is_chip = self.area < settings.detection.smallest
+        results, eject = settings.rules.judged(self.results, is_chip, self.spots)
+        return replace(self, results=results, eject=eject)
 
     def differs_from(self, other: "Records") -> Bools:
         """For each object, whether any bit differs. If their numbers differ, all do."""

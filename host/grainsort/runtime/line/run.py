@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -45,19 +45,32 @@ class Run:
         paced: bool = False,
         latency: float | None = None,
         confidence: float = 0.5,
+        good_loss: float | None = None,
         watchers: Sequence[Watcher] = (),
     ) -> None:
         self.line, self.source, self.arming_error = line, source, arming_error
         self.error: Exception | None = None
-        self._kernels, self._paced, self.watchers = kernels, paced, list(watchers)
+        self._kernels, self.watchers = kernels, list(watchers)
+        self._line_seconds = paced * line.settings.timing.period / (1000 * CYCLES_PER_MS)
+        self._most_lines: int | None = None
         self._latency = latency
         self._camera_error: CameraError | None = None
         self._totals = Totals(line.settings)
         self._snapshot = self._totals.snapshot(State(), running=True)
         self._requests: list[Callable[[], None]] = []
-        self.confidence, self.is_replaced = confidence, False
+        self.confidence, self._good_loss, self.is_replaced = confidence, good_loss, False
         self.was_armed = False
         self._stopping, self._ended = threading.Event(), threading.Event()
+
+    @property
+    def sensitivity(self) -> float:
+        """The good loss of a model of good product, and otherwise the confidence."""
+        curve = self.line.settings.model.good
+        return self._good_loss or curve.loss if curve else self.confidence
+
+    def pace(self, lines_per_s: float, most_lines: int) -> None:
+        """For a display: feed no faster than this, and so many lines at a time. Call it first."""
+        self._line_seconds, self._most_lines = 1 / lines_per_s, most_lines
 
     def start(self) -> "Run":
         threading.Thread(target=self._work, name="line", daemon=True).start()
@@ -82,6 +95,10 @@ class Run:
         """As `--good-loss`, from the next chunk on. It takes one register write."""
         score = least_score_for(self.line.settings.model, loss)
         self._requests.append(partial(self.line.set_least_score, score))
+        self._good_loss = loss
+
+    def set_sensitivity(self, value: float) -> None:
+        (self.set_good_loss if self.line.settings.model.good else self.set_confidence)(value)
 
     def stop(self, *, replaced: bool = False) -> None:
         """End the run after this chunk. Kernels in flight still get their pulses.
@@ -125,16 +142,15 @@ class Run:
         self._take(None, self.line.finish())
 
     def _push_chunks(self) -> None:
-        line_seconds = self.line.settings.timing.period / (1000 * CYCLES_PER_MS)
         due = time.monotonic()
-        for chunk in self.source.chunks:
+        for chunk in self._chunks():
             self._obey()
             if self._latency is not None and isinstance(chunk, CapturedChunk):
                 self._take(chunk, self.line.push_at(chunk.rgb, chunk.captured + self._latency))
             else:
                 self._take(chunk, self.line.push(chunk.rgb))
-            due = max(due + len(chunk.rgb) * line_seconds, time.monotonic())
-            while self._paced and (left := due - time.monotonic()) > 0:
+            due = max(due + len(chunk.rgb) * self._line_seconds, time.monotonic())
+            while (left := due - time.monotonic()) > 0:
                 if self._stopping.wait(min(left, _NAP_SECONDS)):
                     break
                 self._obey()
@@ -142,6 +158,13 @@ class Run:
                 self._take(nothing, self.line.push(nothing.rgb))
             if self._stopping.is_set() or self._snapshot.total == self._kernels:
                 break
+
+    def _chunks(self) -> Iterator[BeltChunk]:
+        for chunk in self.source.chunks:
+            while (most := self._most_lines) and len(chunk.rgb) > most:
+                first, chunk = chunk.split(most)
+                yield first
+            yield chunk
 
     def _obey(self) -> None:
         while self._requests:
@@ -156,8 +179,8 @@ class Run:
             counted = ~records.has(Flag.BORDER)
             earlier = self._snapshot.total + np.cumsum(counted) - counted
             records = records[earlier < self._kernels]
-        self._totals.add(chunk, records)
         state, error = self.line.state(), self._camera_error
+        self._totals.add(chunk, records, armed=state.armed)
         state = replace(state, healthy=False) if error else state
         now = self._totals.snapshot(state, running=chunk is not None)
         fault = error.fault if error else None

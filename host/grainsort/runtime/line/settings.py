@@ -275,6 +275,13 @@ def least_score_for(model: Model, good_loss: float | None) -> int:
     return 0 if good_loss is None else model.good.least_score(good_loss)
 
 
+def rules_at(settings: Settings, sensitivity: float) -> Rules:
+    """The sensitivity is the good loss of a model of good product, and otherwise the confidence."""
+    if settings.model.good:
+        return replace(settings.rules, least_score=least_score_for(settings.model, sensitivity))
+    return replace(settings.rules, margin=margin_for(settings.model, sensitivity))
+
+
 def classes_named(model: Model, text: str) -> list[int]:
     keys = [name_key(name) for name in model.classes]
     if text in model.classes:

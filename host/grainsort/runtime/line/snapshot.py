@@ -59,7 +59,8 @@ class Snapshot:
     counts: Ints  # of each class, then unknown, clump and border
     areas: Floats  # for the same outcomes: the sums of the areas, and of their squares
     saturated: int
-    ejected: int
+    ejected: int  # or would have been, if the line had been armed
+    fired: Ints  # of those, the ones that met an armed line; for the same outcomes as `counts`
     late: int
     pulses: Ints  # for each valve
     state: State
@@ -86,6 +87,16 @@ class Snapshot:
     def named_counts(self) -> dict[str, int]:
         names = (*self.model.classes, "unknown", "clump")
         return dict(zip(names, self.counts.tolist(), strict=False))
+
+    @property
+    def named_fired(self) -> dict[str, int]:
+        names = (*self.model.classes, "unknown", "clump", "border")
+        return dict(zip(names, self.fired.tolist(), strict=True))
+
+    @property
+    def passed_disarmed(self) -> int:
+        """Objects that were to be ejected, and passed because the valves were closed."""
+        return self.ejected - int(self.fired.sum())
 
     @property
     def faults(self) -> list[str]:
@@ -125,6 +136,8 @@ class Snapshot:
             **({"reasons": dict(self.reasons)} if self.reasons else {}),
             "border": int(self.counts[-1]),
             "ejected": self.ejected,
+            "ejected_armed": self.named_fired,
+            "passed_disarmed": self.passed_disarmed,
             "late": self.late,
             **{name: getattr(state, name) for name in ("dropped", "unreported", "specks", "lines")},
             **{name: getattr(state, name) for name in ("short_lines", "overruns", "lost_clocks")},
@@ -184,6 +197,7 @@ class Totals:
     def __init__(self, settings: Settings) -> None:
         self._settings, model = settings, settings.model
         self.counts = np.zeros(len(model.classes) + 3, np.int64)
+        self._fired = np.zeros_like(self.counts)
         self._areas = np.zeros((2, len(self.counts)))
         self._pulses = np.zeros(len(settings.rules.spans), np.int64)
         self._saturated = self._ejected = self._late = self._lines = self._view_end = 0
@@ -194,7 +208,7 @@ class Totals:
         self._start = time.monotonic(), 0, 0
         self._marks = deque([self._start])
 
-    def add(self, chunk: BeltChunk | None, records: Records) -> None:
+    def add(self, chunk: BeltChunk | None, records: Records, *, armed: bool) -> None:
         if chunk:
             self._lines = max(self._lines, chunk.first_line + len(chunk.rgb))
         if chunk and len(chunk.rgb):
@@ -208,7 +222,9 @@ class Totals:
         self.counts = self.counts + np.bincount(columns, minlength=len(self.counts))
         sums = [np.bincount(columns, records.area**power, len(self.counts)) for power in (1.0, 2.0)]
         self._areas = self._areas + sums
-        hit = records[records.eject & ~records.late]
+        hit = records[in_time := records.eject & ~records.late]
+        if armed:
+            self._fired = self._fired + np.bincount(columns[in_time], minlength=len(self.counts))
         valves = self._settings.rules.valves(hit.left, hit.right, hit.has(Flag.CLUMP))
         self._pulses = self._pulses + valves.sum(axis=0)
         self._saturated += int((records.results.saturated & records.whole).sum())
@@ -246,6 +262,7 @@ class Totals:
             areas=self._areas,
             saturated=self._saturated,
             ejected=self._ejected,
+            fired=self._fired,
             late=self._late,
             pulses=self._pulses,
             state=state,

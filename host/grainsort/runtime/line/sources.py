@@ -14,7 +14,7 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.errors import InputError
 from grainsort.runtime.line.blocks import PREFIX, BlockFolder, is_blocks
-from grainsort.runtime.line.cameras.camera import Camera, Controls, Opener, locked, survey
+from grainsort.runtime.line.cameras.camera import Camera, Controls, Opener, Survey, locked, survey
 from grainsort.runtime.line.cameras.genicam import GenicamCamera, is_genicam
 from grainsort.runtime.line.cameras.opencv import OpenCvCamera
 from grainsort.runtime.line.cameras.strip import CameraStrip
@@ -66,6 +66,7 @@ class StripOptions(PortOptions):
     dpi: float | None = None
     advance: int | None = None
     references: Path | None = None
+    survey: Survey | None = None  # of a camera that is in use, and so cannot be looked at now
     kernels: int | None = None  # by default the belt is endless
     width: int | None = None
     coverage: float | None = None
@@ -163,7 +164,7 @@ def _scaled(name: str, strip: Iterator[Bytes], options: StripOptions, imaging: I
 
 def _open_camera(name: str, options: StripOptions, imaging: Imaging) -> Source:
     controls = References.load(options.references).controls if options.references else None
-    seen, zoom = survey(_opener(name), controls), imaging.zoom(options.dpi)
+    seen, zoom = options.survey or survey(_opener(name), controls), imaging.zoom(options.dpi)
     check_advance(options.advance, len(seen.rgb))
     view, warnings = zoomed(seen.rgb, zoom), []
     if not seen.is_locked:

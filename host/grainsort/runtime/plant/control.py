@@ -4,10 +4,12 @@ import time
 from collections.abc import Callable, Sequence
 
 from grainsort.errors import GrainsortError
+from grainsort.runtime.good_product import LEAST_LOSS, MOST_LOSS
 from grainsort.runtime.line.run import Run
 from grainsort.runtime.plant.registers import Holding, HostFault, PlantStatus, StateBit
 
-_SENSITIVITIES = range(500, 1000)
+_CONFIDENCES = range(500, 1000)
+_GOOD_LOSSES = range(round(1000 * LEAST_LOSS), round(1000 * MOST_LOSS) + 1)
 
 
 class RefusedValueError(GrainsortError):
@@ -51,7 +53,7 @@ class PlantControl:
         }
         state |= sum(bit for bit, is_set in bits.items() if is_set)
         faults |= HostFault[now.camera_fault.upper()] if now.camera_fault else 0
-        return PlantStatus(state, faults, self._product, round(1000 * run.confidence), now)
+        return PlantStatus(state, faults, self._product, round(1000 * run.sensitivity), now)
 
     def write(self, address: int, values: Sequence[int]) -> None:
         """All or nothing, except that disarming is never refused."""
@@ -65,7 +67,8 @@ class PlantControl:
         arm, sensitivity, product = (changed.get(key) for key in list(Holding)[1:])
         if (arm or 0) > 1 or (product or 0) > self._products:
             raise RefusedValueError
-        if sensitivity and sensitivity not in _SENSITIVITIES:
+        is_good_only = self._run and self._run.line.settings.model.good
+        if sensitivity and sensitivity not in (_GOOD_LOSSES if is_good_only else _CONFIDENCES):
             raise RefusedValueError
         product = None if product == self._product else product
         if arm and product:
@@ -78,7 +81,7 @@ class PlantControl:
         if Holding.WATCHDOG in changed:
             self._deadline = time.monotonic() + (self.watchdog or 0)
         if self._run and sensitivity:
-            self._run.set_confidence(sensitivity / 1000)
+            self._run.set_sensitivity(sensitivity / 1000)
         if self._run and arm:
             self._has_lapsed = False
             self._run.arm()

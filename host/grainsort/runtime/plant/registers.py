@@ -64,7 +64,8 @@ class Holding(enum.IntEnum):
 HOLDING_MEANINGS = {
     Holding.WATCHDOG: "write a different value each time, more often than `--modbus-watchdog`",
     Holding.ARM: "0 disarms; a change from 0 to 1 arms, and clears the faults",
-    Holding.SENSITIVITY: "`--confidence` in thousandths, 500 to 999; higher ejects more",
+    Holding.SENSITIVITY: "in thousandths: `--confidence`, 500 to 999, or for a model of good "
+    "product `--good-loss`, 1 to 300; higher ejects more",
     Holding.PRODUCT: "the product to sort; the line starts again, disarmed",
 }
 

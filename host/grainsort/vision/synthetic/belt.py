@@ -35,6 +35,15 @@ class BeltChunk:
     kernels: tuple[Placed, ...] = ()
     owners: NDArray[np.int32] | None = None
 
+    def split(self, lines: int) -> tuple["BeltChunk", "BeltChunk"]:
+        """The first `lines`, and the rest."""
+        end = self.first_line + lines
+        early = tuple(kernel for kernel in self.kernels if kernel.bottom <= end)
+        later = tuple(kernel for kernel in self.kernels if kernel.bottom > end)
+        first, rest = (None, None) if self.owners is None else np.split(self.owners, [lines])
+        head = BeltChunk(self.first_line, self.rgb[:lines], early, first)
+        return head, BeltChunk(end, self.rgb[lines:], later, rest)
+
 
 class _Window:
     """The lines of the strip that can still take kernels, from the line `first` on."""

@@ -9,8 +9,15 @@ from grainsort.arrays import Bools, Floats, Ints
 from grainsort.program import Flag
 from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.settings import Settings
+from grainsort.sim.chute.pairing import boxes_of
 from grainsort.sim.trace import LINE_START, Trace
 from grainsort.spec.line.seams import LINES_BEHIND
+from grainsort.vision.synthetic import Placed
+
+
+def flight_lines(settings: Settings) -> float:
+    """The nozzles stand where a kernel is in the middle of its pulse."""
+    return (settings.timing.delay + settings.timing.pulse / 2) / settings.timing.period
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +58,17 @@ class Jets:
             [in_lines(edges(k)) for k in valves] for edges in (trace.rises, trace.falls)
         )
         return cls(opens, shuts, "the simulated RTL's valve pins")
+
+    def thrown(self, settings: Settings, kernels: Sequence[Placed]) -> Bools:
+        """For each kernel, whether a jet meets the middle half of its box."""
+        left, top, right, bottom = boxes_of(kernels).T
+        across, along, flight = (right - left) / 4, (bottom - top) / 4, flight_lines(settings)
+        start, end = top + along + flight, bottom - along + flight
+        thrown = np.zeros(len(left), bool)
+        for valve, (first, last) in enumerate(settings.rules.spans):
+            under = np.flatnonzero((right - across > first) & (left + across < last + 1))
+            thrown[under] |= self.blows(valve, start[under], end[under])
+        return thrown
 
     def blows(self, valve: int, start: Floats, end: Floats) -> Bools:
         """Whether the valve is open at any time from each `start` to its `end`."""

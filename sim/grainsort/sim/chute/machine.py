@@ -12,8 +12,8 @@ from grainsort.runtime.line.records import Records
 from grainsort.runtime.line.rules import Rules
 from grainsort.runtime.line.snapshot import Snapshot
 from grainsort.runtime.line.timing import CYCLES_PER_MS
-from grainsort.sim.chute.jets import Jets
-from grainsort.sim.chute.pairing import Pairing, boxes_of
+from grainsort.sim.chute.jets import Jets, flight_lines
+from grainsort.sim.chute.pairing import Pairing
 from grainsort.sim.chute.separation import Separation
 from grainsort.sim.trace import LINE_START
 from grainsort.vision.synthetic import BeltChunk, Placed
@@ -29,7 +29,7 @@ class Machine:
 
     def __init__(self, line: Line, defects: Collection[str] | None = None) -> None:
         self.settings = settings = line.settings
-        self.flight = (settings.timing.delay + settings.timing.pulse / 2) / settings.timing.period
+        self.flight = flight_lines(settings)
         self.kernels: list[Placed] = []
         self._defects, self._records = defects, [Records.none(settings.model)]
         self._board = getattr(line, "board", None)  # the twin has none
@@ -65,14 +65,7 @@ class Machine:
 
     def thrown(self, jets: Jets | None = None) -> Bools:
         """For each kernel, whether a jet took it."""
-        left, top, right, bottom = boxes_of(self.kernels).T
-        across, along = (right - left) / 4, (bottom - top) / 4
-        start, end = top + along + self.flight, bottom - along + self.flight
-        thrown = np.zeros(len(left), bool)
-        for valve, (first, last) in enumerate(self.settings.rules.spans):
-            under = np.flatnonzero((right - across > first) & (left + across < last + 1))
-            thrown[under] |= (jets or self.jets).blows(valve, start[under], end[under])
-        return thrown
+        return (jets or self.jets).thrown(self.settings, self.kernels)
 
     def separation(self) -> Separation | None:
         """With the jets, or None if it is not known which kernels are bad."""
@@ -92,9 +85,7 @@ class Machine:
         return Separation.of("the verdicts", self.bad, self.pairing.ejected(eject, self.bad))
 
     def _judged(self, rules: Rules) -> Records:
-        is_chip = self.records.area < self.settings.detection.smallest
-        results, eject = rules.judged(self.records.results, is_chip, self.records.spots)
-        return replace(self.records, results=results, eject=eject)
+        return self.records.judged(replace(self.settings, rules=rules))
 
 
 class StripStart:

@@ -27,6 +27,15 @@ class Separation:
         masks = ~bad, bad, ejected & ~bad, ejected & bad
         return cls(basis, *(int(np.count_nonzero(mask)) for mask in masks))
 
+    def __add__(self, other: "Separation") -> "Separation":
+        return Separation(
+            self.basis,
+            self.good + other.good,
+            self.bad + other.bad,
+            self.good_ejected + other.good_ejected,
+            self.bad_ejected + other.bad_ejected,
+        )
+
     @property
     def removed(self) -> float | None:
         return _ratio(self.bad_ejected, self.bad)
