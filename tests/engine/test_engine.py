@@ -140,18 +140,23 @@ def test_the_gate_counts_up_to_its_tolerance(device):
 
 
 @pytest.mark.parametrize(
-    ("program", "most"),
-    [(random_mlp(15, 10, 2), 100), (random_mlp(100, 51, 3), 500), (anfis(), 1000)],
-    ids=["15-10-2", "100-51-3", "anfis"],
+    ("program", "latency", "interval"),
+    [
+        (random_mlp(15, 10, 5), 100, 45),
+        (random_mlp(100, 51, 3), 500, 400),
+        (anfis(), 1000, 1000),
+        (program_of([8, 8], dense(2, 60, 128)), 200, 100),
+    ],
+    ids=["15-10-5", "100-51-3", "anfis", "the writer is slowest"],
 )
-def test_cycles_are_as_the_image_says_and_within_budget(device, program, most):
+def test_cycles_are_as_the_image_says_and_within_budget(device, program, latency, interval):
     datapath = with_gate(program)
     image, busy = image_of(datapath), []
     for count in (1, 11):
         assert_equals_numpy(device, datapath, count)
         busy.append(device.shell[Register.BUSY_CYCLES])
     assert busy == [image.cycles.latency, image.cycles.latency + 10 * image.cycles.interval]
-    assert image.cycles.latency <= most
+    assert image.cycles.latency <= latency and image.cycles.interval <= interval
     assert 4 * len(image.writes) < 100_000
 
 

@@ -60,7 +60,7 @@ class Elements(wiring.Component):
                 self._size.steps,
             )
         m.d.comb += self.score.eq(result)
-        m.d.sync += self.scored.eq(control.advance & control.step.score)
+        m.d.sync += self.scored.eq(control.advance & (control.step.score & control.rounds).any())
         return m
 
     def _term(self, m: Module, left: Value, right: Value) -> Value:
@@ -113,7 +113,9 @@ class Elements(wiring.Component):
         """Stages 7 to 9: the table's entry for the value, or the value itself."""
         advance, step = self.control.advance, self.control.step
         index, passed, result = _register("index"), _register("passed"), _register("result")
-        entry = read(m, self.tables, index, advance & step.read_table)
+        # Without a kernel the index is arbitrary, and an entry that was never loaded fails parity.
+        reading = advance & (step.read_table & self.control.rounds).any()
+        entry = read(m, self.tables, index, reading)
         with m.If(advance):
             m.d.sync += [index.eq(value + step.table), passed.eq(index)]  # no table adds 0
             m.d.sync += result.eq(Mux(step.take_entry, entry.as_signed(), passed))

@@ -34,7 +34,9 @@ class Lanes(wiring.Component):
         with m.If(advance):
             m.d.sync += operand.eq(fetched)
         capturing, adding = Signal(), Signal()  # registers, since they reach across the chip
-        m.d.sync += [capturing.eq(advance & step.capture), adding.eq(advance & step.accumulate)]
+        m.d.sync += adding.eq(advance & step.accumulate)
+        # A pause clears what an unfinished round left in the lanes.
+        m.d.sync += capturing.eq((advance & step.capture) | ~self.control.running)
 
         for lane, (port, output) in enumerate(zip(self.weights, self.sums, strict=True)):
             weight = Signal(signed(OPERAND_BITS), name=f"weight{lane}", reset_less=True)

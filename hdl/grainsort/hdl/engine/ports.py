@@ -11,12 +11,19 @@ from grainsort.spec.records import kernel_words
 
 _HALF_BLOCK = (1024, 18)
 MAX_WORDS = kernel_words(layout.MAX_FEATURES)
+SLOTS = 4  # kernels at once: one arrives, two run and one is judged
 
 Step = data.StructLayout(layout.STEP_WORD)
 
 # Nothing in the element pipeline or the lanes moves unless `advance` is set.
 Control = wiring.Signature(
-    {"advance": Out(1), "address": Out(range(layout.MAX_STEPS)), "step": Out(Step)}
+    {
+        "advance": Out(1),
+        "address": Out(range(layout.MAX_STEPS)),
+        "step": Out(Step),
+        "rounds": Out(layout.ROUNDS),  # which of them hold a kernel
+        "running": Out(1),
+    }
 )
 
 Settings = wiring.Signature(
@@ -25,6 +32,7 @@ Settings = wiring.Signature(
         "words": Out(range(MAX_WORDS + 1), init=1),
         "classes": Out(range(MAX_CLASSES + 1), init=2),
         "steps": Out(range(layout.MAX_STEPS + 1)),
+        "last_steps": Out(range(layout.MAX_STEPS + 1)),
         "tolerance": Out(range(layout.MAX_FEATURES)),
     }
 )

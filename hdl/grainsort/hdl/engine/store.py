@@ -89,6 +89,7 @@ class ModelStore(wiring.Component):
             EngineRegister.NEW_CLASSES: settings.classes,
             EngineRegister.NEW_STEPS: settings.steps,
             EngineRegister.NEW_TOLERANCE: settings.tolerance,
+            EngineRegister.NEW_LAST_STEPS: settings.last_steps,
         }
         for register, signal in new.items():
             with m.If(written(bus, register)):

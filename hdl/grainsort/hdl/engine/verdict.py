@@ -21,7 +21,10 @@ _Box = data.ArrayLayout(data.StructLayout({"low": signed(CODE_BITS), "high": sig
 
 
 class Ranking(wiring.Component):
-    """Keeps the scores since reset. `best` and `box` follow each by a cycle, `margin` by two."""
+    """Keeps a kernel's scores. On `finished`, the cycle after its last, it starts on the next.
+
+    The outputs and `scores` then show the finished kernel, until the next one is finished.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -29,6 +32,7 @@ class Ranking(wiring.Component):
                 "settings": In(Settings),
                 "score": In(signed(MAX_SCORE_BITS)),
                 "scored": In(1),
+                "finished": In(1),
                 "scores": In(reader(MAX_CLASSES, MAX_SCORE_BITS)),
                 "best": Out(range(MAX_CLASSES)),
                 "box": Out(range(BOXES.rows)),  # the first row of the best class's box
@@ -40,15 +44,21 @@ class Ranking(wiring.Component):
         m = Module()
         top = Signal(signed(MAX_SCORE_BITS), init=-(1 << (MAX_SCORE_BITS - 1)))
         second, index, box = Signal.like(top), Signal.like(self.best), Signal.like(self.box)
-        serve_reader(m, "scores", self.scores, index, self.score, self.scored)
+        best, best_box, half = Signal.like(index), Signal.like(box), Signal()
+        halves = reader(2 * MAX_CLASSES, MAX_SCORE_BITS).create(path=("halves",))
+        shown = read(m, halves, Cat(self.scores.address, ~half), self.scores.enable)
+        m.d.comb += self.scores.data.eq(shown)
+        serve_reader(m, "scores", halves, Cat(index, half), self.score, self.scored)
         with m.If(self.scored):
             m.d.sync += [index.eq(index + 1), box.eq(box + self.settings.words)]
             with m.If(self.score > top):
-                m.d.sync += [top.eq(self.score), second.eq(top)]
-                m.d.sync += [self.best.eq(index), self.box.eq(box)]
+                m.d.sync += [top.eq(self.score), second.eq(top), best.eq(index), best_box.eq(box)]
             with m.Elif(self.score > second):
                 m.d.sync += second.eq(self.score)
-        m.d.sync += self.margin.eq(top - second)
+        with m.If(self.finished):
+            m.d.sync += [self.best.eq(best), self.box.eq(best_box), self.margin.eq(top - second)]
+            m.d.sync += half.eq(~half)
+            m.d.sync += [kept.eq(kept.init) for kept in (top, second, index, box, best, best_box)]
         return m
 
 

@@ -19,7 +19,8 @@ from grainsort.spec.records import kernel_words, paired_limits
 
 Write = tuple[int, int]  # a register's offset and its value
 
-_HANDOVER_CYCLES = 6  # between the shell, the schedule and the writer
+_HANDOVER_CYCLES = 7  # between the shell, the schedule and the writer
+_TURNAROUND_CYCLES = 8  # of the gate and the writer, between two kernels
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,11 @@ def fits(datapath: Datapath) -> bool:
 @lru_cache(maxsize=8)
 def image_of(datapath: Datapath) -> Image:
     """Raises an InputError that says what the model needs, if it does not fit."""
-    program, schedule = datapath.program, Schedule(datapath.program)
+    program, schedule = datapath.program, Schedule.tightest(datapath.program)
     words = kernel_words(program.n_inputs)
     needs = {
         EngineRegister.MAX_FEATURES: program.n_inputs,
-        EngineRegister.MAX_STEPS: schedule.length,
+        EngineRegister.MAX_STEPS: schedule.round,
         EngineRegister.MAX_LIMITS: len(schedule.limits),
         EngineRegister.MAX_ENTRIES: len(schedule.entries),
         EngineRegister.MAX_BOXES: program.n_classes * words,
@@ -86,7 +87,8 @@ def image_of(datapath: Datapath) -> Image:
         EngineRegister.NEW_HASH_HIGH: datapath.digest >> 32,
         EngineRegister.NEW_FEATURES: program.n_inputs,
         EngineRegister.NEW_CLASSES: program.n_classes,
-        EngineRegister.NEW_STEPS: schedule.length,
+        EngineRegister.NEW_STEPS: schedule.round,
+        EngineRegister.NEW_LAST_STEPS: schedule.length - schedule.round,
         EngineRegister.NEW_TOLERANCE: datapath.gate.tolerance,
     }
     window = EngineRegister.WINDOW.value
@@ -96,8 +98,11 @@ def image_of(datapath: Datapath) -> Image:
         for page in bank.pages
         if rows
     }
-    busy = schedule.length + max(words + CHECK_CYCLES, program.n_classes)  # gate beside scores
-    cycles = Cycles(latency=busy + _HANDOVER_CYCLES, interval=busy + _HANDOVER_CYCLES)
+    judging = max(words + CHECK_CYCLES, program.n_classes)  # the gate works beside the scores
+    cycles = Cycles(
+        latency=schedule.length + judging + _HANDOVER_CYCLES,
+        interval=max(schedule.round, judging + _TURNAROUND_CYCLES),
+    )
     return Image(needs, [(r.value, int(value)) for r, value in settings.items()], pages, cycles)
 
 
@@ -123,7 +128,7 @@ def _contents(schedule: Schedule, gate: Gate) -> dict[layout.Bank, dict[int, int
         layout.CENTRES: dict(enumerate(centres)),
         layout.AXES: dict(enumerate(axes)),
         layout.STEPS: {
-            k: layout.STEP_WORD.pack(**schedule.steps[k]) for k in range(schedule.length)
+            k: layout.STEP_WORD.pack(**schedule.steps[k]) for k in range(schedule.round)
         },
     }
 

@@ -2,10 +2,12 @@
 
 Each step may start one element in the element pipeline and one row of weights in the lanes.
 Both take their work in program order, as early as its operands allow, so a layer begins while
-the one before it is still being finished.
+the one before it is still being finished. The steps are folded into a round (modulo scheduling),
+so that one kernel's second round is the next kernel's first.
 """
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,9 +17,26 @@ from grainsort.arrays import Ints
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
 from grainsort.program.intervals import signed_bits
 from grainsort.program.scaling import RANGE_BITS
-from grainsort.spec.engine.layout import FETCH_STEPS, LANES, STEP, STORE_STAGE, TABLES, Origin, Peak
+from grainsort.spec.engine.layout import (
+    FETCH_STEPS,
+    LANES,
+    ROUNDS,
+    STEP,
+    STORE_STAGE,
+    TABLES,
+    Origin,
+    Peak,
+)
 
 Fields = dict[str, int]
+
+_ENDLESS = 1 << 40  # a round that no schedule fills
+_TRIED_STEPS = 3000  # in all, so that a board loads a long schedule quickly too
+_BY_ROUND = ("read_table", "score")
+
+
+class _Clash(Exception):
+    """The round is too short: two kernels would need the same part at once."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +44,6 @@ class _Stored:
     """A value in memory, stored by step `step`."""
 
     step: int
-
-    @property
-    def address(self) -> int:
-        return self.step + FETCH_STEPS
 
     @property
     def ready(self) -> int:
@@ -45,10 +60,10 @@ class _Pass:
 
 @dataclass(frozen=True)
 class _Term:
-    """What enters the element pipeline, once it is `ready` or the pass `sums` is captured."""
+    """What enters the element pipeline, once it has the values that it `reads`, or its `sums`."""
 
     fields: Fields
-    ready: int = 0
+    reads: dict[str, _Stored] = field(default_factory=dict)  # by the field for the address
     sums: _Pass | None = None
 
 
@@ -64,24 +79,47 @@ class _Element:
 
 
 class Schedule:
-    """The contents of the engine's memories for `program`, whether or not they fit."""
+    """The contents of the engine's memories for `program`, whether or not they fit.
 
-    def __init__(self, program: Program) -> None:
+    A kernel takes `length` steps, and the next can start after `round` of them.
+    """
+
+    @classmethod
+    def tightest(cls, program: Program) -> "Schedule":
+        """The one with the least product of length and round."""
+        alone = cls(program, _ENDLESS)
+        found = [cls(program, alone.length - 1)]
+        shortest = max(alone.length / ROUNDS, alone.busiest)
+        tries = _TRIED_STEPS // alone.length
+        for steps in np.unique(np.ceil(np.linspace(shortest, alone.length - 10, tries))):
+            with suppress(_Clash):
+                found.append(cls(program, int(steps)))
+        return min(found, key=lambda schedule: schedule.length * schedule.round)
+
+    def __init__(self, program: Program, round: int) -> None:
+        self.round = round
         self.steps: dict[int, Fields] = defaultdict(dict)
         self.weights: dict[int, list[int]] = {}  # by row, a weight for each lane in use
         self.biases: list[int] = []
         self.limits: dict[tuple[int, int], int] = {}  # the row of each pair
         self.entries: list[int] = []
         self.operand_bits = 0
-        self._next_element = self._next_row = 0
+        self.length = self._next_element = self._next_row = self._next_sum = self._last_term = 0
         self._captured: _Pass | None = None
-        self._capture(0)  # clears what an interrupted kernel left in the lanes
+        self._taken: dict[str, set[int]] = defaultdict(set)  # steps of the round, by part
+        self._scores: list[int] = []
 
         elements = self._inputs(program)
         for operation, operand in zip(program.operations, program.bounds, strict=False):
             elements = self._lower(operation, elements, operand)
         self._store([element.then({"score": 1}) for element in elements])
-        self.length = max(self.steps) + 1 + FETCH_STEPS
+        # The ranking needs a step between two kernels.
+        if self.length > ROUNDS * round or self._scores[-1] + 2 > self._scores[0] + round:
+            raise _Clash
+
+    @property
+    def busiest(self) -> int:
+        return max(map(len, self._taken.values()))
 
     def _inputs(self, program: Program) -> list[_Element]:
         elements = []
@@ -149,43 +187,85 @@ class Schedule:
 
     def _afresh(self, elements: list[_Element]) -> list[_Element]:
         """The same values, by way of memory, with the whole pipeline before them again."""
-        return [_Element([_Term({"left": v.address}, v.ready)]) for v in self._store(elements)]
+        return [_Element([_Term({}, {"left": v})]) for v in self._store(elements)]
 
     def _store(self, elements: list[_Element]) -> list[_Stored]:
         stored = []
         for element in elements:
             for index, term in enumerate(element.terms):
-                if term.sums is not None and term.sums is not self._captured:
-                    self._accumulate(term.sums)
-                step = max(self._next_element, term.ready)
-                self._place(
-                    step, term.fields | {"peak": (Peak.RAISE if index else Peak.START).value}
-                )
-                self._next_element = step + 1
+                step = self._start(term, Peak.RAISE if index else Peak.START, len(element.terms))
             self._place(step, element.finish)
+            if "score" in element.finish:
+                self._scores.append(step)
             stored.append(_Stored(step + STORE_STAGE))
         return stored
 
-    def _accumulate(self, sums: _Pass) -> None:
-        for operand, weights in zip(sums.operands, sums.weights.tolist(), strict=True):
-            step = max(self._next_row, operand.ready)
-            self._place(step, {"operand": operand.address, "lanes": len(weights), "accumulate": 1})
-            self.weights[step + FETCH_STEPS] = weights
-            self._next_row = step + 1
-        # Not before the last row is added, nor while the pass before is still being read.
-        self._capture(max(self._next_row + STEP["accumulate"].stage, self._next_element))
-        self._captured = sums
+    def _start(self, term: _Term, peak: Peak, terms: int) -> int:
+        if term.sums is not None and term.sums is not self._captured:
+            self._accumulate(term.sums)
+        step = max([self._next_element, *(value.ready for value in term.reads.values())])
+        if peak is Peak.START:
+            step = self._free("elements", step, terms)
+            self._take("elements", step, step)
+        else:  # no other kernel may come between the terms of a maximum
+            self._take("elements", self._last_term + 1, step)
+        if term.sums is not None:
+            self._take("sums", self._next_sum, step)
+            self._next_sum = step + 1
+        elif "origin" in term.fields and step + FETCH_STEPS >= self.round:
+            raise _Clash  # codes are read in a kernel's first round
+        addresses = {name: self._address(value, step) for name, value in term.reads.items()}
+        self._place(step, term.fields | addresses | {"peak": peak.value})
+        self._last_term, self._next_element = step, step + 1
+        return step
 
-    def _capture(self, step: int) -> None:
-        self._place(step, {"capture": 1})
-        self._next_element = step + 2 - STEP["lane"].stage
-        self._next_row = max(0, step + 1 - STEP["accumulate"].stage)
+    def _accumulate(self, sums: _Pass) -> None:
+        adding = STEP["accumulate"].stage
+        earliest = max(self._next_row, sums.operands[0].ready) + adding
+        first = self._free("lanes", earliest, len(sums.operands) + 1)
+        step = first - adding - 1
+        for operand, weights in zip(sums.operands, sums.weights.tolist(), strict=True):
+            step = max(step + 1, operand.ready)
+            fields = {"operand": self._address(operand, step), "lanes": len(weights)}
+            self._place(step, fields | {"accumulate": 1})
+            self.weights[(step + FETCH_STEPS) % self.round] = weights
+        # Not before the last row is added, nor while the pass before is still being read.
+        capture = self._free("sums", max(step + 1 + adding, self._next_element), 1)
+        self._take("lanes", first, capture)
+        self._place(capture, {"capture": 1})
+        self._captured, self._next_sum = sums, capture
+        self._next_element = capture + 2 - STEP["lane"].stage
+        self._next_row = capture + 1 - adding
+
+    def _free(self, part: str, earliest: int, count: int) -> int:
+        """The first step from which `part` is free for `count` steps."""
+        start = step = earliest
+        while step < start + count:
+            if step % self.round in self._taken[part]:
+                start = step + 1
+            if start >= earliest + self.round:
+                raise _Clash
+            step += 1
+        return start
+
+    def _take(self, part: str, first: int, last: int) -> None:
+        for step in range(first, last + 1):
+            if step % self.round in self._taken[part]:
+                raise _Clash
+            self._taken[part].add(step % self.round)
+
+    def _address(self, value: _Stored, reading_step: int) -> int:
+        if reading_step >= value.step + self.round:
+            raise _Clash  # the next kernel has stored its own value there
+        return (value.step + FETCH_STEPS) % self.round
 
     def _place(self, step: int, fields: Fields) -> None:
         for name, value in fields.items():
-            self.steps[step + STEP[name].stage][name] = value
+            acting = step + STEP[name].stage
+            rounds_before = (acting + FETCH_STEPS) // self.round if name in _BY_ROUND else 0
+            self.steps[acting % self.round][name] = value << rounds_before
+            self.length = max(self.length, acting + FETCH_STEPS + 1)
 
 
 def _product(left: _Stored, right: _Stored) -> _Element:
-    fields = {"left": left.address, "right": right.address, "multiply": 1}
-    return _Element([_Term(fields, max(left.ready, right.ready))])
+    return _Element([_Term({"multiply": 1}, {"left": left, "right": right})])

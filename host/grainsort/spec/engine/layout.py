@@ -17,6 +17,7 @@ OPERAND_BITS = 18  # of whatever is multiplied, and of table entries
 MAX_FEATURES = 512
 MAX_STEPS = 2048
 FETCH_STEPS = 2  # a step acts this many steps after it is fetched
+ROUNDS = 2  # of the schedule, at most, for a kernel
 _PART_BITS = 31  # a bus word less its parity bit
 
 
@@ -96,9 +97,9 @@ STEP = {
     "shift": StepField(6, 5),
     "clamp": StepField(1, 6),
     "table": StepField(TABLES.address_bits, 7),  # added to the value
-    "read_table": StepField(1, 8),
+    "read_table": StepField(ROUNDS, 8),  # this and `score` have a bit for each round
     "take_entry": StepField(1, 9),
-    "score": StepField(1, 9),
+    "score": StepField(ROUNDS, 9),
     # The lanes: fetch, latch, multiply, accumulate.
     "operand": StepField(_ADDRESS_BITS, 0),
     "lanes": StepField(_LANE_BITS, 0),  # how many read a weight

@@ -29,8 +29,9 @@ class EngineRegister(RegisterMap):
     NEW_HASH_HIGH = 0x144, "both", "the same for HASH_HIGH"
     NEW_FEATURES = 0x148, "both", "FEATURES shows it"
     NEW_CLASSES = 0x14C, "both", "CLASSES shows it"
-    NEW_STEPS = 0x150, "both", "steps to run for each kernel"
+    NEW_STEPS = 0x150, "both", "steps in a round of the schedule"
     NEW_TOLERANCE = 0x154, "both", "codes that may lie outside the gate"
+    NEW_LAST_STEPS = 0x158, "both", "steps of its second round that a kernel needs"
     WINDOW = 0x8000, "both", "a word for each row of the page; reads 0 while armed"
 
 
