@@ -1,4 +1,4 @@
-"""A stand-in for the Python of the PYNQ images: a venv with pip 22.0.2 over Ubuntu's packages."""
+"""A stand-in for the Python of the PYNQ images: a venv with their pip over Ubuntu's packages."""
 
 import hashlib
 import os
@@ -19,6 +19,12 @@ PACKAGES = [
     *("flask==2.1.3", "werkzeug==2.2.1", "jinja2==3.0.3", "markupsafe==2.1.1", "click==8.0.3"),
     *("pydantic==1.9.1", "pynqmetadata==0.1.9", "pycparser<3", "tqdm==4.64.0"),
 ]
+# PYNQ 4 is Ubuntu 24.04.
+PACKAGES_OF_PYNQ_4 = [
+    *("numpy==1.26.4", "opencv-python-headless==4.6.0.66", "pillow==12.3.0", "pytest"),
+    *("pydantic==2.10.6", "pycparser==2.23", "setuptools==80.0.0"),
+]
+IMAGES = {"3": ("3.10", PACKAGES), "4": ("3.12", PACKAGES_OF_PYNQ_4)}
 # With this set, pip takes the computer for a board, and refuses wheels compiled for any other.
 AS_BOARD = {"_PYTHON_HOST_PLATFORM": "linux-armv7l"}
 PRETEND = (
@@ -27,25 +33,27 @@ PRETEND = (
 )
 
 
-def system_python():
-    """A Python 3.10 whose own site-packages hold PACKAGES."""
-    prefix = cache_folder("pynq-image-" + hashlib.sha256(repr(PACKAGES).encode()).hexdigest()[:8])
-    python, library = prefix / "bin/python3", prefix / "lib/python3.10"
+def system_python(release):
+    """A Python like that of PYNQ's `release`, whose own site-packages hold its packages."""
+    version, packages = IMAGES[release]
+    name = f"python{version}"
+    prefix = cache_folder("pynq-image-" + hashlib.sha256(repr(packages).encode()).hexdigest()[:8])
+    python, library = prefix / "bin/python3", prefix / "lib" / name
     if (prefix / "complete").exists():
         return python
-    found = [*Path.home().glob(".pyenv/versions/3.10*/bin/python"), shutil.which("python3.10")]
+    found = [*Path.home().glob(f".pyenv/versions/{version}*/bin/python"), shutil.which(name)]
     if not found[0]:
-        pytest.skip("needs python3.10, on the PATH or from pyenv")
+        pytest.skip(f"needs {name}, on the PATH or from pyenv")
     original = Path(found[0]).resolve()
     shutil.rmtree(prefix)
     (library / "site-packages").mkdir(parents=True)
     python.parent.mkdir()
     shutil.copy(original, python)
-    for path in (original.parents[1] / "lib/python3.10").iterdir():
+    for path in (original.parents[1] / "lib" / name).iterdir():
         if path.name != "site-packages":
             (library / path.name).symlink_to(path)
     run_tool([str(python), "-m", "ensurepip"], prefix)
-    run_tool([str(python), "-m", "pip", "install", "--no-compile", *PACKAGES], prefix)
+    run_tool([str(python), "-m", "pip", "install", "--no-compile", *packages], prefix)
     (library / "site-packages/pretend.pth").write_text(PRETEND)
     (prefix / "complete").touch()
     return python
@@ -54,13 +62,19 @@ def system_python():
 class BoardImage:
     """A new venv, and a copy of the source folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, release="3"):
         self.venv, self.source = folder / "venv", folder / "grainsort"
-        venv = [str(system_python()), "-m", "venv", "--system-site-packages", "--without-pip"]
+        venv = [
+            str(system_python(release)),
+            "-m",
+            "venv",
+            "--system-site-packages",
+            "--without-pip",
+        ]
         run_tool([*venv, str(self.venv)], folder)
         unwanted = shutil.ignore_patterns(".*", "__pycache__", "build", "demo")
         shutil.copytree(ROOT, self.source, ignore=unwanted)
-        self.run("python3 -m pip install pip==22.0.2")
+        self.run(f"python3 -m pip install pip=={'22.0.2' if release == '3' else '24.0'}")
 
     def run(self, script, **variables):
         path = f"{self.venv / 'bin'}{os.pathsep}{os.environ['PATH']}"

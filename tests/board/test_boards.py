@@ -2,16 +2,25 @@
 
 import json
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from grainsort.errors import InputError
+from grainsort.errors import DeviceError, InputError
+from grainsort.hdl.design import Design
+from grainsort.hdl.vivado import line_pins
 from grainsort.runtime.bitstream import identify
+from grainsort.runtime.devices import NumpyDevice
+from grainsort.runtime.driver import Accelerator
+from grainsort.sim.devices import virtual_board
 from grainsort.spec import boards
 from grainsort.spec.boards import board_names, load_board
+from grainsort.spec.line.build import LineBuild
 from line.lines import line_model
 
 MADE_UP = """
+based_on = "../families/zynq-7000.toml"
 title = "Made-up board"
 part = "xc7z010clg225-2"
 capacity = { luts = 17_600, flip_flops = 35_200, dsps = 80, block_rams = 60 }
@@ -36,7 +45,7 @@ headers = { left = ["A1", "A2", "A3"], right = ["B1", "B2"] }
 @pytest.fixture
 def made_up(tmp_path, monkeypatch):
     folder = shutil.copytree(boards.BOARDS_FOLDER, tmp_path / "boards")
-    shutil.copytree(folder / "pynq-z2/vivado", folder / "made-up/vivado")
+    (folder / "made-up").mkdir()
     (folder / "made-up/board.toml").write_text(MADE_UP)
     monkeypatch.setattr(boards, "BOARDS_FOLDER", folder)
     return folder / "made-up/board.toml"
@@ -46,10 +55,32 @@ def made_up(tmp_path, monkeypatch):
 def test_a_shipped_board_agrees_with_itself(name):
     board = load_board(name)
     pins = [pin for header in board.pins.headers.values() for pin in header]
-    usual = {*board.pins.valves, *(board.pins.bar or ()), board.pins.healthy, board.pins.trigger}
-    assert len(pins) == len(set(pins)) and usual | set(board.pins.pulled_up_at_boot) <= set(pins)
-    assert not usual & set(board.pins.pulled_up_at_boot)
-    assert (board.folder / "vivado/build.tcl").is_file()
+    assert len(pins) == len(set(pins)) and set(board.pins.pulled_up_at_boot) <= set(pins)
+    opening = {*board.pins.valves, board.pins.bar[-1], board.pins.healthy}
+    assert not opening & set(board.pins.pulled_up_at_boot)
+    assert not set(board.pins.valves) & set(board.pins.bar)
+    camera = "rgb24" if board.pins.camera else None
+    for valves in (None, 64):
+        line_pins(board, LineBuild.of(valves, board_pins=len(board.pins.valves), camera=camera))
+
+
+def test_a_board_changes_only_what_it_names_of_its_base():
+    z1, z2 = load_board("pynq-z1"), load_board("pynq-z2")
+    assert (z1.part, z1.addresses, z1.pins.valves) == (z2.part, z2.addresses, z2.pins.valves)
+    assert z1.pins.camera.clock == z2.pins.camera.clock != z1.pins.camera.line_valid == "U5"
+    with pytest.raises(InputError, match="no header of the PYNQ-Z1"):
+        line_pins(z1, LineBuild.of(valve_pins=("F19",)))
+
+
+def test_buffers_above_4_gb_need_both_halves_of_their_address(model):
+    design, rows = Design.of(model.datapath, board="kv260"), np.random.default_rng(0).random((9, 3))
+    with Accelerator(model, board := virtual_board(design)) as device:
+        assert board.allocate(1).address > 1 << 32
+        assert not device.run(rows).differs_from(NumpyDevice(model).run(rows)).any()
+    narrow = virtual_board(design)
+    narrow.addresses = replace(narrow.addresses, high_memory=None)
+    with pytest.raises(DeviceError, match="a bad address"), Accelerator(model, narrow) as device:
+        device.run(rows)
 
 
 def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
@@ -59,7 +90,8 @@ def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
     result = cli("build", tmp_path / "model.json", "-o", output, *options)
     assert "pulls A3 high after every boot" in result.stderr and "A2" not in result.stderr
     project = "".join(
-        (output / name).read_text() for name in ("build.tcl", "settings.tcl", "constraints.xdc")
+        (output / name).read_text()
+        for name in ("build.tcl", "processor.tcl", "settings.tcl", "constraints.xdc")
     )
     for fact in "xc7z010clg225-2", "766", "0x50000000", "0x50010000", "A2 IOSTANDARD LVCMOS18":
         assert fact in project
@@ -84,6 +116,7 @@ def test_a_new_folder_is_a_new_board(cli, made_up, tmp_path):
         (["--width", "4096"], "--width needs --line"),
         (["--camera", "grey8"], "--camera needs --line"),
         (["--line", "--camera", "grey8"], "has no camera port"),
+        (["--part", "xc7a35tcpg236-1"], "leave out --board"),
     ],
 )
 def test_what_a_board_lacks_is_refused(cli, made_up, tmp_path, options, message):
@@ -131,7 +164,9 @@ def test_a_camera_on_unfit_pins_is_refused(cli, made_up, tmp_path, old, new, opt
     [
         ("part =", "chip =", "part"),
         ("17_600", '"many"', "capacity.luts"),
-        ("[pins]", "[pins", "line 13"),
+        ("[pins]", "[pins", "line 14"),
+        ("families/zynq-7000", "families/absent", "absent.toml"),
+        ("../families/zynq-7000.toml", "board.toml", "circle"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(made_up, old, new, cause):

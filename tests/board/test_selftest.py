@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+from itertools import islice
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +15,7 @@ from grainsort.errors import DeviceError
 from grainsort.runtime import pynq_board
 from grainsort.runtime.bitstream import find_bitstream, identify
 from grainsort.runtime.registers import Register
-from grainsort.runtime.selftest import EXAMPLE
+from grainsort.runtime.selftest import EXAMPLE, SelfTest
 from grainsort.sim import board, devices
 
 
@@ -73,6 +75,28 @@ def test_each_failure_names_its_cure(cli, monkeypatch, tmp_path, fault, check, c
     monkeypatch.setenv("XILINX_XRT", state["xrt"])
     last = cli("selftest", "--bitstream", tmp_path, fails=True).stdout.splitlines()[-1]
     assert last.startswith(f"FAILED  {check}") and cure in last
+
+
+@pytest.mark.parametrize(
+    ("chip", "name", "version", "outcome"),
+    [
+        ("xlnx,zynqmp", "KV260", "3.0.1", "for the PYNQ-Z2, .* --board kv260`"),
+        ("xlnx,zynqmp", "", "4.0.0", "--board aup-zu3 or kv260`"),
+        ("xlnx,zynq-7000", "Pynq-Z1", "4.0.0", "write the PYNQ-Z1 image 3.0.1 or 3.1.1 to"),
+        ("xlnx,zynq-7000", "Pynq-Z1", "3.1.1", "from the open tools"),
+    ],
+)
+def test_the_image_and_the_bitstream_must_suit_the_board(
+    example, monkeypatch, chip, name, version, outcome
+):
+    (tree := example / "compatible").write_text(f"some,board\0{chip}\0")
+    monkeypatch.setattr(pynq_board, "_DEVICE_TREE", tree)
+    monkeypatch.setattr(pynq_board, "import_pynq", lambda: SimpleNamespace(__version__=version))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setenv("XILINX_XRT", "/usr")
+    monkeypatch.setenv("BOARD", name)
+    *_, last = islice(SelfTest(bitstream=example).run(), 5)
+    assert re.search(outcome, last.detail) and last.passed == ("open tools" in outcome)
 
 
 def test_the_example_is_taken_as_shipped(example):

@@ -5,15 +5,16 @@ import os
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from benches.addresses import DMA_BASE, SHELL_BASE
 from grainsort.errors import ToolError
 from grainsort.hdl.axi import AxiLite, AxiStream
 from grainsort.hdl.building import build
-from grainsort.hdl.vivado import Pins, run_vivado, write_project
-from grainsort.spec.boards import load_board
+from grainsort.hdl.vivado import Pins, line_pins, run_vivado, write_project
+from grainsort.spec.boards import board_names, load_board
+from grainsort.spec.line.build import LineBuild
 from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import run_tool
 from line.lines import line_model
@@ -25,7 +26,7 @@ STAND_IN = Path(__file__).with_name("vivado_stand_in.tcl")
 # Records the constraints as the stand-in does. A clock must be made before it is used.
 READ_CONSTRAINTS = """
 set log [open calls.tsv w]
-set clocks clk_fpga_0
+set clocks $argv
 proc unknown {args} { puts $::log [join $args \\t]; flush $::log }
 proc create_clock {args} { lappend ::clocks [lindex $args 1]; unknown create_clock {*}$args }
 proc get_ports {name} { return $name }
@@ -35,6 +36,7 @@ source constraints.xdc
 # The vendor's cells, as the script configures them: their interfaces, clocks and resets.
 VENDOR = {
     "processing_system7": ("M_AXI_GP0 S_AXI_HP0", "M_AXI_GP0_ACLK S_AXI_HP0_ACLK", ""),
+    "zynq_ultra_ps_e": ("M_AXI_HPM0_LPD S_AXI_HP0_FPD", "maxihpm0_lpd_aclk saxihp0_fpd_aclk", ""),
     "axi_dma": (
         "S_AXI_LITE M_AXI_MM2S M_AXI_S2MM M_AXIS_MM2S S_AXIS_S2MM",
         "s_axi_lite_aclk m_axi_mm2s_aclk m_axi_s2mm_aclk",
@@ -42,6 +44,31 @@ VENDOR = {
     ),
     "proc_sys_reset": ("", "slowest_sync_clk", "ext_reset_in"),
 }
+# The processor blocks, as the boards' own base overlays name and map them.
+ZYNQ_7000 = SimpleNamespace(
+    clock="clk_fpga_0",
+    frequency="PCW_FPGA0_PERIPHERAL_FREQMHZ",
+    registers=range(0x4000_0000, 0x8000_0000),
+    address_bits="32",
+    memory={"ps/S_AXI_HP0/HP0_DDR_LOWOCM": (0, 512 << 20)},
+)
+ULTRASCALE = SimpleNamespace(
+    clock="clk_pl_0",
+    frequency="PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ",
+    registers=range(0x8000_0000, 0xA000_0000),
+    address_bits="64",
+    memory={"ps/SAXIGP2/HP0_DDR_LOW": (0, 2 << 30), "ps/SAXIGP2/HP0_DDR_HIGH": (32 << 30,) * 2},
+)
+
+
+@pytest.fixture(params=board_names())
+def board(request):
+    return load_board(request.param)
+
+
+@pytest.fixture
+def chip(board):
+    return ZYNQ_7000 if board.part.startswith("xc7z") else ULTRASCALE
 
 
 @pytest.fixture
@@ -51,7 +78,8 @@ def vivado(tmp_path, monkeypatch):
     program.write_text(f'#!/bin/sh\nexec tclsh "{STAND_IN}" "$@"\n')
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
-    for name, value in {"PROGRESS": "100%", "WNS": "0.4", "WHS": "0.02"}.items():
+    outcome = {"FREQ_HZ": "99999001", "PROGRESS": "100%", "WNS": "0.4", "WHS": "0.02", "SLACK": "1"}
+    for name, value in outcome.items():
         monkeypatch.setenv(name, value)
 
 
@@ -66,7 +94,8 @@ def calls(folder, command):
 
 
 def settings(folder, cell):
-    (words,) = [row[1].split() for row in calls(folder, "set_property") if row[-1] == cell]
+    (words,) = [row[1] for row in calls(folder, "set_property") if row[-1] == cell]
+    words = [word.strip("{}") for word in re.findall(r"\{.*?\}|\S+", words)]
     return {key.removeprefix("CONFIG."): v for key, v in zip(words[::2], words[1::2], strict=True)}
 
 
@@ -113,28 +142,48 @@ def check_connections(project):
         assert ("axis" in master.lower()) == ("axis" in slave.lower())
     assert ["dma/M_AXIS_MM2S", "sorter/s_axis"] in links
     assert sorted(sink for _, sink in nets) == sorted(clocks | resets)
-    assert {source for source, sink in nets if sink in clocks} == {"ps/FCLK_CLK0"}
-    assert all(re.search("(resetn|RESET0_N)$", source) for source, sink in nets if sink in resets)
+    assert {source for source, sink in nets if sink in clocks} in (
+        {"ps/FCLK_CLK0"},
+        {"ps/pl_clk0"},
+    )
+    assert all(re.search("(resetn0?|RESET0_N)$", source) for source, sink in nets if sink in resets)
     return pins
 
 
-def test_every_interface_clock_and_reset_is_connected_once(project):
+def test_every_interface_clock_and_reset_is_connected_once(project, board):
+    write_project(project, board)
     run_vivado(project)
+    assert f"-part\t{board.part}" in (project / "calls.tsv").read_text()
+    assert all(row[3].endswith(":3.10") for row in calls(project, "create_bd_cell") if "ip" in row)
+    assert f"{board.title}. Not yet run" in (project / "settings.tcl").read_text()
     assert not check_connections(project)
 
 
-def test_a_line_with_the_camera_port_is_connected_and_constrained(cli, tmp_path, vivado):
-    line_model().save(tmp_path / "model.json")
-    options = "--line", "--camera", "rgb24", "--valves", 8, "--width", 64, "--toolchain", "vivado"
-    cli("build", tmp_path / "model.json", "-o", tmp_path, *options)
+@pytest.fixture(scope="module")
+def camera_line(cli, tmp_path_factory):
+    line_model().save((folder := tmp_path_factory.mktemp("line")) / "model.json")
+    options = "--line", "--camera", "rgb24", "--valves", 8, "--width", 64, "--board", "aup-zu3"
+    cli("build", folder / "model.json", "-o", folder, *options)
+    return folder
+
+
+@pytest.mark.parametrize("board", [b for b in map(load_board, board_names()) if b.pins.camera])
+def test_a_line_with_the_camera_port_is_connected_and_constrained(
+    camera_line, tmp_path, vivado, board, chip
+):
+    shutil.copytree(camera_line, tmp_path, dirs_exist_ok=True)
+    places = line_pins(board, LineBuild.of(8, camera="rgb24"))
+    write_project(tmp_path, board, top="grainsort_line", pins=places)
+    run_vivado(tmp_path)
     pins, ports = check_connections(tmp_path), verilog_ports(tmp_path)
     assert {name for name in ports if "_axi" not in name} - pins == {"aclk", "aresetn", "verdict"}
     windows = {(row[5], row[6]): int(row[1], 16) for row in calls(tmp_path, "assign_bd_address")}
-    assert windows["ps/Data", "capture/S_AXI_LITE/Reg"] == load_board().addresses.capture_dma
-    assert ("capture/Data_S2MM", "ps/S_AXI_HP0/HP0_DDR_LOWOCM") in windows
+    assert windows["ps/Data", "capture/S_AXI_LITE/Reg"] == board.addresses.capture_dma
+    assert {memory for space, memory in windows if "capture/" in space} == set(chip.memory)
+    assert settings(tmp_path, "capture")["c_addr_width"] == chip.address_bits
 
     (tmp_path / "read.tcl").write_text(READ_CONSTRAINTS)
-    run_tool(["tclsh", "read.tcl"], tmp_path)
+    run_tool(["tclsh", "read.tcl", chip.clock], tmp_path)
     bits = {
         f"{pin}[{bit}]" if ports[pin][1] > 1 else pin
         for pin in pins
@@ -151,12 +200,13 @@ def test_a_line_with_the_camera_port_is_connected_and_constrained(cli, tmp_path,
         ["-name", "camera_pclk", "-period", "11.765", "camera_pclk"]
     ]
     crossings = {(row[3], row[5]) for row in calls(tmp_path, "set_max_delay")}
-    assert crossings == {("camera_pclk", "clk_fpga_0"), ("clk_fpga_0", "camera_pclk")}
+    assert crossings == {("camera_pclk", chip.clock), (chip.clock, "camera_pclk")}
     # Two stages each: both of the FIFO's pointers, the sign of the clock, and the encoder's pins.
     assert (tmp_path / "grainsort_line.v").read_text().count('ASYNC_REG = "TRUE"') == 10
 
 
-def test_ports_addresses_and_settings_match_the_verilog_and_the_driver(project):
+def test_ports_addresses_and_settings_match_the_verilog_and_the_driver(project, board, chip):
+    write_project(project, board)
     run_vivado(project)
     expected = {"aclk": ("input", 1), "aresetn": ("input", 1)}
     for bus, signature in {"s_axi": AxiLite, "s_axis": AxiStream, "m_axis": AxiStream}.items():
@@ -169,17 +219,19 @@ def test_ports_addresses_and_settings_match_the_verilog_and_the_driver(project):
         (row[5], row[6]): (int(row[1], 16), int(row[3], 16))
         for row in calls(project, "assign_bd_address")
     }
-    memory = "ps/S_AXI_HP0/HP0_DDR_LOWOCM"
+    shell_base, dma_base = board.addresses.shell, board.addresses.dma
+    assert shell_base in chip.registers and dma_base in chip.registers
     assert windows == {
-        ("ps/Data", "sorter/s_axi/reg0"): (SHELL_BASE, 1 << ports["s_axi_araddr"][1]),
-        ("ps/Data", "dma/S_AXI_LITE/Reg"): (DMA_BASE, 1 << 16),
-        ("dma/Data_MM2S", memory): (0, 512 << 20),
-        ("dma/Data_S2MM", memory): (0, 512 << 20),
+        ("ps/Data", "sorter/s_axi/reg0"): (shell_base, 1 << ports["s_axi_araddr"][1]),
+        ("ps/Data", "dma/S_AXI_LITE/Reg"): (dma_base, 1 << 16),
+        **{("dma/Data_MM2S", memory): span for memory, span in chip.memory.items()},
+        **{("dma/Data_S2MM", memory): span for memory, span in chip.memory.items()},
     }
     dma = settings(project, "dma")
     assert (dma["c_include_sg"], dma["c_sg_length_width"]) == ("0", "26")
     assert int(dma["c_m_axis_mm2s_tdata_width"]) == ports["s_axis_tdata"][1]
-    assert int(settings(project, "ps")["PCW_FPGA0_PERIPHERAL_FREQMHZ"]) == CLOCK_MHZ
+    assert int(settings(project, "ps")[chip.frequency]) == CLOCK_MHZ
+    assert dma["c_addr_width"] == chip.address_bits
 
 
 @pytest.mark.parametrize(
@@ -188,6 +240,7 @@ def test_ports_addresses_and_settings_match_the_verilog_and_the_driver(project):
         ("WNS", "-0.01", "setup slack"),
         ("WHS", "-0.2", "hold slack"),
         ("WNS", "none", "setup slack"),
+        ("FREQ_HZ", "96968727", "in place of 100 MHz"),
         ("PROGRESS", "40%", "implementation failed"),
     ],
 )
@@ -217,6 +270,33 @@ def test_build_runs_vivado_where_it_is_found(cli, model_path, tmp_path, vivado):
     assert {"grainsort.bit", "grainsort.hwh"} <= {p.name for p in (tmp_path / "out").iterdir()}
 
 
+def test_the_bare_core_is_built_for_any_part(cli, model_path, tmp_path, vivado, monkeypatch):
+    options = "--part", "xc7a35tcpg236-1", "--clock", 250, "--dsps", 500, "--toolchain", "vivado"
+    result = cli("build", model_path, "-o", (out := tmp_path / "out"), *options)
+    assert "bare core for the xc7a35tcpg236-1 (not yet run" in result.stdout
+    assert calls(out, "read_verilog") == [["grainsort_core.v"]]
+    assert calls(out, "synth_design")[0][:4] == ["-top", "grainsort_core", "-part", options[1]]
+    assert "-period 4.000 [get_ports clk]" in (out / "constraints.xdc").read_text()
+    assert re.search(r"input (wire )?clk\b", (out / "grainsort_core.v").read_text())
+    assert "board" not in json.loads((out / "manifest.json").read_text())
+    monkeypatch.setenv("SLACK", "-0.3")
+    with pytest.raises(ToolError, match="timing failed"):
+        run_vivado(out)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["xc7a35t; exec rm"], "is no chip's name"),
+        ([""], "is no chip's name"),
+        (["xc7a35tcpg236-1", "--toolchain", "open"], "only for a board"),
+    ],
+)
+def test_what_a_part_cannot_do_is_refused(cli, model_path, tmp_path, options, message):
+    result = cli("build", model_path, "-o", tmp_path / "out", "--part", *options, fails=True)
+    assert message in result.stderr and not (tmp_path / "out").exists()
+
+
 def test_a_faster_clock_deepens_the_pipeline(cli, built, model_path, tmp_path):
     fast = json.loads(cli("build", model_path, "-o", tmp_path, "--clock", 250, "--json").stdout)
     usual = json.loads((built / "manifest.json").read_text())
@@ -225,7 +305,7 @@ def test_a_faster_clock_deepens_the_pipeline(cli, built, model_path, tmp_path):
 
 def test_another_board_is_refused_and_nothing_is_written(cli, model_path, tmp_path):
     result = cli("build", model_path, "-o", tmp_path / "out", "--board", "zed", fails=True)
-    assert "choose pynq-z2" in result.output and not (tmp_path / "out").exists()
+    assert "kv260, pynq-z1, pynq-z2" in result.output and not (tmp_path / "out").exists()
 
 
 def test_the_engine_is_the_same_for_every_model(cli, model, tmp_path):

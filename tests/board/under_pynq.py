@@ -19,9 +19,8 @@ import pynqmetadata
 import pytest
 from click.testing import CliRunner
 from pynq.lib.dma import DMA
-from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
 from pynq.pl_server import xrt_device
-from pynq.pl_server.embedded_device import EmbeddedDevice, bit2bin
+from pynq.pl_server.embedded_device import EmbeddedDevice, RuntimeMetadataParser, bit2bin
 from pynqmetadata.frontends import Metadata
 
 from grainsort.cli.main import main
@@ -31,12 +30,23 @@ from grainsort.runtime.words import pack_kernels, pack_records
 from grainsort.sim.board import VirtualBoard
 from grainsort.spec.boards import load_board
 
-SHELL_BASE, DMA_BASE = load_board().addresses.shell, load_board().addresses.dma
 JOB = json.loads(Path("job.json").read_text())
+BOARD = load_board(JOB["board"])
+SHELL_BASE, DMA_BASE = BOARD.addresses.shell, BOARD.addresses.dma
 EXAMPLE = Path(JOB["example"])
 MODEL = Model.load(EXAMPLE / "grainsort.model.json")
 ROWS = np.random.default_rng(0).uniform(MODEL.training.low, MODEL.training.high, (300, 15))
-SLCR, IO_PLL, FCLK0 = 0xF800_0000, 0x108 // 4, 0x170 // 4
+# The clock registers by block and offset. Another overlay has left FCLK0 at 250 MHz.
+PLL_MHZ = BOARD.processor.pll_mhz
+if BOARD.part.startswith("xc7z"):
+    ARCH = "armv7l"
+    CLOCKS = {0xF800_0000: {0x108: PLL_MHZ // 50 << 12, 0x170: PLL_MHZ // 250 << 8 | 1 << 20}}
+else:
+    ARCH, HALVED = "aarch64", 1 << 16
+    CLOCKS = {
+        0xFF5E_0000: {0x20: PLL_MHZ * 6 // 100 << 8 | HALVED, 0xC0: PLL_MHZ // 250 << 8 | 1 << 16},
+        0xFD1A_0000: {},
+    }
 DMA_SETTINGS = {
     **{"c_include_sg": "0", "c_sg_length_width": "26"},
     **{"c_include_mm2s": "1", "c_m_axi_mm2s_data_width": "32"},
@@ -70,19 +80,23 @@ class Zynq(EmbeddedDevice):
 
     def __init__(self):
         super().__init__()
-        self.arch, self.cached = "armv7l", []
-        self.slcr = np.zeros(128, dtype=np.uint32)
-        self.slcr[IO_PLL] = 20 << 12  # 1,000 MHz
-        self.slcr[FCLK0] = 4 << 8 | 1 << 20  # 250 MHz, left by another overlay
+        self.arch, self.cached = ARCH, []
+        self.blocks = {base: np.zeros(128, dtype=np.uint32) for base in CLOCKS}
+        self.upset_clock()
+
+    def upset_clock(self):
+        for base, registers in CLOCKS.items():
+            for offset, value in registers.items():
+                self.blocks[base][offset // 4] = value
 
     def mmap(self, base, length):
-        return self.slcr if base == SLCR else Mapped(self, base)
+        return self.blocks[base] if base in CLOCKS else Mapped(self, base)
 
     def get_bitfile_metadata(self, name):
         """pynq parses a real .hwh. For ours, which only Vivado can write, this stands in."""
         if (handoff := Path(name).with_suffix(".hwh")).stat().st_size:
             return RuntimeMetadataParser(Metadata(input=handoff))
-        kinds = {SHELL_BASE: "module_ref:grainsort_axi:1.0", DMA_BASE: "ip:axi_dma:7.1"}
+        kinds = {SHELL_BASE: "module_ref:beans_axi:1.0", DMA_BASE: "ip:axi_dma:7.1"}
         cells = {
             f"cell{base}": {"phys_addr": base, "addr_range": 1 << 16, "type": f"xilinx.com:{kind}"}
             for base, kind in kinds.items()
@@ -94,7 +108,8 @@ class Zynq(EmbeddedDevice):
             "hierarchy_dict",
             "mem_dict",
         ]
-        clocks = {0: {"enable": 1, "divisor0": 4, "divisor1": 4}}  # right for another PLL
+        # pynq 3 copies the divisors, which are right for another PLL. pynq 4 takes the frequency.
+        clocks = {0: {"enable": 1, "divisor0": 4, "divisor1": 4, "frequency": 99.999}}
         return SimpleNamespace(
             ip_dict=cells, clock_dict=clocks, systemgraph=None, **{name: {} for name in empty}
         )
@@ -103,7 +118,7 @@ class Zynq(EmbeddedDevice):
         content = Path(bitstream.bitfile_name).read_bytes()
         if parser is None:
             assert bytes.fromhex("665599aa") in bit2bin(content)[:256], "no sync word"
-        self.fabric = VirtualBoard(JOB[content.decode() if parser else "open"])
+        self.fabric = VirtualBoard(JOB[content.decode() if parser else "open"], BOARD.addresses)
 
     @property
     def default_memory(self):
@@ -130,28 +145,35 @@ def zynq():
     return pynq.Device.active_device
 
 
-# The board's own libraries, under the names that pynq 3.0 and 3.1 give them.
+# The board's own libraries, under the names that each pynq gives them.
 for module in pynq.buffer, xrt_device:
     module.xrt = module.pyxrt = module.libc = MagicMock()
 pynq.buffer.ctypes = ctypes  # pynq 3.1 imports it only on a board
-pynq.ps.CPU_ARCH = "armv7l"  # pynq 3.0 asks the computer, not the device
+pynq.ps.CPU_ARCH = ARCH  # pynq 3.0 asks the computer, not the device
 pynq_board.time = SimpleNamespace(monotonic=lambda: zynq().fabric.now())  # deadlines in fabric time
+pynq_board._DEVICE_TREE = Path("compatible").absolute()
+pynq_board._DEVICE_TREE.write_text(f"{BOARD.processor.device_tree}\0")
+os.environ["BOARD"] = BOARD.name.upper()
 
 
 @pytest.fixture
 def overlay(tmp_path):
-    """A stand-in for Vivado's two files. The .bit names the virtual board's fabric."""
+    """A stand-in for a built folder. The .bit names the virtual board's fabric."""
 
     def make(core):
         (tmp_path / "grainsort.bit").write_text(core)
         (tmp_path / "grainsort.hwh").touch()
+        manifest = {"board": BOARD.name, "shell_module": "beans_axi"}
+        (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+        shutil.copy(EXAMPLE / "grainsort.model.json", tmp_path)
         return tmp_path
 
     return make
 
 
 def test_installing_left_the_boards_versions():
-    assert (np.__version__, cv2.__version__, pynq.__version__) == ("1.21.5", "4.5.4", JOB["pynq"])
+    versions = ("1.26.4", "4.6.0") if JOB["pynq"] >= "4" else ("1.21.5", "4.5.4")
+    assert (np.__version__, cv2.__version__, pynq.__version__) == (*versions, JOB["pynq"])
 
 
 def test_a_thread_can_be_the_first_to_open_the_board(overlay):
@@ -169,9 +191,9 @@ def test_the_drivers_buffers_are_cached(overlay):
     assert zynq().cached == [True, True, False]
 
 
-@pytest.mark.parametrize("form", ["open", "unrolled", "engine"])
+@pytest.mark.parametrize("form", [f for f in ("open", "unrolled", "engine") if f in JOB])
 def test_the_pynq_device_equals_the_cpu(form, overlay):
-    zynq().slcr[FCLK0] = 4 << 8 | 1 << 20
+    zynq().upset_clock()
     with open_device(
         MODEL, "pynq", bitstream=EXAMPLE if form == "open" else overlay(form)
     ) as board:
@@ -185,23 +207,39 @@ def test_another_design_is_not_loaded(overlay):
     folder, before = overlay("unrolled"), zynq().fabric
     foreign = Path(pynqmetadata.__file__).parent / "tests" / "hwhs" / "resizer.hwh"
     shutil.copy(foreign, folder / "grainsort.hwh")
-    with pytest.raises(DeviceError, match="has no grainsort at 0x43C00000"):
+    with pytest.raises(DeviceError, match=f"has no beans_axi at 0x{SHELL_BASE:08X}"):
         open_device(MODEL, "pynq", bitstream=folder)
     assert zynq().fabric is before
 
 
-def test_selftest_passes(monkeypatch):
-    monkeypatch.setattr(pynq_board, "on_board", lambda: True)
+def test_another_chips_bitstream_is_not_loaded(overlay):
+    folder, before = overlay("unrolled"), zynq().fabric
+    other = "aup-zu3" if BOARD.name == "kv260" else "kv260"
+    (folder / "manifest.json").write_text(json.dumps({"board": other}))
+    with pytest.raises(DeviceError, match=f"another chip; .* --board {BOARD.name}`"):
+        open_device(MODEL, "pynq", bitstream=folder)
+    assert zynq().fabric is before
+
+
+def test_a_buffer_that_the_dma_cannot_reach_is_refused(overlay, monkeypatch):
+    monkeypatch.setattr(Zynq, "get_device_address", lambda *_: 1 << 32)
+    monkeypatch.setattr(Zynq, "flush", lambda *_: None)
+    with pytest.raises(DeviceError, match="0x100000000, which the DMA cannot reach"):
+        open_device(MODEL, "pynq", bitstream=overlay("unrolled"))
+
+
+def test_selftest_passes(overlay, monkeypatch):
+    folder = EXAMPLE if "open" in JOB else overlay("unrolled")
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     monkeypatch.setenv("XILINX_XRT", "/usr")
-    result = CliRunner().invoke(main, ["selftest", "--bitstream", str(EXAMPLE)])
+    result = CliRunner().invoke(main, ["selftest", "--bitstream", str(folder)])
     print(result.output)
     assert result.exit_code == 0 and "All 11 checks passed" in result.output
 
 
 @pytest.fixture
 def dma():
-    zynq().fabric = VirtualBoard(JOB["unrolled"])
+    zynq().fabric = VirtualBoard(JOB["unrolled"], BOARD.addresses)
     place = {"device": zynq(), "fullpath": "dma", "phys_addr": DMA_BASE, "addr_range": 1 << 16}
     return DMA({**place, "interrupts": {}, "gpio": {}, "parameters": DMA_SETTINGS})
 

@@ -22,8 +22,8 @@ def build(
 ) -> dict[str, Any]:
     """Write the Verilog and the Vivado project, run `toolchain` if any, and return the manifest.
 
-    `choices` are those of `Design.of`: core, board, target and line. "vivado" is run only where
-    it is installed. The result's `made` lists the files for the board.
+    `choices` are those of `Design.of`: core, board, part, target and line. "vivado" is run only
+    where it is installed. The result's `made` lists the files for the board.
     """
     if toolchain not in (None, "vivado", "open"):
         raise InputError(f"there is no toolchain {toolchain!r}; choose vivado or open")
@@ -31,12 +31,18 @@ def build(
         check_model(model)
         choices["line"] = line.holding(model.filters)
     design = Design.of(model.datapath, **choices)
+    if design.part is not None and toolchain == "open":
+        raise InputError("the open tools build only for a board; use --part with Vivado")
     manifest = design.manifest(model)
     files = firmware_sources(model.datapath, model.scaling, model.features, model.score_names)
     files["registers.md"] = f"# Registers of {design.top}\n\n{register_table(design.registers)}\n"
     files |= {f"{module}.v": design.verilog(module) for module in design.modules}
     with staged_folder(output) as folder:
-        vivado.write_project(folder, design.board, top=design.top, pins=design.pins)
+        if design.part is None:
+            vivado.write_project(folder, design.board, top=design.top, pins=design.pins)
+        else:
+            core = manifest["core_module"]
+            vivado.write_part_project(folder, design.part, core, design.target.clock_mhz)
         if toolchain == "open":  # it cannot place pins, so a line is only estimated
             top, dsps = design.top if design.line else TOP_MODULE, design.core == Core.ENGINE
             manifest |= implement(design.verilog(top), top, design.board, folder, dsps=dsps)
@@ -46,5 +52,5 @@ def build(
     made = [BITSTREAM] if "bitstream" in manifest else []
     if toolchain == "vivado" and vivado.has_vivado():
         vivado.run_vivado(output)  # in place, so that its logs outlast a failure
-        made = [BITSTREAM, "grainsort.hwh"]
+        made = [f"{manifest['core_module']}.dcp"] if design.part else [BITSTREAM, "grainsort.hwh"]
     return {**manifest, "made": made}

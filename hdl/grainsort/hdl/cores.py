@@ -1,5 +1,7 @@
 """Chooses the core for a model."""
 
+import math
+
 from grainsort.backends.engine.image import fits, image_of
 from grainsort.errors import InputError
 from grainsort.program import Datapath
@@ -11,12 +13,16 @@ _MODEST_LUTS = 15_000
 
 
 def choose_core(
-    datapath: Datapath, core: str | None = None, board: BoardSpec | None = None
+    datapath: Datapath,
+    core: str | None = None,
+    board: BoardSpec | None = None,
+    *,
+    any_chip: bool = False,
 ) -> Core:
     """The core named, if the model fits it; by default the unrolled core, while that is modest."""
     if core not in (None, "unrolled", "engine"):
         raise InputError(f"there is no core {core!r}; choose unrolled or engine")
-    chip = (board or load_board()).capacity.luts
+    chip = math.inf if any_chip else (board or load_board()).capacity.luts
     luts = 0 if core == "engine" else estimate_luts(datapath.program)
     if core == "unrolled" and luts > chip:
         cure = "use --core engine" if fits(datapath) else "train a smaller model"

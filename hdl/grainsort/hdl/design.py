@@ -51,6 +51,7 @@ class Design:
     target: Target = DEFAULT_TARGET
     transport: Transport = Transport.DMA
     line: LineBuild | None = None
+    part: str | None = None  # a chip on none of the boards, whose project holds the bare core
 
     @classmethod
     def of(
@@ -62,7 +63,10 @@ class Design:
         target: Target = DEFAULT_TARGET,
         transport: Transport = Transport.DMA,
         line: LineBuild | None = None,
+        part: str | None = None,
     ) -> "Design":
+        if part is not None and (line or board != DEFAULT_BOARD):
+            raise InputError("--part builds the bare core; leave out --board and --line")
         if line and target != DEFAULT_TARGET:
             raise InputError("the line runs at 100 MHz with no DSPs; leave out --clock and --dsps")
         spec = load_board(board)
@@ -73,13 +77,13 @@ class Design:
                     "--core unrolled, or train without them: --features stream,histogram"
                 )
             core = core or "unrolled"
-        if choose_core(datapath, core, spec) == Core.UNROLLED:
-            return cls(datapath, spec, _LINE_TARGET if line else target, transport, line)
+        if choose_core(datapath, core, spec, any_chip=part is not None) == Core.UNROLLED:
+            return cls(datapath, spec, _LINE_TARGET if line else target, transport, line, part=part)
         if target != DEFAULT_TARGET:
             raise InputError(
                 "--clock and --dsps are for the unrolled core, not the engine; leave them out"
             )
-        design = cls(None, spec, target, transport, line)
+        design = cls(None, spec, target, transport, line, part=part)
         check_capacity(image_of(datapath).needs, capacity_of(design.engine_size))
         return design
 
@@ -189,7 +193,7 @@ class Design:
             "feature_reach": model.scaling.reach.tolist(),
             "input_bits": program.input_bits.tolist(),
             "score_bits": program.bounds[-1].bits,
-            "board": self.board.name,
+            **({"part": self.part} if self.part else {"board": self.board.name}),
         }
         if self.datapath:
             manifest["target"] = asdict(self.target)

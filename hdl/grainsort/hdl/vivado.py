@@ -1,15 +1,16 @@
-"""The Vivado project: a board's script, and the settings and constraints of one design."""
+"""The Vivado project: the scripts for a board or a chip, and one design's settings."""
 
+import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from grainsort.errors import InputError, ToolError
 from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import SHELL_MODULE
-from grainsort.spec.boards import BoardSpec
+from grainsort.spec.boards import BoardSpec, family_script
 from grainsort.spec.line import bar, camera
 from grainsort.spec.line.build import LineBuild
 from grainsort.spec.registers import ADDRESS_BITS, CLOCK_MHZ
@@ -18,7 +19,6 @@ from grainsort.tools import run_tool
 _SCRIPT = "build.tcl"
 _COMMAND = ("vivado", "-mode", "batch", "-source", _SCRIPT)
 COMMAND_LINE = shlex.join(_COMMAND)
-_LINE_CLOCK = "[get_clocks clk_fpga_0]"  # the processor block's name for it
 _CROSSING_NS = 8
 
 
@@ -34,24 +34,25 @@ class Pins:
     places: tuple[str, ...]  # package pins, bit 0 first
     sampled: bool = False
 
-    def constraints(self, io_standard: str) -> list[str]:
+    def constraints(self, board: BoardSpec) -> list[str]:
         lines = []
         for bit, place in enumerate(self.places):
             name = f"{self.port}[{bit}]" if len(self.places) > 1 else self.port
-            settings = f"PACKAGE_PIN {place} IOSTANDARD {io_standard} PULLDOWN true"
+            settings = f"PACKAGE_PIN {place} IOSTANDARD {board.pins.io_standard} PULLDOWN true"
             port = f"[get_ports {{{name}}}]"
-            lines += [f"set_property -dict {{{settings}}} {port}", *self._timing(port)]
+            lines += [f"set_property -dict {{{settings}}} {port}", *self._timing(port, board)]
         return lines
 
-    def _timing(self, port: str) -> list[str]:
+    def _timing(self, port: str, board: BoardSpec) -> list[str]:
         period, own = 1000 / camera.MAX_CLOCK_MHZ, f"[get_clocks {camera.CLOCK_PIN}]"
         if self.port == camera.CLOCK_PIN:
             # Only Gray codes and the FIFO's words cross. Each must arrive within one cycle.
             limit = f"set_max_delay -datapath_only {_CROSSING_NS}"
+            line_clock = f"[get_clocks {board.vivado.clock}]"
             return [
                 f"create_clock -name {self.port} -period {period:.3f} {port}",
-                f"{limit} -from {own} -to {_LINE_CLOCK}",
-                f"{limit} -from {_LINE_CLOCK} -to {own}",
+                f"{limit} -from {own} -to {line_clock}",
+                f"{limit} -from {line_clock} -to {own}",
             ]
         if self.sampled:
             return [
@@ -138,11 +139,10 @@ def _camera_pins(board: BoardSpec, pixel_format: camera.PixelFormat) -> list[Pin
 def write_project(
     folder: Path, board: BoardSpec, *, top: str = SHELL_MODULE, pins: Sequence[Pins] = ()
 ) -> None:
-    """`top`.v must join these files. It has the shell's AXI ports, and any of `pins`.
-
-    The driver loads only a design whose top module has "grainsort" in its name.
-    """
-    shutil.copyfile(board.folder / "vivado" / _SCRIPT, folder / _SCRIPT)
+    """`top`.v must join these files. It has the shell's AXI ports, and any of `pins`."""
+    shutil.copyfile(family_script(_SCRIPT), folder / _SCRIPT)
+    shutil.copyfile(family_script(board.vivado.script), folder / "processor.tcl")
+    high_memory = " ".join(f"0x{value:X}" for value in board.addresses.high_memory or ())
     ports = " ".join(f"{pin.port} {pin.direction} {len(pin.places)}" for pin in pins)
     has_camera = any(pin.port == camera.CLOCK_PIN for pin in pins)
     settings = {
@@ -156,17 +156,35 @@ def write_project(
         "capture_base": f"0x{board.addresses.capture_dma:08X}" if has_camera else "{}",
         "span": f"0x{1 << ADDRESS_BITS:08X}",
         "memory_bytes": f"0x{board.addresses.memory_bytes:08X}",
+        "high_memory": f"{{{high_memory}}}",
+        "address_bits": board.addresses.dma_bits,
         "pins": f"{{{ports}}}",
     }
-    (folder / "settings.tcl").write_text("".join(f"set {k} {v}\n" for k, v in settings.items()))
+    _write_settings(folder, f"the {board.title}. Not yet run on that board", settings)
     lines = [
         "# The processor block constrains its own clock. Pins not named here are pulled low.",
         "# Only a camera's pins are timed. Other inputs are synchronised inside, and outputs have",
         "# 100 ns of slack.",
         "set_property BITSTREAM.CONFIG.UNUSEDPIN Pulldown [current_design]",
-        *(line for pin in pins for line in pin.constraints(board.pins.io_standard)),
+        *board.vivado.constraints,
+        *(line for pin in pins for line in pin.constraints(board)),
     ]
     (folder / "constraints.xdc").write_text("\n".join(lines) + "\n")
+
+
+def write_part_project(folder: Path, part: str, top: str, clock_mhz: float) -> None:
+    """`top`.v must join these files. It is a bare core, whose clock is `clk`."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", part, re.ASCII):
+        raise InputError(f"--part {part!r} is no chip's name; give one such as xc7a35tcpg236-1")
+    shutil.copyfile(family_script("part.tcl"), folder / _SCRIPT)
+    _write_settings(folder, "a bare core. Not yet run on that chip", {"top": top, "part": part})
+    clock = f"create_clock -name clk -period {1000 / clock_mhz:.3f} [get_ports clk]\n"
+    (folder / "constraints.xdc").write_text(clock)
+
+
+def _write_settings(folder: Path, purpose: str, settings: Mapping[str, object]) -> None:
+    lines = [f"# For {' '.join(purpose.split())}.", *(f"set {k} {v}" for k, v in settings.items())]
+    (folder / "settings.tcl").write_text("\n".join(lines) + "\n")
 
 
 def has_vivado() -> bool:
@@ -174,8 +192,8 @@ def has_vivado() -> bool:
 
 
 def run_vivado(folder: Path) -> None:
-    """Make the .bit and .hwh in a folder that `write_project` filled."""
+    """Run the script in a folder that `write_project` or `write_part_project` filled."""
     try:
         run_tool([shutil.which(_COMMAND[0]) or _COMMAND[0], *_COMMAND[1:]], folder, name="Vivado")
     except ToolError as error:
-        raise ToolError(f"{error}\nNo bitstream was made; see {folder / 'vivado.log'}") from error
+        raise ToolError(f"{error}\nVivado did not finish; see {folder / 'vivado.log'}") from error

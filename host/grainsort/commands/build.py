@@ -12,7 +12,7 @@ from grainsort.commands.line_build import LineBuildOptions
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
 from grainsort.progress import announce
-from grainsort.spec.boards import DEFAULT_BOARD, load_board
+from grainsort.spec.boards import DEFAULT_BOARD, board_names, load_board
 from grainsort.spec.line import bar
 from grainsort.spec.line.build import LineBuild
 
@@ -27,7 +27,11 @@ class BuildOptions(LineBuildOptions):
     model_file: common.ModelArgument
     output: common.FolderOutput
     core: common.CoreOption = None
-    board: Annotated[str, Option("The board.", "NAME")] = DEFAULT_BOARD
+    board: Annotated[str, Option(f"One of {', '.join(board_names())}.", "NAME")] = DEFAULT_BOARD
+    part: Annotated[
+        str | None,
+        Option("Build the bare core for this chip, such as xc7a35tcpg236-1.", "CHIP"),
+    ] = None
     toolchain: Annotated[
         Literal["vivado", "open"] | None,
         Option("Also make a bitstream, which takes minutes.", default="only write the files"),
@@ -67,10 +71,10 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     common.check_outputs([options.output / MANIFEST], [options.model_file])
     warnings = _check_agreement(model, options)
     board = load_board(options.board)
-    if options.dsps > board.capacity.dsps:
+    if options.part is None and options.dsps > board.capacity.dsps:
         raise InputError(f"the {board.title} has {board.capacity.dsps} DSPs; give fewer --dsps")
     line = options.line_build(options.valve_pins, len(board.pins.valves))
-    shared = {name: getattr(options, name) for name in ("core", "board", "toolchain")}
+    shared = {name: getattr(options, name) for name in ("core", "board", "part", "toolchain")}
     manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
     warnings += [
@@ -110,7 +114,8 @@ def _next_step(options: BuildOptions) -> str:
         "vivado": "Vivado is not on the PATH. ",
         "open": f"The open tools cannot be trusted with the {untrusted} and block RAM. ",
     }.get(options.toolchain or "", "")
-    return f"{reason}To make the bitstream, run in {options.output}: {COMMAND_LINE}"
+    aim = "place and route the core" if options.part else "make the bitstream"
+    return f"{reason}To {aim}, run in {options.output}: {COMMAND_LINE}"
 
 
 def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[str]:
@@ -135,20 +140,27 @@ def _describe(result: dict[str, Any], output: Path, chosen: bool) -> Iterator[st
             "{block_rams:g} block RAMs; ".format(**result["resources"])
             + f"{result['fmax_mhz']:g} MHz ({result['fmax_basis']})"
         )
-    if result["made"]:
+    if "board" not in result:
+        done = "Placed and routed" if result["made"] else "The project holds"
+        yield f"{done} the bare core for the {result['part']} (not yet run on that chip)"
+    elif not result["made"]:
+        yield f"The project is for the {load_board(result['board']).title} ({UNTRIED})"
+    else:
         clock = result.get("bitstream", result)["clock_mhz"]
         yield f"Bitstream for {clock:g} MHz: {output / result['made'][0]} ({UNTRIED})"
         yield f"Copy {output} to the board, and run there: grainsort selftest --bitstream DIR"
 
 
-def count_resources(model_file: Path, core: str | None) -> dict[str, Any]:
+def count_resources(
+    model_file: Path, core: str | None, board: str = DEFAULT_BOARD
+) -> dict[str, Any]:
     """The manifest, with the cells that the core and its AXI shell use, and that the chip has."""
     from grainsort.hdl.design import Design
     from grainsort.hdl.flow.synthesis import synthesise
     from grainsort.runtime import Model
 
     model = Model.load(model_file)
-    design = Design.of(model.datapath, core)
+    design = Design.of(model.datapath, core, board=board)
     announce("Synthesising")
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "top.v").write_text(design.verilog(design.top))

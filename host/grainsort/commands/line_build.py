@@ -18,7 +18,7 @@ class LineBuildOptions(CommandOptions):
         Option(
             "With --line: how many valves. More than the board has pins for go on a valve bar.",
             "N",
-            default="4",
+            default="the board's usual pins, mostly 4",
             limits=(1, MAX_VALVES),
         ),
     ] = None

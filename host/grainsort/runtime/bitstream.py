@@ -34,6 +34,7 @@ class Bitstream:
     has_handoff: bool
     clock_mhz: float
     board: BoardSpec
+    modules: tuple[str, ...] = ()  # the names that its top module may have
 
 
 def find_bitstream(given: Path | str | None, *fallbacks: Path) -> Path:
@@ -63,7 +64,9 @@ def identify(path: Path) -> Bitstream:
         write_whole(plain, content)
         return Bitstream(plain, False, clock_mhz, board)
     if path.suffix == ".bit" and path.with_suffix(".hwh").is_file():
-        return Bitstream(path, True, CLOCK_MHZ, board)
+        listed = _manifest(path, "shell_module"), _manifest(path, "line", "module")
+        modules = tuple(map(str, filter(None, listed))) or ("grainsort",)
+        return Bitstream(path, True, CLOCK_MHZ, board, modules)
     raise DeviceError(
         f"{path}: has neither a {MANIFEST} that lists its checksum nor a .hwh beside it, and an "
         "unknown design can freeze the board; copy the whole folder that `grainsort build` wrote"

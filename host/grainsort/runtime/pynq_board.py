@@ -1,5 +1,6 @@
 """A real board, through the pynq package."""
 
+import os
 import time
 from pathlib import Path
 from types import ModuleType
@@ -18,9 +19,20 @@ _SPAN = 1 << ADDRESS_BITS
 
 
 def matching_boards() -> list[BoardSpec]:
-    """The known boards that have this computer's processor."""
+    """The known boards that have this computer's processor; just one, if its image names it."""
     names = _DEVICE_TREE.read_text().split("\0") if _DEVICE_TREE.is_file() else []
-    return [b for b in map(load_board, board_names()) if b.processor.device_tree in names]
+    boards = [b for b in map(load_board, board_names()) if b.processor.device_tree in names]
+    return [b for b in boards if b.name == os.environ.get("BOARD", "").lower()] or boards
+
+
+def refuse_other_chips(bitstream: Bitstream) -> None:
+    """Another chip's bitstream leaves the fabric empty, and the first read would freeze Linux."""
+    boards, built = matching_boards(), bitstream.board
+    if boards and all(board.part != built.part for board in boards):
+        raise DeviceError(
+            f"the bitstream is for the {built.title}, and this board has another chip; make one "
+            f"with `grainsort build --board {' or '.join(board.name for board in boards)}`"
+        )
 
 
 def on_board() -> bool:
@@ -69,6 +81,7 @@ class PynqBoard:
             if not pynq.Device.devices:
                 raise RuntimeError("pynq finds no device")
             self.bitstream = identify(find_bitstream(bitstream))
+            refuse_other_chips(self.bitstream)
             self.addresses = self.bitstream.board.addresses
             self._windows = {base: pynq.MMIO(base, _SPAN) for base in self._load(self.bitstream)}
         except (OSError, RuntimeError, ValueError) as error:
@@ -91,15 +104,15 @@ class PynqBoard:
         overlay = self._pynq.Overlay(str(bitstream.path), download=False)
         kinds = {ip.get("phys_addr"): ip.get("type", "") for ip in overlay.ip_dict.values()}
         # Other designs use these addresses too.
-        peripherals = {self.addresses.shell: "grainsort", self.addresses.dma: "axi_dma"}
-        for base, kind in peripherals.items():
-            if kind not in kinds.get(base, ""):
+        peripherals = {self.addresses.shell: bitstream.modules, self.addresses.dma: ("axi_dma",)}
+        for base, names in peripherals.items():
+            if not any(name in kinds.get(base, "") for name in names):
                 raise DeviceError(
-                    f"{bitstream.path}: has no {kind} at 0x{base:08X}; "
+                    f"{bitstream.path}: has no {names[0]} at 0x{base:08X}; "
                     "load a bitstream that `grainsort build` made"
                 )
         if (base := self.addresses.capture_dma or 0) and "axi_dma" in kinds.get(base, ""):
-            peripherals[base] = "axi_dma"
+            peripherals[base] = ("axi_dma",)
         overlay.download()
         self._set_clock(bitstream.clock_mhz)  # pynq copies divisors that may assume another PLL
         return list(peripherals)

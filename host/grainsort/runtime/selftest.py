@@ -115,12 +115,14 @@ class SelfTest:
         boards = pynq_board.matching_boards() or [load_board()]
         images = [image for board in boards for image in board.processor.pynq_images]
         if all(version.split(".")[:2] != image.split(".")[:2] for image in images):
-            raise DeviceError(f"this is pynq {version}; {pynq_board.image_cure(boards[0])}")
+            cures = ", or ".join(map(pynq_board.image_cure, boards))
+            raise DeviceError(f"this is pynq {version}; {cures}")
         return f"pynq {version}"
 
     def bitstream(self) -> str:
         self._bitstream = path = find_bitstream(self._bitstream, EXAMPLE)
-        maker = "Vivado" if identify(path).has_handoff else "the open tools"
+        pynq_board.refuse_other_chips(found := identify(path))
+        maker = "Vivado" if found.has_handoff else "the open tools"
         return f"{path}, from {maker}" + f" (shipped as {UNTRIED})" * (path.parent == EXAMPLE)
 
     def model(self) -> str:

@@ -1,10 +1,11 @@
-"""Boards as data: each is a folder with a `board.toml` and its Vivado script."""
+"""Boards as data: each is a folder with a `board.toml`, which may build on another file."""
 
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import cattrs
 
@@ -36,6 +37,13 @@ class HostProcessor:
     pll_mhz: int  # the fabric's clock is this, divided by a whole number
     device_tree: str  # an entry of /proc/device-tree/compatible
     pynq_images: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class VivadoFamily:
+    script: str  # in the folder `families`; it adds the processor block
+    clock: str  # that block's name for the fabric's clock, in constraints
+    constraints: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,7 @@ class BoardSpec:
     part: str
     capacity: ChipCapacity
     processor: HostProcessor
+    vivado: VivadoFamily
     addresses: AddressMap
     pins: Pinout
     xray_device: str | None = None  # Project X-Ray's name for the chip, if the open tools know it
@@ -100,13 +109,17 @@ class BoardSpec:
         return self.folder.name
 
 
+def family_script(name: str) -> Path:
+    return BOARDS_FOLDER / "families" / name
+
+
 def board_names() -> list[str]:
     return sorted(path.parent.name for path in BOARDS_FOLDER.glob(f"*/{_DATA_FILE}"))
 
 
 def load_board(name: str = DEFAULT_BOARD) -> BoardSpec:
     if name.lower() not in (known := board_names()):
-        raise InputError(f"there is no board {name!r}; choose {' or '.join(known)}")
+        raise InputError(f"there is no board {name!r}; choose from {', '.join(known)}")
     return _read(BOARDS_FOLDER / name.lower())
 
 
@@ -114,11 +127,26 @@ def load_board(name: str = DEFAULT_BOARD) -> BoardSpec:
 def _read(folder: Path) -> BoardSpec:
     path = folder / _DATA_FILE
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         converter = cattrs.Converter(forbid_extra_keys=True)
-        return converter.structure({**data, "folder": folder}, BoardSpec)
+        return converter.structure({**_data(path), "folder": folder}, BoardSpec)
     except (OSError, ValueError) as error:
         cause = str(error)
+    except RecursionError:
+        cause = "its `based_on` leads in a circle"
     except cattrs.BaseValidationError as error:
         cause = "; ".join(cattrs.transform_error(error))
     raise InputError(f"{path}: {cause}; compare it with the file of {DEFAULT_BOARD}")
+
+
+def _data(path: Path) -> dict[str, Any]:
+    data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    if base := data.pop("based_on", None):
+        return _merged(_data((path.parent / str(base)).resolve()), data)
+    return data
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    """Tables are merged key by key. Any other value replaces the base's."""
+    if isinstance(base, dict) and isinstance(changes, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+    return changes

@@ -1,4 +1,4 @@
-# Makes grainsort.bit and grainsort.hwh for the PYNQ-Z2, with Vivado 2022.1 or 2024.1:
+# Makes grainsort.bit and grainsort.hwh for the board that settings.tcl names:
 #
 #     vivado -mode batch -source build.tcl
 #
@@ -13,7 +13,10 @@ proc fail {message} {
 }
 
 proc add_ip {name kind args} {
-    set cell [create_bd_cell -type ip -vlnv xilinx.com:ip:$kind $name]
+    # Each Vivado has its own version of the processor block.
+    set versions [lsort -dictionary [get_ipdefs -all xilinx.com:ip:$kind:*]]
+    if {![llength $versions]} { fail "this Vivado has no $kind; install its support for $::part" }
+    set cell [create_bd_cell -type ip -vlnv [lindex $versions end] $name]
     set settings {}
     foreach {key value} $args { lappend settings CONFIG.$key $value }
     if {[llength $settings]} { set_property -dict $settings $cell }
@@ -28,46 +31,45 @@ proc map {space segment offset range} {
         -target_address_space [get_bd_addr_spaces $space] [get_bd_addr_segs $segment]
 }
 
+proc map_memory {space} {
+    map $space $::ps(low_memory) 0x00000000 $::memory_bytes
+    if {[llength $::high_memory]} { map $space $::ps(high_memory) {*}$::high_memory }
+}
+
 create_project -force grainsort vivado -part $part
 add_files -norecurse $top.v
 add_files -fileset constrs_1 -norecurse constraints.xdc
 update_compile_order -fileset sources_1
 create_bd_design system
 
-# PYNQ's boot loader has set up the DDR and the PLLs, so the PS7 needs no board preset.
-add_ip ps processing_system7:5.5 \
-    PCW_CRYSTAL_PERIPHERAL_FREQMHZ 50 PCW_APU_PERIPHERAL_FREQMHZ $processor_mhz \
-    PCW_FPGA0_PERIPHERAL_FREQMHZ $clock_mhz \
-    PCW_USE_M_AXI_GP0 1 PCW_USE_S_AXI_HP0 1 PCW_S_AXI_HP0_DATA_WIDTH 64
-add_ip dma axi_dma:7.1 \
+source processor.tcl
+add_ip dma axi_dma \
     c_include_sg 0 c_sg_include_stscntrl_strm 0 c_sg_length_width 26 \
-    c_m_axis_mm2s_tdata_width $stream_bits
+    c_addr_width $address_bits c_m_axis_mm2s_tdata_width $stream_bits
 set has_capture [expr {$capture_base ne ""}]
-add_ip control axi_interconnect:2.1 NUM_SI 1 NUM_MI [expr {2 + $has_capture}]
-add_ip memory axi_interconnect:2.1 NUM_SI [expr {2 + $has_capture}] NUM_MI 1
-add_ip resets proc_sys_reset:5.0
+add_ip control axi_interconnect NUM_SI 1 NUM_MI [expr {2 + $has_capture}]
+add_ip memory axi_interconnect NUM_SI [expr {2 + $has_capture}] NUM_MI 1
+add_ip resets proc_sys_reset
 create_bd_cell -type module -reference $top sorter
-make_bd_intf_pins_external [get_bd_intf_pins ps/DDR]
-make_bd_intf_pins_external [get_bd_intf_pins ps/FIXED_IO]
 
-foreach {master slave} {
-    ps/M_AXI_GP0     control/S00_AXI
+foreach {master slave} [subst {
+    $ps(master)      control/S00_AXI
     control/M00_AXI  sorter/s_axi
     control/M01_AXI  dma/S_AXI_LITE
     dma/M_AXIS_MM2S  sorter/s_axis
     sorter/m_axis    dma/S_AXIS_S2MM
     dma/M_AXI_MM2S   memory/S00_AXI
     dma/M_AXI_S2MM   memory/S01_AXI
-    memory/M00_AXI   ps/S_AXI_HP0
-} {
+    memory/M00_AXI   $ps(slave)
+}] {
     connect_bd_intf_net [get_bd_intf_pins $master] [get_bd_intf_pins $slave]
 }
 
-fan_out ps/FCLK_CLK0 ps/M_AXI_GP0_ACLK ps/S_AXI_HP0_ACLK resets/slowest_sync_clk sorter/aclk \
+fan_out $ps(clock) $ps(master_clock) $ps(slave_clock) resets/slowest_sync_clk sorter/aclk \
     dma/s_axi_lite_aclk dma/m_axi_mm2s_aclk dma/m_axi_s2mm_aclk \
     control/ACLK control/S00_ACLK control/M00_ACLK control/M01_ACLK \
     memory/ACLK memory/S00_ACLK memory/S01_ACLK memory/M00_ACLK
-fan_out ps/FCLK_RESET0_N resets/ext_reset_in
+fan_out $ps(reset) resets/ext_reset_in
 fan_out resets/interconnect_aresetn control/ARESETN memory/ARESETN
 fan_out resets/peripheral_aresetn sorter/aresetn dma/axi_resetn \
     control/S00_ARESETN control/M00_ARESETN control/M01_ARESETN \
@@ -80,14 +82,14 @@ foreach {name direction bits} $pins {
 
 map ps/Data sorter/s_axi/reg0 $shell_base $span
 map ps/Data dma/S_AXI_LITE/Reg $dma_base $span
-map dma/Data_MM2S ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
-map dma/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
+map_memory dma/Data_MM2S
+map_memory dma/Data_S2MM
 
 # The camera port's lines reach memory through a DMA of their own, so they never delay a record.
 if {$has_capture} {
-    add_ip capture axi_dma:7.1 \
+    add_ip capture axi_dma \
         c_include_sg 0 c_sg_include_stscntrl_strm 0 c_sg_length_width 26 c_include_mm2s 0 \
-        c_m_axi_s2mm_data_width 64 c_s2mm_burst_size 64
+        c_addr_width $address_bits c_m_axi_s2mm_data_width 64 c_s2mm_burst_size 64
     foreach {master slave} {
         control/M02_AXI        capture/S_AXI_LITE
         sorter/m_axis_capture  capture/S_AXIS_S2MM
@@ -95,14 +97,19 @@ if {$has_capture} {
     } {
         connect_bd_intf_net [get_bd_intf_pins $master] [get_bd_intf_pins $slave]
     }
-    fan_out ps/FCLK_CLK0 capture/s_axi_lite_aclk capture/m_axi_s2mm_aclk \
+    fan_out $ps(clock) capture/s_axi_lite_aclk capture/m_axi_s2mm_aclk \
         control/M02_ACLK memory/S02_ACLK
     fan_out resets/peripheral_aresetn capture/axi_resetn control/M02_ARESETN memory/S02_ARESETN
     map ps/Data capture/S_AXI_LITE/Reg $capture_base $span
-    map capture/Data_S2MM ps/S_AXI_HP0/HP0_DDR_LOWOCM 0x00000000 $memory_bytes
+    map_memory capture/Data_S2MM
 }
 
 validate_bd_design
+# The driver sets the clock itself, so timing must not be checked at another.
+set hertz [get_property CONFIG.FREQ_HZ [get_bd_pins $ps(clock)]]
+if {abs($hertz / 1e6 - $clock_mhz) > 0.01 * $clock_mhz} {
+    fail "the processor block gives $hertz Hz in place of $clock_mhz MHz; see processor.tcl"
+}
 save_bd_design
 add_files -norecurse [make_wrapper -top -files [get_files system.bd]]
 set_property top system_wrapper [current_fileset]
