@@ -12,14 +12,11 @@ import time
 from statistics import geometric_mean
 
 import numpy as np
-from networks import NETWORKS
+from networks import NETWORKS, model_of
 
 from grainsort.bench.onnx_graph import onnx_classifier
-from grainsort.program import Datapath, Gate, Scaling
 from grainsort.program.floats import Mlp
-from grainsort.runtime import Model
 from grainsort.runtime.cpu import CpuDevice
-from grainsort.runtime.record import TrainingRecord
 
 BATCH, TURNS, CALLS_A_TURN = 10_000, 30, 5
 TARGET = 3
@@ -30,19 +27,6 @@ def float_network(network) -> Mlp:
     per_sum = 1 / (16 << network.shift)
     weights = (network.w1 * 128 * per_sum, network.w2 * 256.0)
     return Mlp(weights, (network.b1 * per_sum, network.b2 * 1.0), "logistic")
-
-
-def model_of(network, rng) -> Model:
-    program = network.program()
-    k, n = program.n_classes, program.n_inputs
-    gate = Gate(rng.integers(-4300, -3900, (k, n)), rng.integers(3900, 4300, (k, n)))
-    scaling = Scaling(rng.uniform(1, 100, n), rng.uniform(0.1, 10, n))
-    # The C reads neither the float model nor the training record.
-    blank, counts = np.zeros((k, n)), np.eye(k, dtype=np.int64)
-    record = TrainingRecord("", 0, blank[0], blank[0], blank, blank, counts, 0 * counts, 0.0)
-    names = (tuple(map(str, range(size))) for size in (k, n))
-    unused = Mlp((blank.T,), (blank[:, 0],), "relu")
-    return Model(*names, None, scaling, unused, Datapath(program, gate), 1.0, record)
 
 
 def rates(calls):
@@ -60,7 +44,7 @@ def rates(calls):
 
 def race(network):
     rng = np.random.default_rng(0)
-    model = model_of(network, rng)
+    model = model_of(network)
     scaling, n = model.scaling, len(model.features)
     rows = scaling.centre + scaling.reach * rng.uniform(-1, 1, (BATCH, n))
     units, codes = scaling.units(rows).astype(np.float32), scaling.codes(rows).astype(np.int16)

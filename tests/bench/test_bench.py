@@ -1,11 +1,12 @@
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
-from grainsort.bench import board
+from grainsort.bench import arm, board
 from grainsort.bench.board import busy_cycles
 from grainsort.bench.comparison import compare, synthetic_kernels
 from grainsort.bench.cpu import scikit_learn_twin
@@ -73,6 +74,19 @@ def test_extended_cycles_equal_a_whole_simulation(core, batch):
     transfers = Transfers.observe(MODEL, features, library_for(MODEL.datapath, core.name.lower()))
     with open_device(MODEL, "sim", core.name.lower()) as device:
         assert transfers.cycles(batch) == busy_cycles(device, features[:batch])
+    assert transfers.accesses == 10
+
+
+def test_the_race_with_the_arm_names_the_batch_and_the_network_that_win():
+    def race(microseconds):
+        return arm.race("core", MODEL.datapath, microseconds).wins_from_batch
+
+    native = partial(arm.native_microseconds, MODEL.datapath)
+    assert race(lambda n: native(n) * (1.1 if n in (3, 70) else 0.5)) == 71
+    assert race(lambda n: native(n) * 0.9) is None
+    small = arm.race("core", MODEL.datapath, lambda n: 300)
+    larger = with_gate(random_mlp(3, small.products_to_win_alone // 6, 3))
+    assert small.wins_from_batch > 1 == arm.race("core", larger, lambda n: 300).wins_from_batch
 
 
 def test_the_stopwatch_gives_a_percentile_only_from_enough_runs():
@@ -116,6 +130,9 @@ def test_the_command_labels_every_row_and_draws_the_plot(cli, tmp_path):
     assert kinds["native C"] == kinds["scikit-learn"] == ("cpu", "measured")
     assert kinds["unrolled alone"] == kinds["unrolled + DMA"] == ("fpga", "simulated")
     assert kinds["unrolled + driver"] == ("fpga", "estimated")
+    assert kinds["C on the ARM"] == ("arm", "estimated")
+    assert result["fpga_beats_arm_from_batch"] is None  # this model is too small
+    assert "does not clearly beat the board's ARM" in result["verdict"]
     for row in result["rows"]:
         assert row["kernels_per_s"] * row["latency_us"] == pytest.approx(1e6 * row["batch"])
     assert (tmp_path / "m-bench.png").read_bytes().startswith(b"\x89PNG")

@@ -188,7 +188,7 @@ def test_the_drivers_buffers_are_cached(overlay):
     zynq().cached.clear()
     open_device(MODEL, "pynq", bitstream=overlay("unrolled")).close()
     pynq.allocate(1)
-    assert zynq().cached == [True, True, False]
+    assert zynq().cached == [True] * 6 + [False]
 
 
 @pytest.mark.parametrize("form", [f for f in ("open", "unrolled", "engine") if f in JOB])

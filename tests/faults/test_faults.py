@@ -111,12 +111,40 @@ def test_a_dma_fault_is_recovered_from(device, fault, receiving):
     assert_recovered(device, "bus error" if fault == DmaFault.BUS_ERROR else "")
 
 
+@pytest.mark.parametrize("receiving", [False, True])
+@pytest.mark.parametrize("fault", DMA_FAULTS)
+def test_so_is_one_in_a_single_kernel(device, fault, receiving):
+    device.board.inject_dma_fault(fault, receiving)
+    assert_right(device, kernels=1)
+    assert_recovered(device, "")
+    assert_right(device, kernels=1, seed=1)
+
+
+@pytest.mark.parametrize("fault", DMA_FAULTS)
+def test_so_is_one_while_the_next_batch_is_packed(fault):
+    with opened("unrolled", datapath=OTHER) as device:
+        device.board.after(40_000, device.board.inject_dma_fault, fault, True)
+        rows = codes(20_000) / 4096
+        assert not device.run(rows).differs_from(OTHER.run(codes(20_000))).any()
+        assert_recovered(device, "")
+
+
+def test_a_kernel_that_another_program_left_behind_is_not_taken_for_ours(device):
+    link, stranger = device._link, pack_kernels(codes(1, seed=7)).ravel()
+    link._buffers[0][0].words[:2] = stranger
+    link._buffers[0][0].flush()
+    link._dma.send.start(link._buffers[0][0], 2)
+    device.board.pause()
+    assert_right(device, kernels=1)
+    assert_recovered(device, "the core took 2")
+
+
 def test_a_dma_that_keeps_stalling_is_a_named_error(device):
-    board, flush = device.board, device._link._outgoing.flush
-    device._link._outgoing.flush = lambda: board.inject_dma_fault(DmaFault.STALL, receiving=False)
+    board, outgoing = device.board, device._link._buffers[0][0]
+    outgoing.flush = lambda: board.inject_dma_fault(DmaFault.STALL, receiving=False)
     with pytest.raises(DeviceError, match=r"waited 21 ms for the results.*No result was kept"):
         assert_right(device)
-    device._link._outgoing.flush = flush
+    del outgoing.flush
     assert_right(device, seed=1)
 
 

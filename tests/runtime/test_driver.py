@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
+from grainsort.backends.c.library import NotFiniteError
 from grainsort.errors import DeviceError, InputError, ToolError
-from grainsort.runtime import open_device
+from grainsort.program import Scaling
+from grainsort.runtime import open_device, packing
 from grainsort.runtime.board import wait_until
 from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.registers import Register
@@ -38,6 +41,46 @@ def test_the_virtual_board_equals_numpy_in_batches_of_any_size(count):
         assert device.shell[Register.KERNELS_OUT] == count
         assert device.shell[Register.SATURATED] == expected.saturated.sum()
         assert device.shell[Register.UNKNOWN] == expected.unknown.sum()
+
+
+def test_a_bad_number_in_a_later_batch_is_named_and_the_device_works_on():
+    features = rows(20_000)
+    features[15_000, 1] = np.inf
+    with open_device(MODEL, "sim", "unrolled") as device:
+        with pytest.raises(InputError, match="row 15001 has inf for x1"):
+            device.run(features)
+        assert_equals_numpy(device, np.asfortranarray(rows(9)))
+
+
+@given(
+    arrays(float, (4, 3), elements=st.floats() | st.floats(-9, 9) | st.integers(-9, 9).map(float)),
+    arrays(float, 3, elements=st.floats(-1e300, 1e300) | st.just(0.0)),
+    arrays(float, 3, elements=st.floats(5e-324, 1e300) | st.just(1.0)),
+    arrays(np.uint32, (3, 5)),
+)
+def test_the_c_packs_and_unpacks_as_numpy_does(features, centre, reach, records):
+    native, reference = (
+        packing.packer_for(scaling := Scaling(centre, reach)),
+        packing.Packer(scaling),
+    )
+    assert isinstance(native, packing.NativePacker)
+    assert not native.unpack(records).differs_from(reference.unpack(records)).any()
+    if np.isfinite(features).all():
+        assert np.array_equal(native.pack(features), reference.pack(features))
+        return
+    for packer in native, reference:
+        with pytest.raises(NotFiniteError):
+            packer.pack(features)
+
+
+def test_without_a_c_compiler_the_driver_packs_in_numpy(tmp_path, monkeypatch):
+    board = open_board(MODEL.datapath, "unrolled")
+    monkeypatch.setenv("GRAINSORT_CACHE", str(tmp_path))
+    monkeypatch.setenv("CC", "false")
+    monkeypatch.setattr(packing, "_library", packing._library.__wrapped__)
+    with Accelerator(MODEL, board) as device:
+        assert_equals_numpy(device, rows(50))
+        assert "packed in numpy" in device.description
 
 
 def test_the_streams_move_a_word_every_clock():

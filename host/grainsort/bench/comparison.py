@@ -41,6 +41,7 @@ class SpeedComparison:
             "cpu": self.cpu,
             "rows": [row.as_json() for row in self.timings.rows],
             "fpga_wins_from_batch": self.verdict.wins_from_batch,
+            "fpga_beats_arm_from_batch": self.verdict.beats_arm_from_batch,
             "verdict": " ".join(self.verdict.sentences),
             "notes": self.timings.notes,
         }

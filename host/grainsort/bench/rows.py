@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Platform = Literal["cpu", "fpga"]
+Platform = Literal["cpu", "arm", "fpga"]  # "arm" is the board's processor, when this is not it
 Basis = Literal["measured", "simulated", "estimated"]
 # What a row covers. Only rows of one span can be compared, and a verdict takes WHOLE ones.
 WHOLE = "features to class"
@@ -32,16 +32,29 @@ class Row:
         return {**asdict(self), "kernels_per_s": self.kernels_per_s}
 
 
+@dataclass(frozen=True)
+class ArmRace:
+    """A core through its driver against C on the board's own processor, both estimated."""
+
+    name: str
+    wins_from_batch: int | None
+    gain: float  # in speed, on a large batch
+    products: int  # the multiply-adds of this model
+    products_to_win_alone: int  # with this many, even a single kernel would be faster
+
+
 @dataclass
 class Timings:
     """Rows, and notes on how they were made or why some are missing."""
 
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    races: list[ArmRace] = field(default_factory=list)
 
     def add(self, other: "Timings") -> None:
         self.rows += other.rows
         self.notes += other.notes
+        self.races += other.races
 
     def by_name(self) -> dict[str, list[Row]]:
         series: dict[str, list[Row]] = {}

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from grainsort.arrays import Floats
 from grainsort.backends.engine.image import Cycles
+from grainsort.bench import arm
 from grainsort.bench.board import busy_cycles
 from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Row, Timings
 from grainsort.errors import InputError, ToolError
 from grainsort.hdl.design import Design
+from grainsort.program import Datapath
 from grainsort.progress import track
 from grainsort.runtime import Model
 from grainsort.runtime.driver import Accelerator
-from grainsort.runtime.links import DmaLink
+from grainsort.runtime.links import BUFFER_WORDS
 from grainsort.runtime.simulation import DEFAULT_SIMULATOR
 from grainsort.runtime.words import record_words
 from grainsort.sim.board import VirtualBoard
@@ -21,20 +24,13 @@ from grainsort.sim.compiled import compile_design
 from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import CLOCK_MHZ, Core
 
-# Python and numpy on the 650 MHz Cortex-A9, in microseconds. See docs/evidence/speed.md.
-ACCESS_US = 30  # a register, through pynq's MMIO
-TRANSFER_US = 100  # flushing one buffer and invalidating the other
-CALL_US = 400  # the numpy calls of one `run`
-VALUE_US = 0.1  # scaling and packing a feature, or unpacking a word of a record
-
 SAMPLE = 32  # kernels after which the streams are in their steady state
 _TRANSFER_CYCLES = 1_000_000  # ample for one kernel
 _METHOD = (
     f"No board was used. FPGA cycles are simulated at {CLOCK_MHZ} MHz, with a memory that never "
-    "stalls. '+ driver' adds estimates for Python on the board's ARM: "
-    f"{CALL_US} us a call, {TRANSFER_US} us of cache work a transfer, {ACCESS_US} us a register "
-    f"access, and {VALUE_US} us for each feature and result word. "
-    "That ARM is far slower than a PC: to compare them, run bench on the board."
+    "stalls. '+ driver' and 'C on the ARM' are estimated from instructions counted under qemu, at "
+    f"one a cycle and {arm.MHZ} MHz; Linux's work on the cache is assumed. To measure them, run "
+    "bench on the board."
 )
 
 
@@ -60,7 +56,7 @@ class Transfers:
     first_cycles: int  # of a transfer with one kernel
     interval: float  # cycles for each further one
     accesses: int  # for each transfer
-    capacity: int  # kernels in the largest transfer
+    words: int  # of a kernel or of a record, whichever is longer
 
     @classmethod
     def observe(cls, model: Model, features: Floats, library: Path) -> "Transfers":
@@ -71,13 +67,28 @@ class Transfers:
             device.run(features[:1])
             accesses = board.accesses
         words = max(kernel_words(len(model.features)), record_words(len(model.score_names)))
-        return cls(one, (more - some) / SAMPLE, accesses, DmaLink.batch_words // words)
+        return cls(one, (more - some) / SAMPLE, accesses, words)
+
+    @property
+    def capacity(self) -> int:
+        """Kernels in the largest transfer."""
+        return BUFFER_WORDS[-1] // self.words
 
     def count(self, batch: int) -> int:
         return -(-batch // self.capacity)
 
     def cycles(self, batch: int) -> float:
         return self.count(batch) * self.first_cycles + (batch - self.count(batch)) * self.interval
+
+    def microseconds(self, datapath: Datapath, batch: int) -> float:
+        """Of `device.run`. Each transfer but the first is packed while the fabric works."""
+        first = min(batch, self.capacity)
+        work = arm.driver_work(datapath, batch) | {"calls": self.count(batch)}
+        cache = arm.cache_microseconds(min(n for n in BUFFER_WORDS if n >= first * self.words))
+        host = arm.instructions(arm.DRIVER, work) / arm.MHZ + self.count(batch) * cache
+        packing = arm.DRIVER["features"] * work["features"] / arm.MHZ
+        fabric = self.cycles(batch) / CLOCK_MHZ
+        return host + fabric - min(packing, fabric) * (batch - first) / batch
 
 
 def simulated_timings(
@@ -96,6 +107,7 @@ def simulated_timings(
             if core:
                 raise
             found.notes.append(f"No {name} rows: {str(error).partition(';')[0]}.")
+    found.add(arm.arm_timings(model.datapath, batches))
     for design in track(designs, "Simulating the FPGA", len(designs)):
         found.add(_alone(design.cycles(model.datapath), design.core, batches))
         try:
@@ -118,22 +130,15 @@ def _alone(cycles: Cycles, core: Core, batches: Sequence[int]) -> Timings:
 def _through_driver(
     model: Model, core: Core, transfers: Transfers, batches: Sequence[int]
 ) -> Timings:
-    name, values = core.name.lower(), len(model.features) + record_words(len(model.score_names))
-    streams = [_exact(f"{name} + DMA", STREAM, n, transfers.cycles(n)) for n in batches]
-    a_transfer = TRANSFER_US + transfers.accesses * ACCESS_US
-    rows = list(streams)
-    for stream in streams:
-        n = stream.batch
-        host = CALL_US + transfers.count(n) * a_transfer + n * values * VALUE_US
-        rows.append(
-            Row(f"{name} + driver", "fpga", WHOLE, "estimated", n, stream.latency_us + host)
-        )
+    name, time = core.name.lower(), partial(transfers.microseconds, model.datapath)
+    rows = [_exact(f"{name} + DMA", STREAM, n, transfers.cycles(n)) for n in batches]
+    rows += [Row(f"{name} + driver", "fpga", WHOLE, "estimated", n, time(n)) for n in batches]
     note = (
         f"{name} + DMA: {transfers.first_cycles} cycles for the first kernel and "
         f"{transfers.interval:g} for each further one; the driver makes {transfers.accesses} "
         f"register accesses for a transfer of up to {transfers.capacity:,} kernels."
     )
-    return Timings(rows, [note])
+    return Timings(rows, [note], [arm.race(f"{name} + driver", model.datapath, time)])
 
 
 def _exact(name: str, span: str, batch: int, cycles: float) -> Row:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, Row, Timings
+from grainsort.bench.rows import CLASSIFIER, STREAM, WHOLE, ArmRace, Row, Timings
 from grainsort.bench.timing import microseconds_a_kernel
 
 _LEADS = {STREAM: "If the driver cost nothing", CLASSIFIER: "With inputs already in the fabric"}
@@ -12,6 +12,7 @@ _LEADS = {STREAM: "If the driver cost nothing", CLASSIFIER: "With inputs already
 class Conclusion:
     wins_from_batch: int | None  # the smallest batch tried from which some core stays ahead
     sentences: tuple[str, ...]
+    beats_arm_from_batch: int | None = None  # estimated, where there is no board
 
 
 def conclude(timings: Timings) -> Conclusion:
@@ -21,6 +22,8 @@ def conclude(timings: Timings) -> Conclusion:
     fastest = _fastest(cpu)
     wins = [batch for rows in fpga if (batch := _ahead_from(rows, fastest))]
     sentences = [_against_cpu(rows, fastest) for rows in fpga]
+    sentences += map(_against_arm, timings.races)
+    arm_wins = [race.wins_from_batch for race in timings.races if race.wins_from_batch]
     baselines = {STREAM: fastest, CLASSIFIER: _fastest(_series(timings, "cpu", CLASSIFIER))}
     for span, lead in _LEADS.items():
         largest = [rows[-1] for rows in _series(timings, "fpga", span)]
@@ -30,7 +33,20 @@ def conclude(timings: Timings) -> Conclusion:
             if own.batch in baselines[span]
         ]:
             sentences.append(f"{lead}, at batch {largest[0].batch:,}: {'; '.join(parts)}.")
-    return Conclusion(min(wins, default=None), tuple(sentences))
+    return Conclusion(min(wins, default=None), tuple(sentences), min(arm_wins, default=None))
+
+
+def _against_arm(race: ArmRace) -> str:
+    start = race.wins_from_batch
+    outcome = "beats the board's ARM" if start else "does not clearly beat the board's ARM"
+    sentence = f"{race.name} (estimated) {outcome}" + (f" from batch {start:,}" if start else "")
+    sentence += f": large batches run {race.gain:.1f} times as fast."
+    if race.products_to_win_alone <= race.products:
+        return sentence
+    return (
+        f"{sentence} A single kernel would win with a network of about "
+        f"{round(race.products_to_win_alone, -2):,} weights; this one has {race.products:,}."
+    )
 
 
 def _series(timings: Timings, platform: str, span: str) -> list[list[Row]]:

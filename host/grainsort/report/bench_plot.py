@@ -15,7 +15,7 @@ from grainsort.bench.rows import CLASSIFIER, PIXELS, Row
 from grainsort.report.page import COLOURS
 
 _STYLES = {"measured": "-", "simulated": "--", "estimated": ":"}
-_MARKERS = {"cpu": "o", "fpga": "s"}
+_MARKERS = {"cpu": "o", "arm": "^", "fpga": "s"}
 _LINE_COLOURS = [colour for colour in COLOURS if colour != "#f0e442"]  # yellow is too faint
 _PANELS: list[tuple[str, str, Callable[[Row], float]]] = [
     ("Latency of a batch, median", "s", lambda row: row.latency_us / 1e6),
@@ -37,7 +37,7 @@ def bench_plot(comparison: SpeedComparison, kind: str = "png") -> bytes:
                 _draw(axes, rows, value, next(colours[rows[0].platform]))
         _label(axes, heading, unit)
     panels[-1].legend(loc="upper left", bbox_to_anchor=(1.02, 1), frameon=False, handlelength=3)
-    title = f"{comparison.model.training.description}: FPGA (squares) and CPU (circles)"
+    title = f"{comparison.model.training.description}: FPGA (squares), this CPU (circles)"
     figure.suptitle(_plain(f"{title}; {comparison.cpu}"))
     verdict = "\n".join(fill(sentence, 190) for sentence in comparison.verdict.sentences)
     figure.text(0.06, 0.19, _plain(verdict), fontsize=9, va="top", linespacing=1.5)

@@ -2,7 +2,6 @@
 
 import threading
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
@@ -45,9 +44,9 @@ class CpuDevice(NumpyDevice):
 
     def run(self, features: ArrayLike) -> Results:
         # The C finds bad numbers itself, which saves a pass over a large batch.
-        if self.library and _is_table(features, len(self.model.features)):
+        if self.library:
             try:
-                return self._run_in_c(self.library, np.asarray(features))
+                return self._run_in_c(self.library, self.model.table(features))
             except NotFiniteError:
                 pass  # the checks below name the row
         return super().run(features)
@@ -94,14 +93,6 @@ class CpuDevice(NumpyDevice):
             self.library = build.compile()
         except ToolError as error:
             self._failure = str(error).splitlines()[0].rstrip(":")
-
-
-def _is_table(features: ArrayLike, width: int) -> bool:
-    return (
-        isinstance(features, np.ndarray)
-        and features.dtype.kind == "f"
-        and features.shape[1:] == (width,)
-    )
 
 
 def _work_a_row(program: Program) -> int:

@@ -12,6 +12,7 @@ _ERRORS = {
     1 << 5: "a bus error",
     1 << 6: "a bad address",
 }
+_STOPPED = _HALTED | sum(_ERRORS)
 _CONTROL_SECONDS = 0.01
 
 
@@ -20,26 +21,28 @@ class Channel:
 
     def __init__(self, board: Board, base: int, name: str) -> None:
         self.registers, self.name = Window(board, base), name
-        self._is_wide = board.addresses.dma_bits > 32
+        # Every batch uses these, so their addresses are added up once.
+        self._board, self._status, self._length = board, base + _STATUS, base + _LENGTH
+        self._address, self._is_wide = base + _ADDRESS, board.addresses.dma_bits > 32
 
     def start(self, buffer: Buffer, words: int) -> None:
-        high, self.registers[_ADDRESS] = divmod(buffer.address, 1 << 32)
+        address = buffer.address
         if self._is_wide:
-            self.registers[_ADDRESS_HIGH] = high
-        self.registers[_LENGTH] = 4 * words
+            self.registers[_ADDRESS_HIGH], address = divmod(address, 1 << 32)
+        self._board.write(self._address, address)
+        self._board.write(self._length, 4 * words)
 
     def finished(self) -> bool:
-        status = self.registers[_STATUS]
-        for bit, cause in _ERRORS.items():
-            if status & bit:
-                raise DeviceError(f"the DMA's {self.name} channel met {cause}")
-        if status & _HALTED:
-            raise DeviceError(f"the DMA's {self.name} channel was halted or reset")
-        return bool(status & _IDLE)
+        status = self._board.read(self._status)
+        if status & _STOPPED:
+            causes = [f"met {cause}" for bit, cause in _ERRORS.items() if status & bit]
+            causes.append("was halted or reset")
+            raise DeviceError(f"the DMA's {self.name} channel {causes[0]}")
+        return status & _IDLE != 0
 
     @property
     def words_moved(self) -> int:
-        return self.registers[_LENGTH] // 4
+        return self._board.read(self._length) // 4
 
 
 class Dma:

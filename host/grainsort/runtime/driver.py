@@ -1,10 +1,15 @@
 """Drives a core, on a real board and a virtual one alike."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from grainsort.arrays import Floats, Ints, Words
+from grainsort.backends.c.library import NotFiniteError
 from grainsort.backends.known_answers import known_kernels
 from grainsort.errors import DeviceError
 from grainsort.program import Datapath, Results
@@ -12,13 +17,15 @@ from grainsort.runtime.board import Board
 from grainsort.runtime.connection import Connection
 from grainsort.runtime.devices import Device
 from grainsort.runtime.engine import check_engine
-from grainsort.runtime.links import DmaLink, Link, RegisterLink
+from grainsort.runtime.links import DmaLink, Link, RegisterLink, Work, idle
 from grainsort.runtime.model import Model
+from grainsort.runtime.packing import packer_for
 from grainsort.runtime.registers import IDENTITY, Register
-from grainsort.runtime.words import pack_kernels, pack_records, record_words, unpack_records
+from grainsort.runtime.words import pack_kernels, pack_records, record_words
+from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import Core, Transport
 
-_COUNTERS = (Register.KERNELS_IN, Register.KERNELS_OUT, Register.FRAMING_ERRORS)
+_EVIDENCE = (Register.KERNELS_IN, Register.FRAMING_ERRORS, Register.HASH_LOW)
 
 
 class Accelerator(Device):
@@ -38,6 +45,8 @@ class Accelerator(Device):
         self.recoveries: Counter[str] = Counter()
         self._closed = self._ready = self._proven = False
         self._kernels_sent = 0
+        self._prepared: Model | None = None
+        self._evidence = [board.addresses.shell + register for register in _EVIDENCE]
         try:
             by_dma = self.transport == Transport.DMA
             self._link: Link = DmaLink(board) if by_dma else RegisterLink(board)
@@ -49,6 +58,8 @@ class Accelerator(Device):
         except BaseException:
             self.close()
             raise
+        if self._packer.description:
+            self.description += f" ({self._packer.description})"
 
     def change_model(self, model: Model) -> None:
         """Run `model` from now on. If the fabric cannot hold it, the present one stays."""
@@ -62,18 +73,21 @@ class Accelerator(Device):
         self.model = model
         self._restart()
 
+    def run(self, features: ArrayLike) -> Results:
+        try:
+            return self._run(self.model.table(features))
+        except NotFiniteError:
+            pass  # the checks below name the row
+        return super().run(features)
+
     def _run(self, rows: Floats) -> Results:
-        return self.run_codes(self.model.scaling.codes(rows))
+        self._prepare()
+        return self._packer.unpack(self._records(rows, self._packer.pack))
 
     def run_codes(self, codes: Ints) -> Results:
         """The records for features that are already scaled."""
-        self._check_open()
-        kernels, width = pack_kernels(codes), record_words(len(self.model.score_names))
-        records = np.empty((len(kernels), width), dtype=np.uint32)
-        step = self._link.batch_words // max(kernels.shape[1], width)
-        for start in range(0, len(kernels), step):
-            records[start : start + step] = self._batch_or_retry(kernels[start : start + step])
-        return unpack_records(records)
+        self._prepare()
+        return self._packer.unpack(self._records(codes, pack_kernels))
 
     def close(self) -> None:
         if self._closed:
@@ -84,13 +98,26 @@ class Accelerator(Device):
         self._closed = True
         self.board.close()
 
-    def _batch_or_retry(self, kernels: Words) -> Words:
+    def _records(self, rows: NDArray[Any], pack: Callable[[Any], Words]) -> Words:
+        """Each batch is packed while the fabric works on the one before it."""
+        step = self._step
+        if 0 < len(rows) <= step:
+            return self._batch_or_retry(pack(rows), idle)
+        records = np.empty((len(rows), self._record_words), dtype=np.uint32)
+        kernels = pack(rows[:step])
+        for end in range(step, len(rows) + step, step):
+            following = cache(partial(pack, rows[end : end + step]))
+            records[end - step : end] = self._batch_or_retry(kernels, following)
+            kernels = following()
+        return records
+
+    def _batch_or_retry(self, kernels: Words, meanwhile: Work) -> Words:
         try:
-            return self._attempt(kernels)
+            return self._attempt(kernels, meanwhile)
         except DeviceError as error:
             cause = str(error)
         try:
-            records = self._attempt(kernels)
+            records = self._attempt(kernels, meanwhile)
         except DeviceError as error:
             causes = cause if str(error) == cause else f"{cause}; after a reset, {error}"
             raise DeviceError(
@@ -100,27 +127,30 @@ class Accelerator(Device):
         self.recoveries[cause] += 1
         return records
 
-    def _attempt(self, kernels: Words) -> Words:
+    def _attempt(self, kernels: Words, meanwhile: Work) -> Words:
         if not self._ready:
             self._restart()
         self._ready = False
-        records = self._batch(kernels)
+        records = self._batch(kernels, meanwhile)
         self._ready = True
         return records
 
-    def _batch(self, kernels: Words) -> Words:
-        records = self._link.exchange(kernels, record_words(len(self.model.score_names)))
-        self._kernels_sent = sent = (self._kernels_sent + len(kernels)) % 2**32
-        taken, given, errors = (self.shell[counter] for counter in _COUNTERS)
-        if (taken, given, errors) != (sent, sent, 0):
+    def _batch(self, kernels: Words, meanwhile: Work) -> Words:
+        """The link has counted the records. Half of the hash shows any change of the model."""
+        records = self._link.exchange(kernels, self._record_words, meanwhile)
+        self._kernels_sent = sent = (self._kernels_sent + len(kernels)) & 0xFFFF_FFFF
+        taken, errors, half_hash = map(self.board.read, self._evidence)
+        if taken != sent or errors:
             raise DeviceError(
-                f"of {sent} kernels the core took {taken} and answered {given}, "
-                f"with {errors} framing errors"
+                f"of {sent} kernels the core took {taken}, with {errors} framing errors"
             )
-        self._connection.check_model(self.model.datapath)
+        if half_hash != self._half_hash:
+            self._connection.check_model(self.model.datapath)
+            raise DeviceError("the model's hash changed during a batch")
         return records
 
     def _restart(self) -> None:
+        self._prepare()
         datapath = self.model.datapath
         self._connection.check_design()
         self._empty_streams()
@@ -144,9 +174,19 @@ class Accelerator(Device):
         if self._closed:
             raise DeviceError("the device is closed; open it again")
 
+    def _prepare(self) -> None:
+        """Works out once what each batch needs to know of the model."""
+        self._check_open()
+        if (model := self.model) is not self._prepared:
+            self._packer, self._half_hash = packer_for(model.scaling), model.datapath.digest % 2**32
+            self._record_words = record_words(len(model.score_names))
+            words = max(kernel_words(len(model.features)), self._record_words)
+            self._step, self._prepared = self._link.batch_words // words, model
+
     def _check_answers(self, datapath: Datapath) -> None:
         codes = known_kernels(datapath)
-        wrong = (self._batch(pack_kernels(codes)) != pack_records(datapath.run(codes))).any(axis=1)
+        records = self._batch(pack_kernels(codes), idle)
+        wrong = (records != pack_records(datapath.run(codes))).any(axis=1)
         if wrong.any():
             raise DeviceError(
                 f"the core failed its known-answer test on {wrong.sum()} of {len(codes)} kernels; "

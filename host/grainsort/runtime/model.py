@@ -87,15 +87,25 @@ class Model:
     def filters(self) -> Filters | None:
         return self.imaging.filters if self.imaging else None
 
-    def rows(self, features: ArrayLike) -> Floats:
-        """`features` as finite numbers, a row for each kernel, in the model's column order."""
-        wanted = f"give rows of {len(self.features)} numbers: {', '.join(self.features)}"
+    def table(self, features: ArrayLike) -> Floats:
+        """`features` as a row of numbers for each kernel, in the model's column order."""
         try:
-            rows = np.atleast_2d(np.asarray(features, dtype=np.float64))
+            rows = np.asarray(features, np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(f"the features are not a table of numbers; {wanted}") from error
-        if rows.ndim != 2 or rows.shape[1] != len(self.features):
-            raise InputError(f"the features have shape {rows.shape}; {wanted}")
+            raise self._wrong_table("are not a table of numbers") from error
+        if rows.ndim < 2:
+            rows = rows.reshape(1, -1)
+        if rows.shape[1:] != (len(self.features),):
+            raise self._wrong_table(f"have shape {rows.shape}")
+        return rows
+
+    def _wrong_table(self, cause: str) -> InputError:
+        wanted = f"give rows of {len(self.features)} numbers: {', '.join(self.features)}"
+        return InputError(f"the features {cause}; {wanted}")
+
+    def rows(self, features: ArrayLike) -> Floats:
+        """The `table`, if all its numbers are finite."""
+        rows = self.table(features)
         if not np.isfinite(rows).all():
             row, column = np.argwhere(~np.isfinite(rows))[0]
             raise InputError(

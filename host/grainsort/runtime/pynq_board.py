@@ -65,7 +65,9 @@ def import_pynq() -> ModuleType:
 
 class PynqBuffer:
     def __init__(self, memory: Any) -> None:
-        self.words, self.address = memory, int(memory.physical_address)
+        # A plain view, since pynq runs Python code for each slice of its own arrays.
+        self.words, self.address = memory.view(np.ndarray), int(memory.physical_address)
+        self.free = memory.freebuffer
         self.flush, self.invalidate = memory.flush, memory.invalidate
 
 
@@ -77,6 +79,7 @@ class PynqBoard:
     def __init__(self, bitstream: Path | str | None = None) -> None:
         self._pynq = pynq = import_pynq()
         self._buffers: list[PynqBuffer] = []
+        self._places: dict[int, tuple[Any, int]] = {}
         try:
             if not pynq.Device.devices:
                 raise RuntimeError("pynq finds no device")
@@ -125,16 +128,19 @@ class PynqBoard:
                 + image_cure(self.bitstream.board)
             )
 
-    def _window(self, address: int) -> Any:
+    def _locate(self, address: int) -> tuple[Any, int]:
+        """The mapped words and the index. MMIO's own methods cost several times the access."""
         if (window := self._windows.get(address & -_SPAN)) is None:
             raise DeviceError(f"the bitstream has nothing at 0x{address:08X}; build it again")
-        return window
+        return self._places.setdefault(address, (window.array, address % _SPAN // 4))
 
     def read(self, address: int) -> int:
-        return int(self._window(address).read(address % _SPAN))
+        words, index = self._places.get(address) or self._locate(address)
+        return int(words[index])
 
     def write(self, address: int, value: int) -> None:
-        self._window(address).write(address % _SPAN, value)
+        words, index = self._places.get(address) or self._locate(address)
+        words[index] = value
 
     def allocate(self, words: int) -> PynqBuffer:
         try:
@@ -157,8 +163,8 @@ class PynqBoard:
         return time.monotonic()
 
     def pause(self) -> None:
-        """A register read already takes tens of microseconds, so polling needs no sleep."""
+        """A transfer is short beside the least time that Linux would sleep."""
 
     def close(self) -> None:
         while self._buffers:
-            self._buffers.pop().words.freebuffer()
+            self._buffers.pop().free()

@@ -20,7 +20,7 @@ class InstructionSet:
 
 
 _AVX2_FILES = ("features_avx2.c", "dense_avx2.c", "lookup_avx2.c")
-_NEON_FILES = ("features.c", "dense_neon.c")
+_NEON_FILES = ("code.c", "features.c", "dense_neon.c")
 AVX512 = InstructionSet(
     "AVX-512",
     frozenset({"avx2", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vnni"}),
@@ -35,7 +35,7 @@ AVX2 = InstructionSet(
 )
 NEON = InstructionSet("NEON", frozenset({"neon"}), ("-mfpu=neon",), _NEON_FILES, has_dense=True)
 NEON_64 = InstructionSet("NEON", frozenset({"asimd"}), (), _NEON_FILES, has_dense=True)
-PORTABLE = InstructionSet("portable", frozenset(), (), ("features.c",))
+PORTABLE = InstructionSet("portable", frozenset(), (), ("code.c", "features.c"))
 
 
 @cache

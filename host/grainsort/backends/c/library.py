@@ -2,8 +2,10 @@
 
 import platform
 import sysconfig
-from ctypes import c_int, c_size_t, c_void_p
+from collections.abc import Callable
+from ctypes import byref, c_char, c_int, c_size_t, c_void_p
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +22,23 @@ from grainsort.tools import find_compiler, run_tool
 
 FLAGS = ("-std=c99", "-O3", "-ffp-contract=off")
 _NOT_FINITE, _NO_MEMORY = 1, 2
+first_byte: Callable[[Any], c_char] = c_char.from_buffer
 
 
 class NotFiniteError(ValueError):
     """A feature is infinite or not a number."""
+
+
+def address_of(array: NDArray[Any]) -> object:
+    """For ctypes. `array.ctypes` costs as much as classifying some hundred kernels."""
+    if array.size and array.flags.writeable:
+        return byref(first_byte(array))
+    return array.ctypes.data_as(c_void_p)
+
+
+def results_of(columns: Ints) -> Results:
+    """From the rows that the C fills: classes, margins, flags, and the scores of each class."""
+    return Results(columns[0], columns[3:].T, columns[1], columns[2])
 
 
 class Library:
@@ -42,21 +57,18 @@ class Library:
     def run(self, rows: Floats) -> Results:
         """The records for rows of raw features."""
         rows = np.ascontiguousarray(rows, dtype=np.float64)
-        records = self._call(rows.ctypes.data, None, rows.shape, whole=True)
-        return Results(records[0], records[3:].T, records[1], records[2])
+        return results_of(self._call(address_of(rows), None, rows.shape, whole=True))
 
     def best(self, codes: NDArray[np.int16]) -> Ints:
         """The classifier alone, as in a bare core: scaled features to classes, with no gate."""
         codes = codes.astype(np.int16, order="C", casting="safe", copy=False)
-        return self._call(None, codes.ctypes.data, codes.shape, whole=False)[0]
+        return self._call(None, address_of(codes), codes.shape, whole=False)[0]
 
-    def _call(
-        self, rows: int | None, codes: int | None, shape: tuple[int, ...], *, whole: bool
-    ) -> Ints:
+    def _call(self, rows: object, codes: object, shape: tuple[int, ...], *, whole: bool) -> Ints:
         if shape[1:] != (self._n_features,):
             raise ValueError(f"expected rows of {self._n_features} features, not shape {shape}")
         records = np.empty((3 + self._n_classes if whole else 1, shape[0]), dtype=np.int64)
-        status = self._batch(rows, codes, shape[0], whole, records.ctypes.data)
+        status = self._batch(rows, codes, shape[0], whole, address_of(records))
         if status == _NOT_FINITE:
             raise NotFiniteError
         if status == _NO_MEMORY:
@@ -64,27 +76,38 @@ class Library:
         return records
 
 
-class LibraryBuild:
+class CompiledSource:
     """Its recipe names every feature of the CPU, since machines may share a cache."""
 
-    def __init__(self, datapath: Datapath, scaling: Scaling, isa: InstructionSet) -> None:
-        self._model, self._source = (datapath, scaling), library_source(datapath, scaling, isa)
-        self._flags = (*FLAGS, *isa.flags, "-shared", "-fPIC")
+    def __init__(self, source: str, isa: InstructionSet) -> None:
+        self._source, self._flags = source, (*FLAGS, *isa.flags, "-shared", "-fPIC")
         machine = platform.machine(), sysconfig.get_config_var("SOABI"), sorted(cpu_features())
-        self._entry = CacheEntry("native", self._source, self._flags, machine)
+        self._entry = CacheEntry("native", source, self._flags, machine)
 
-    def cached(self) -> Library | None:
-        try:
-            path = self._entry.find()
-            return Library(path, *self._model) if path else None
-        except ToolError:
-            return None  # compiling will replace it, or say what is wrong
+    def find(self) -> Path | None:
+        return self._entry.find()
 
-    def compile(self) -> Library:
-        return Library(self._entry.make(self._run_compiler), *self._model)
+    def make(self) -> Path:
+        return self._entry.make(self._run_compiler)
 
     def _run_compiler(self, folder: Path) -> Path:
         (folder / "model.c").write_text(self._source)
         compiler = find_compiler("CC", "gcc", "clang", "cc")
         run_tool([*compiler, *self._flags, "model.c", "-o", "model.so"], folder)
         return folder / "model.so"
+
+
+class LibraryBuild:
+    def __init__(self, datapath: Datapath, scaling: Scaling, isa: InstructionSet) -> None:
+        self._model = datapath, scaling
+        self._source = CompiledSource(library_source(datapath, scaling, isa), isa)
+
+    def cached(self) -> Library | None:
+        try:
+            path = self._source.find()
+            return Library(path, *self._model) if path else None
+        except ToolError:
+            return None  # compiling will replace it, or say what is wrong
+
+    def compile(self) -> Library:
+        return Library(self._source.make(), *self._model)

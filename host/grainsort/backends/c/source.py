@@ -13,15 +13,22 @@ from grainsort.backends.c.steps import LaneRows, step
 from grainsort.program import Datapath, Ellipsoids, Flag, Program, Scaling
 from grainsort.program.ellipsoids import MAX_OFFSET, RADIUS, STEP_SHIFT
 from grainsort.program.scaling import ONE, RANGE_BITS
+from grainsort.spec.records import HEADER
 
 FIRMWARE_NAME = "grainsort_model"
-_LANES = 32  # GCC unrolls shorter loops before it can vectorise them
+LANES = 32  # GCC unrolls shorter loops before it can vectorise them
 
 
 def library_source(datapath: Datapath, scaling: Scaling, isa: InstructionSet) -> str:
     """One file that defines `grainsort_batch`."""
-    code, _ = _datapath(datapath, scaling, isa, _LANES)
+    code, _ = _datapath(datapath, scaling, isa, LANES)
     return "\n".join([code, _fixed("batches.c")])
+
+
+def packing_source() -> str:
+    """One file that defines `grainsort_pack` and `grainsort_unpack`."""
+    constants = _defines({"ONE": ONE, "BEST_BITS": HEADER["best"]})
+    return "\n".join([_fixed("prologue.c"), constants, _fixed("code.c"), _fixed("packing.c")])
 
 
 def firmware_sources(
@@ -50,6 +57,10 @@ def firmware_sources(
 
 def _fixed(name: str) -> str:
     return (Path(__file__).with_name("parts") / name).read_text()
+
+
+def _defines(values: dict[str, int]) -> str:
+    return "".join(f"#define {name} {int(value)}\n" for name, value in values.items())
 
 
 def _datapath(
@@ -82,7 +93,7 @@ def _constants(datapath: Datapath, scaling: Scaling, isa: InstructionSet, lanes:
         "SATURATED": Flag.SATURATED,
     }
     parts = [
-        "".join(f"#define {name} {int(value)}\n" for name, value in sizes.items()),
+        _defines(sizes),
         integers("dropped_bits", RANGE_BITS - program.input_bits),
     ]
     centre, reach, low, high = scaling.centre, scaling.reach, gate.low, gate.high

@@ -1,13 +1,8 @@
 /* Raw features to codes. Returns 0 if one is not a finite number. */
 static inline int scale(const double *restrict features, size_t kernels, int16_t *restrict codes) {
   while (kernels--)
-    for (size_t k = 0; k < FEATURES; k++, features++) {
-      if (!(*features >= -DBL_MAX && *features <= DBL_MAX)) return 0;
-      double steps = (*features - centre[k]) / reach[k] * ONE;
-      steps = MIN(MAX(steps, INT16_MIN), INT16_MAX);
-      int32_t whole = (int32_t)steps;
-      *codes++ = (int16_t)(whole - (whole > steps));
-    }
+    for (size_t k = 0; k < FEATURES; k++)
+      if (!code_of(*features++, centre[k], reach[k], codes++)) return 0;
   return 1;
 }
 
