@@ -26,9 +26,9 @@ bench: .venv/.bench simulators
 simulators:
 	scripts/provide iverilog c++
 
-# Tests of the Vivado script, the proofs, the web page, Modbus and GenICam skip without these.
+# Tests of the Vivado script, the proofs, lint, the web page, Modbus and GenICam skip without these.
 test-tools: .venv/.dev simulators
-	for tool in tclsh abc chromium mbpoll; do scripts/provide $$tool || true; done
+	for tool in tclsh abc verilator chromium mbpoll; do scripts/provide $$tool || true; done
 	scripts/provide aravis && $(MAKE) .venv/.genicam || true
 
 .venv/bin/pip:

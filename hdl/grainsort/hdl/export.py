@@ -1,9 +1,7 @@
 """Designs with the port names that other tools expect, as RTLIL and as Verilog."""
 
 import re
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from amaranth import ClockDomain, Module, Signal, Value
 from amaranth.back import rtlil
@@ -11,15 +9,12 @@ from amaranth.lib import wiring
 
 from grainsort.hdl.staging import BLANK_SUFFIX
 from grainsort.hdl.unrolled import UnrolledCore
-from grainsort.hdl.yosys import run_yosys
+from grainsort.hdl.verilog import module_text, read_circuit
 
 CORE_MODULE = "grainsort_core"
 SHELL_MODULE = "grainsort_axi"
 LINE_MODULE = "grainsort_line"
 
-_INITIAL = re.compile(r"^  initial begin\n(.*?)^  end\n", re.M | re.S)
-_ZERO_WORD = re.compile(r"    (\S+ ?)\[\d+\] = \d+'h0+;")
-_LONG_MEMORY = 256
 # Amaranth spells out every word of a memory, and tools are slow to read a million zeros.
 _UNUSED_CONTENTS = re.compile(
     rf' *cell \$meminit_v2 \S+\n *parameter \\MEMID "\S+{BLANK_SUFFIX}"\n.*?\n *end\n', re.DOTALL
@@ -31,32 +26,9 @@ class Netlist:
     top: str
     rtlil: str
 
-    def verilog(self) -> str:
-        """One plain Verilog-2005 module."""
-        with tempfile.TemporaryDirectory() as folder:
-            (Path(folder) / "design.il").write_text(self.rtlil)
-            # Without processes there is no `always @*`, which simulators may never trigger.
-            run_yosys(
-                "read_rtlil design.il; proc -norom; flatten; delete t:$scopeinfo; memory_collect; "
-                f"hierarchy -top {self.top}; opt_expr; opt_dff -nosdff; opt_clean -purge; "
-                "write_verilog -noparallelcase design.v",
-                Path(folder),
-            )
-            return _INITIAL.sub(_shortened, (Path(folder) / "design.v").read_text())
-
-
-def _shortened(block: re.Match[str]) -> str:
-    """A loop for a long RAM's zeros, which word by word cost megabytes and minutes of synthesis.
-
-    Synthesis skips it: an FPGA's RAMs start as zeros anyway.
-    """
-    words = [_ZERO_WORD.fullmatch(line) for line in block[1].splitlines()]
-    if len(words) < _LONG_MEMORY or not all(words) or words[0] is None:
-        return block[0]
-    return (
-        f"`ifndef SYNTHESIS\n  initial begin : clear_{block.start()}\n    integer k;\n"
-        f"    for (k = 0; k < {len(words)}; k = k + 1) {words[0][1]}[k] = 0;\n  end\n`endif\n"
-    )
+    def verilog(self, name: str | None = None) -> str:
+        """One plain Verilog-2005 module, by default called `top`."""
+        return module_text(read_circuit(self.rtlil), name or self.top)
 
 
 def _convert(m: Module, top: str, ports: dict[str, Value]) -> Netlist:

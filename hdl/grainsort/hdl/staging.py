@@ -11,8 +11,10 @@ BLANK_SUFFIX = "_ram"  # names the memories whose first contents do not matter
 
 def delayed(m: Module, value: Any, cycles: int = 1, *, reset: bool = False) -> Any:
     """`value`, a plain one or a view, so many cycles later."""
-    for _ in range(cycles):
-        later = Signal(value.shape(), reset_less=not reset, name="stage")
+    stem = getattr(Value.cast(value), "name", "stage")
+    for cycle in range(1, cycles + 1):
+        name = stem if stem == "stage" else f"{stem}_late{cycle}"
+        later = Signal(value.shape(), reset_less=not reset, name=name)
         m.d.sync += later.eq(value)
         value = later
     return value

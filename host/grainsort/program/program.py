@@ -53,6 +53,18 @@ class Program:
     def n_classes(self) -> int:
         return len(self.bounds[-1])
 
+    @property
+    def step_names(self) -> list[str]:
+        """Such as `layer1_dense`, for each operation. A layer begins at each dense one, and
+        wherever a kind would recur."""
+        names: list[str] = []
+        layer = 1
+        for operation in self.operations:
+            kind = type(operation).__name__.lower()
+            layer += bool(names) and (kind == "dense" or f"layer{layer}_{kind}" in names)
+            names.append(f"layer{layer}_{kind}")
+        return names
+
     def inputs_of(self, codes: Ints) -> Ints:
         """Feature codes cut to each input's width: low bits dropped, then saturated."""
         limits = self.bounds[0]

@@ -38,7 +38,7 @@ def add(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:
         above = _sum_plus_one(_window(a, start, width), _window(b, start, width), b.end - start)
     else:
         above, inverted = a.bits, inverted | a.inverted << len(below)
-    bits = pipe.wire(Cat(below, above), "sum")
+    bits = pipe.wire(Cat(below, above), slot.stage, "sum")
     return Word(bits, low, high, offset, base, inverted, slot.stage, slot.ready)
 
 
@@ -60,7 +60,7 @@ def add_three(pipe: Pipeline, words: Sequence[Word], low: int, high: int) -> Wor
     def above(word: Word, upper: Value, offset: int) -> Word:
         """`upper` over the wires that `word` has below `start`."""
         lower, inverted = _window(word, word.shift, start - word.shift)
-        bits = pipe.wire(Cat(lower, upper), "row")
+        bits = pipe.wire(Cat(lower, upper), slot.stage, "row")
         most = offset + (ones(len(bits)) << word.shift)
         ready = slot.ready - chain_ns
         return Word(bits, offset, most, offset, word.shift, inverted, slot.stage, ready)
@@ -99,7 +99,7 @@ def plain(pipe: Pipeline, word: Word) -> Word:
     else:
         constant = Const((addend - 1) & ones(width), width), 0
         bits = _sum_plus_one(constant, (bits, inverted), 0)
-    bits = pipe.wire(bits, "value")
+    bits = pipe.wire(bits, slot.stage, "value")
     return Word(bits, word.low, word.high, -top, 0, top, slot.stage, slot.ready)
 
 
@@ -114,7 +114,7 @@ def compute(
     """An unsigned result, at most `high`, of any logic on `operands`."""
     slot = pipe.slot(operands, delay)
     width = high.bit_length()
-    bits = pipe.wire(Cat(value(*slot.operands), Const(0, width))[:width], "result")
+    bits = pipe.wire(Cat(value(*slot.operands), Const(0, width))[:width], slot.stage, "result")
     return Word(bits, 0, high, stage=slot.stage, ready=slot.ready)
 
 

@@ -56,16 +56,22 @@ class UnrolledCore(wiring.Component):
 
     def _build(self, pipe: Pipeline, program: Program) -> int:
         words = []
+        pipe.begin("inputs")
         for k, (low, high) in enumerate(program.bounds[0]):
-            held = Signal(len(self.i.payload[f"x{k}"]), name=f"x{k}", reset_less=True)
+            held = Signal(len(self.i.payload[f"x{k}"]), name=f"stage1_x{k}", reset_less=True)
             with pipe.m.If(self.i.valid):  # no toggling between kernels: less power, faster sims
                 pipe.m.d.sync += held.eq(self.i.payload[f"x{k}"])
             words.append(Word(flip(held, -low), low, high, offset=low, stage=1))
-        for operation, bounds in zip(program.operations, program.bounds[1:], strict=True):
+        steps = zip(program.step_names, program.operations, program.bounds[1:], strict=True)
+        for name, operation, bounds in steps:
+            pipe.begin(name)
             words = _lower(pipe, operation, words, bounds)
-        scores = [arithmetic.plain(pipe, word) for word in words]
+        pipe.begin("scores")
+        scores = [arithmetic.plain(pipe, word) for word in pipe.each(words)]
+        pipe.begin("ranking")
         _, best = largest(pipe, scores)
         latency = 1 + max(word.stage for word in [best, *scores])
+        pipe.begin("outputs")
         ports = [self.o.payload.best, *self.o.payload.scores]
         for port, word in zip(ports, [best, *scores], strict=True):
             pipe.m.d.comb += port.eq(arithmetic.signed(pipe.at(word, latency)))
@@ -73,7 +79,8 @@ class UnrolledCore(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        advance = self.i.ready
+        advance = Signal()
+        m.d.comb += self.i.ready.eq(advance)
         m.submodules.logic = EnableInserter(advance)(self._logic)
         occupied = Signal(self.latency)
         with m.If(advance):
@@ -87,18 +94,18 @@ def _lower(pipe: Pipeline, operation: Operation, x: list[Word], bounds: Interval
         case Dense():
             return dense(pipe, x, operation)
         case Narrow(shifts, low, high):
-            pairs = zip(x, shifts.tolist(), strict=True)
+            pairs = pipe.each(zip(x, shifts.tolist(), strict=True))
             return [arithmetic.narrow(pipe, word, shift, low, high) for word, shift in pairs]
         case Lookup(tables, first, sources, choices):
             words = []
-            for source, choice in zip(sources, choices, strict=True):
+            for source, choice in pipe.each(zip(sources, choices, strict=True)):
                 index = x[source]
                 entries = tables[choice, index.low - first : index.high - first + 1].tolist()
                 words.append(look_up(pipe, index, entries, index.low))
             return words
         case Product(left, right):
-            factors = zip(left.tolist(), right.tolist(), bounds, strict=True)
+            factors = pipe.each(zip(left.tolist(), right.tolist(), bounds, strict=True))
             return [arithmetic.multiply(pipe, x[a], x[b], *ends) for a, b, ends in factors]
         case Maximum():
-            return [largest(pipe, x[run])[0] for run in operation.runs]
+            return [largest(pipe, x[run])[0] for run in pipe.each(operation.runs)]
     assert_never(operation)

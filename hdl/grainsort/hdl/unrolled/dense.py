@@ -89,10 +89,11 @@ def dense(pipe: Pipeline, inputs: list[Word], operation: Dense) -> list[Word]:
     in_dsps = _claim_dsps(pipe, inputs, operation.weights)
     plan = plan_sums(operation.weights * ~in_dsps)
     layer = _Layer(pipe, inputs)
+    pipe.element = "shared"
     for a, b in plan.shared:
         layer.nodes.append(layer.add(layer.term(a), layer.term(b)))
     outputs = []
-    for column, terms in enumerate(plan.outputs):
+    for column, terms in enumerate(pipe.each(plan.outputs)):
         parts = [layer.term(term) for term in terms]
         for row in np.flatnonzero(in_dsps[:, column]).tolist():
             parts.append(layer.product(row, int(operation.weights[row, column])))

@@ -1,6 +1,9 @@
+# amaranth: UnusedElaboratable=no
 """Places pipeline registers wherever the next piece of logic would miss the clock."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from amaranth import Module, Signal, Value
 
@@ -11,6 +14,7 @@ LUT_NS = 1.3
 _REGISTER_NS = 0.8
 THIRD_INPUT_NS = 1.0  # the carries of a row of full adders go through a LUT of their own
 DSP_NS = 6.0  # assumed, since nextpnr does not time DSPs
+_Item = TypeVar("_Item")
 
 
 def carry_ns(width: int) -> float:
@@ -28,16 +32,34 @@ class Slot:
 
 
 class Pipeline:
-    """Adds logic to `m`. Its registers have no reset and no enable: the core adds the enable."""
+    """Adds logic to `top`. Its registers have no reset and no enable: the core adds the enable.
 
-    def __init__(self, m: Module, clock_mhz: float, dsps: int) -> None:
-        self.m = m
+    In the Verilog, a signal's name holds its step, its stage and the `element` that it is for.
+    """
+
+    def __init__(self, top: Module, clock_mhz: float, dsps: int) -> None:
+        self._top = self.m = top
+        self.element = ""
         self.spare_dsps = dsps
         self.budget = 1000 / clock_mhz - _REGISTER_NS
         self._registered: dict[int, tuple[Value, Signal]] = {}
 
-    def wire(self, value: Value, name: str) -> Signal:
-        signal = Signal(len(value), name=name)
+    def begin(self, step: str) -> None:
+        """What follows goes into a submodule of this name."""
+        self.m = self._top.submodules[step] = Module()
+        self.element = ""
+
+    def each(self, items: Iterable[_Item]) -> Iterator[_Item]:
+        """What is built for item k is named after output k."""
+        for k, item in enumerate(items):
+            self.element = f"out{k}"
+            yield item
+
+    def name(self, stage: int, role: str) -> str:
+        return "_".join(filter(None, [f"stage{stage}", self.element, role]))
+
+    def wire(self, value: Value, stage: int, role: str) -> Signal:
+        signal = Signal(len(value), name=self.name(stage, role))
         self.m.d.comb += signal.eq(value)
         return signal
 
@@ -47,7 +69,8 @@ class Pipeline:
             return word
         for next_stage in range(word.stage + 1, stage + 1):
             if id(word.bits) not in self._registered:
-                register = Signal(len(word.bits), name=f"stage{next_stage}", reset_less=True)
+                name = self.name(next_stage, "reg")
+                register = Signal(len(word.bits), name=name, reset_less=True)
                 self.m.d.sync += register.eq(word.bits)
                 self._registered[id(word.bits)] = word.bits, register  # holding it keeps its id
             word = replace(word, bits=self._registered[id(word.bits)][1], stage=next_stage, ready=0)

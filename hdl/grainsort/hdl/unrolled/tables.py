@@ -31,16 +31,20 @@ def look_up(pipe: Pipeline, index: Word, entries: list[int], first: int) -> Word
     return compute(pipe, [index], levels * LUT_NS, read, high - low).plus(low)
 
 
-def _read(pipe: Pipeline, contents: list[int], address: Value) -> Value:
+def _read(pipe: Pipeline, contents: list[int], address: Value, start: int = 0) -> Value:
     """A tree of multiplexers over pages of one LUT a bit."""
     if len(set(contents)) == 1:
         return Value.cast(contents[0])
     if len(address) > _LUT_INPUTS:
         half, read = len(contents) // 2, partial(_read, pipe, address=address[:-1])
-        return Mux(address[-1], read(contents[half:]), read(contents[:half]))
+        return Mux(
+            address[-1],
+            read(contents[half:], start=start + half),
+            read(contents[:half], start=start),
+        )
     width = max(contents).bit_length()
     table = Memory(shape=width, depth=len(contents), init=contents, attrs={"rom_style": "logic"})
-    pipe.m.submodules += table
+    pipe.m.submodules[f"{pipe.element}_from{start}"] = table
     port = table.read_port(domain="comb")
     pipe.m.d.comb += port.addr.eq(address)
     return port.data
