@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from grainsort.hdl.verilog.nodes import Node, Port, ReadPort, Scope
+from grainsort.hdl.verilog.nodes import Node, Port, Primitive, ReadPort, Scope
 
 # Submodules that only hold others would lengthen every name.
 _WRAPPERS = {"shell", "running", "processor", "engine", "stages", "core", "logic"}
@@ -65,7 +65,9 @@ def make_unique(nodes: Iterable[Node], taken: Iterable[str]) -> None:
     """Put the scope before each name, and a number after those that recur."""
     used, counts = set(taken), Counter[str]()
     for node in nodes:
-        stem = node.name = f"{prefix_of(node.scope)}_{_plain(node.name)}"
+        if node.scope or not isinstance(node, Primitive):
+            node.name = f"{prefix_of(node.scope)}_{_plain(node.name)}"
+        stem = node.name
         while node.name in used:
             counts[stem] += 1
             node.name = f"{stem}_{counts[stem] + 1}"
