@@ -4,7 +4,7 @@ Usage: python benchmarks/cpu.py        (needs onnx, onnxruntime and a C compiler
 
 Both sides take scaled features, a row a kernel, and return each kernel's class as an int64:
 onnxruntime from float32, the C from 16-bit codes. `device.run` does more than either: it scales raw
-float64 features and adds scores, margin and flags. The sides take turns, in the thread's CPU time.
+float64 features and adds scores, margin and the gate's flags. The sides take turns, in CPU time.
 """
 
 import sys
@@ -19,7 +19,7 @@ from grainsort.program.floats import Mlp
 from grainsort.runtime.cpu import CpuDevice
 
 BATCH, TURNS, CALLS_A_TURN = 10_000, 30, 5
-TARGET = 3
+FROM_CODES, WHOLE = 3, 2  # targets, in geometric mean
 
 
 def float_network(network) -> Mlp:
@@ -80,8 +80,10 @@ def main():
         f"| geometric mean | | ({geometric_mean(codes):.2f}) | ({geometric_mean(whole):.2f}) | | |"
     )
     print(f"\nAgainst scores only: {geometric_mean(without_class):.2f} times")
-    met = geometric_mean(codes) >= TARGET and min(codes + whole) >= 1
-    print(f"{description}: {TARGET} times and behind on none is {'met' if met else 'MISSED'}")
+    met = geometric_mean(codes) >= FROM_CODES and geometric_mean(whole) >= WHOLE
+    met &= min(codes + whole) >= 1
+    target = f"{FROM_CODES} times from codes, {WHOLE} times whole, and behind on none"
+    print(f"{description}: {target} is {'met' if met else 'MISSED'}")
     return 0 if met else 1
 
 

@@ -11,7 +11,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from grainsort.backends.c.instruction_sets import AVX2, AVX512, NEON, PORTABLE, cpu_features
-from grainsort.backends.c.library import FLAGS, LibraryBuild
+from grainsort.backends.c.library import FLAGS, LibraryBuild, NotFiniteError
 from grainsort.backends.c.source import library_source
 from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling
 from grainsort.program.scaling import ONE
@@ -55,7 +55,9 @@ def edge_programs():
     products, small = Product(ints([0, 0]), ints([0, 1])), ints(rng.integers(-900, -645, (2, 150)))
     factors = Dense(ints([[2047, 3], [1, 999]]), ints([0, 0]))
     cancelling = Dense(ints([[2**20, 0], [-(2**20), 1]]), ints([0, -40_000]))
+    bytes_ = Dense(ints([[-128, 127, 1], [127, -128, 0], [5, 6, -7]]), ints([0, 9, -(2**30)]))
     chains = [
+        (ints([13] * 3), (Narrow(ints([0, 1, 2]), 1000, 1255), bytes_)),
         (pair, ()),
         (pair, (wide, extremes)),
         (pair, (wide, Maximum(ints([1, 2])), Narrow(ints([47, 35]), -999, 999))),
@@ -94,7 +96,7 @@ def one_file(models, isa):
     sources = [library_source(model.datapath, model.scaling, isa) for model in models]
     text = "".join(sorted(set(re.findall(r"#include <.*>\n", sources[0]))))
     for number, source in enumerate(sources):
-        names = re.findall(r"^(?:[a-z][\w ]* )?(\w+)(?:\[|\(| \{)", source, re.M)
+        names = re.findall(r"^(?:[a-zI][\w ]* )?(\w+)(?:\[|\(| \{)", source, re.M)
         names += re.findall(r"[A-Z_]+", " ".join(re.findall(r"^enum \{.*\}", source, re.M)))
         for name in set(names) - {"enum", "__attribute__"}:
             source = re.sub(rf"\b{name}\b", f"{name}_{number}", source)
@@ -152,6 +154,46 @@ def test_the_surface_of_an_ellipsoid_equals_numpy(isa):
     codes = near_the_surface(datapath)
     found = LibraryBuild(datapath, model.scaling, isa).compile().run(codes / ONE)
     assert not found.differs_from(datapath.run(codes)).any()
+
+
+@pytest.mark.parametrize("classes", [9, 40])
+def test_so_do_the_gates_of_many_classes(isa, classes):
+    model = model_of(datapath := with_ellipsoids(5, classes, 3))
+    spread = Dense(
+        ints(np.random.default_rng(0).integers(-99, 99, (5, classes))), ints([0] * classes)
+    )
+    datapath = replace(datapath, program=Program(ints([8] * 5), (spread,)))
+    codes = np.random.default_rng(0).integers(-2000, 2000, (2000, 5))
+    found = LibraryBuild(datapath, model.scaling, isa).compile().run((codes + 0.5) / ONE)
+    assert not found.differs_from(datapath.run(codes)).any()
+    assert found.best.max() >= classes - 3 and 0.1 < found.unknown.mean() < 0.9
+
+
+def test_one_hard_feature_in_an_ordinary_block_is_scaled_exactly(isa):
+    """The quick scaling must notice each by itself. The scores are the codes, within range."""
+    centre, reach = np.array([0.3, -77.7, 5e5, 1e9, 264.0]), np.array([0.7, 1e-3, 1.1, 3.0, 1.0])
+    scaling, rng = Scaling(centre, reach), np.random.default_rng(0)
+    datapath = with_gate(Program(ints([13] * 5), ()))
+    units = rng.uniform(-1, 1, (3000, 32, 5))
+    edges = rng.integers(-ONE, ONE, 3000) / ONE
+    edges[:600] = rng.choice([-1, 1], 600) * 10 ** rng.uniform(0.8, 6, 600)
+    places = np.arange(3000), rng.integers(32, size=3000), rng.integers(5, size=3000)
+    units[places] = edges
+    rows = centre + reach * units
+    rows[places] += np.spacing(rows[places]) * rng.integers(-2, 3, 3000)
+    rows = rows.reshape(-1, 5)
+    for kept in [0, 1, 2, 3, 4], [0, 1, 2, 4, 4]:  # a feature that needs division slows its group
+        own = Scaling(scaling.centre[kept], scaling.reach[kept])
+        library = LibraryBuild(datapath, own, isa).compile()
+        assert (
+            not library.run(rows[:, kept])
+            .differs_from(datapath.run(own.codes(rows[:, kept])))
+            .any()
+        )
+    for bad in np.nan, np.inf, -np.inf:
+        rows[7, 1] = bad
+        with pytest.raises(NotFiniteError):
+            library.run(rows[:32, kept])
 
 
 @many_programs(examples=3, size=8)

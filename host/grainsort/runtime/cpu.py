@@ -30,6 +30,7 @@ class CpuDevice(NumpyDevice):
         super().__init__(model)
         self.library: Library | None = None
         self._isa = best_instruction_set()
+        self._description_in_c = f"cpu: the integer program in C ({self._isa.name})"
         self._work, self._work_a_row = 0, _work_a_row(model.datapath.program)
         self._build: LibraryBuild | None = None
         self._compiler: threading.Thread | None = None
@@ -69,7 +70,7 @@ class CpuDevice(NumpyDevice):
         return super()._run(rows)
 
     def _run_in_c(self, library: Library, rows: Floats) -> Results:
-        self.description = f"cpu: the integer program in C ({self._isa.name})"
+        self.description = self._description_in_c
         if rows.flags.c_contiguous:
             return library.run(rows)
         return self._in_batches(library.run, rows)  # a table's columns, never copied whole

@@ -1,9 +1,13 @@
 """The instruction sets that the C is written for, and which of them this CPU has."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from grainsort.backends.c.tables import avx2_tables, avx512_tables, plain_tables
+from grainsort.program import Gate, Scaling
 
 _CPU_INFO = Path("/proc/cpuinfo")
 
@@ -14,8 +18,10 @@ class InstructionSet:
     needs: frozenset[str]  # as Linux names them
     flags: tuple[str, ...]
     files: tuple[str, ...]
+    tables: Callable[[Scaling, Gate], list[str]] = plain_tables
     has_dense: bool = False  # its files define `dense`
-    has_shuffles: bool = False  # they define `look_up_bytes`, and want their own constants
+    has_byte_dense: bool = False  # and `dense_bytes`
+    has_shuffles: bool = False  # they define `look_up_bytes`
     has_permutes: bool = False  # their `look_up_bytes` takes a table as it is
 
 
@@ -25,13 +31,21 @@ AVX512 = InstructionSet(
     "AVX-512",
     frozenset({"avx2", "avx512bw", "avx512vl", "avx512vbmi", "avx512_vnni"}),
     ("-mavx512bw", "-mavx512vl", "-mavx512vbmi", "-mavx512vnni", "-mprefer-vector-width=512"),
-    ("features_avx2.c", "dense_avx512.c", "lookup_avx512.c"),
+    ("features_avx512.c", "dense_avx512.c", "lookup_avx512.c"),
+    avx512_tables,
     has_dense=True,
     has_shuffles=True,
+    has_byte_dense=True,
     has_permutes=True,
 )
 AVX2 = InstructionSet(
-    "AVX2", frozenset({"avx2"}), ("-mavx2",), _AVX2_FILES, has_dense=True, has_shuffles=True
+    "AVX2",
+    frozenset({"avx2"}),
+    ("-mavx2",),
+    _AVX2_FILES,
+    avx2_tables,
+    has_dense=True,
+    has_shuffles=True,
 )
 NEON = InstructionSet("NEON", frozenset({"neon"}), ("-mfpu=neon",), _NEON_FILES, has_dense=True)
 NEON_64 = InstructionSet("NEON", frozenset({"asimd"}), (), _NEON_FILES, has_dense=True)

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
-import numpy as np
-
-from grainsort.arrays import Floats, Ints
 from grainsort.backends.c.instruction_sets import PORTABLE, InstructionSet
-from grainsort.backends.c.literals import doubles, integers, strings
+from grainsort.backends.c.literals import integers, strings
 from grainsort.backends.c.steps import LaneRows, step
-from grainsort.program import Datapath, Ellipsoids, Flag, Program, Scaling
+from grainsort.program import Datapath, Flag, Program, Scaling
 from grainsort.program.ellipsoids import MAX_OFFSET, RADIUS, STEP_SHIFT
 from grainsort.program.scaling import ONE, RANGE_BITS
 from grainsort.spec.records import HEADER
@@ -96,38 +93,7 @@ def _constants(datapath: Datapath, scaling: Scaling, isa: InstructionSet, lanes:
         _defines(sizes),
         integers("dropped_bits", RANGE_BITS - program.input_bits),
     ]
-    centre, reach, low, high = scaling.centre, scaling.reach, gate.low, gate.high
-    if isa.has_shuffles:  # features_avx2.c says why
-        centre, reach = (np.pad(values, (0, 15), mode="wrap") for values in (centre, reach))
-        low, high = _grouped(low), _grouped(high)
-        parts.append(doubles("gain", _gains(reach)))
-    parts += [doubles("centre", centre), doubles("reach", reach)]
-    parts += _ellipsoids(gate.ellipsoids, isa) if gate.ellipsoids else []
-    return "\n".join([*parts, integers("box_low", low), integers("box_high", high)])
-
-
-def _ellipsoids(ellipsoids: Ellipsoids, isa: InstructionSet) -> list[str]:
-    arrays = {"axis_centre": ellipsoids.centres, "axis_shift": ellipsoids.shifts}
-    weights = ellipsoids.weights
-    if isa.has_shuffles:  # features_avx2.c says why
-        spare = (0, 0), (0, -weights.shape[1] % 16)
-        arrays["axis_gain"] = 1 << 16 - arrays.pop("axis_shift")
-        arrays = {name: np.pad(values, spare) for name, values in arrays.items()}
-        padded = np.pad(weights, (*spare, (0, 8 - ellipsoids.n_axes)))
-        weights = padded.reshape(len(weights), -1, 2, 8).transpose(0, 1, 3, 2)
-    return [integers(*named) for named in (*arrays.items(), ("axis_weights", weights))]
-
-
-def _gains(reach: Floats) -> Floats:
-    """A gain too large for a double is zero, which leaves that feature to the division."""
-    with np.errstate(over="ignore"):
-        return np.nan_to_num((ONE << 16) / reach, posinf=0)
-
-
-def _grouped(limits: Ints) -> Ints:
-    """From (classes, features) to (groups, features, 8 classes)."""
-    padded = np.pad(limits, ((0, -len(limits) % 8), (0, 0)))
-    return padded.reshape(-1, 8, limits.shape[1]).transpose(0, 2, 1)
+    return "\n".join(parts + isa.tables(scaling, gate))
 
 
 def _program(program: Program, isa: InstructionSet) -> tuple[str, list[LaneRows]]:

@@ -12,6 +12,7 @@ from grainsort.backends.c.literals import bits_of, integers, lane_bits
 from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product
 
 _MOST_PAIRED = 4096  # `dense` keeps 32 bytes of each operand on the stack
+_FEWEST_FOR_BYTES = 3  # outputs, which must repay the packing
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,14 @@ class LaneRows:
 
     count: int
     bits: int
+    least: int
+    greatest: int
 
     @classmethod
     def holding(cls, bounds: Intervals, at_least: int = 16) -> "LaneRows":
-        return cls(len(bounds), lane_bits(max(bounds.bits, at_least)))
+        return cls(
+            len(bounds), lane_bits(max(bounds.bits, at_least)), min(bounds.low), max(bounds.high)
+        )
 
     @property
     def kind(self) -> str:
@@ -36,6 +41,8 @@ def step(
     """The function, and the rows that it fills."""
     y = LaneRows.holding(bounds, at_least=32 if isinstance(operation, Dense) else 16)
     match operation:
+        case Dense(weights) if isa.has_byte_dense and _suits_bytes(weights, x, y):
+            constants, loop = _byte_dense(operation, x, y)
         case Dense(weights) if isa.has_dense and _suits_dense(weights, x, y):
             constants, loop = _vector_dense(operation, x, y)
         case Dense():
@@ -64,6 +71,11 @@ def _suits_dense(weights: Ints, x: LaneRows, y: LaneRows) -> bool:
     return (x.bits, bits_of(weights), y.bits) == (16, 16, 32) and x.count <= _MOST_PAIRED
 
 
+def _suits_bytes(weights: Ints, x: LaneRows, y: LaneRows) -> bool:
+    are_bytes = x.greatest - x.least < 256 and -128 <= weights.min() <= weights.max() < 128
+    return bool(are_bytes) and _suits_dense(weights, x, y) and y.count >= _FEWEST_FOR_BYTES
+
+
 def _suits_shuffles(tables: Ints, x: LaneRows, y: LaneRows) -> bool:
     return x.bits == y.bits == 16 and tables.shape[1] <= 256 and np.ptp(tables, axis=1).max() < 256
 
@@ -72,6 +84,13 @@ def _vector_dense(dense: Dense, x: LaneRows, y: LaneRows) -> _Code:
     weights = np.pad(dense.weights.T, ((0, 0), (0, x.count % 2)))
     constants = [integers("weights", weights), integers("bias", dense.bias, 32)]
     return constants, f"dense({x.count}, {y.count}, x, weights, bias, y);"
+
+
+def _byte_dense(dense: Dense, x: LaneRows, y: LaneRows) -> _Code:
+    weights = np.pad(dense.weights.T, ((0, 0), (0, -x.count % 4)))
+    bias = dense.bias + x.least * weights.sum(axis=1)
+    constants = [integers("weights", weights, 8), integers("bias", bias, 32)]
+    return constants, f"dense_bytes({x.count}, {y.count}, x, (int8_t){x.least}, weights, bias, y);"
 
 
 def _dense(dense: Dense, x: LaneRows, y: LaneRows) -> _Code:

@@ -28,23 +28,30 @@ int grainsort_batch(const double *features, const int16_t *codes, size_t count, 
   char *memory = malloc(sizeof(struct work) + ALIGNMENT);
   if (!memory) return NO_MEMORY;
   struct work *work = (struct work *)(memory + -(uintptr_t)memory % ALIGNMENT);
+  struct block *block = &work->block;
   int finite = 1;
   memset(work->codes, 0, sizeof work->codes);
   for (size_t first = 0; first < count && finite; first += LANES) {
     const size_t lanes = MIN(LANES, count - first);
     const int16_t *taken = work->codes;
-    if (features)
-      finite = scale(features + first * FEATURES, lanes, work->codes);
-    else if (count - first >= LANES + SLACK)
+    if (!features && count - first >= LANES + SLACK)
       taken = codes + first * FEATURES;
-    else /* a copy, so that nothing past the batch is read */
+    else if (!features) /* a copy, so that nothing past the batch is read */
       memcpy(work->codes, codes + first * FEATURES, lanes * FEATURES * sizeof *codes);
-    classify(taken, &work->block, &work->verdicts);
-    if (whole) gate(taken, work->block.codes, work->verdicts.best, work->verdicts.flags);
-    if (lanes == LANES) /* a constant length, for the vectoriser */
-      write_records(&work->block, &work->verdicts, LANES, count, whole, records + first);
+#ifdef SCALES_BLOCKS
+    if (features)
+      finite = scale_block(features + first * FEATURES, lanes, block->codes, block->values0);
     else
-      write_records(&work->block, &work->verdicts, lanes, count, whole, records + first);
+#else
+    if (features) finite = scale(features + first * FEATURES, lanes, work->codes);
+#endif
+      take_inputs(taken, block->codes, block->values0);
+    classify(block, &work->verdicts);
+    if (whole) gate(taken, block->codes, work->verdicts.best, work->verdicts.flags);
+    if (lanes == LANES) /* a constant length, for the vectoriser */
+      write_records(block, &work->verdicts, LANES, count, whole, records + first);
+    else
+      write_records(block, &work->verdicts, lanes, count, whole, records + first);
   }
   free(memory);
   return finite ? DONE : NOT_FINITE;

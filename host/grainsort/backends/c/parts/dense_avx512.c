@@ -1,41 +1,68 @@
-/* dense_avx2.c with AVX-512 VNNI: all 32 lanes in a register, and products summed as they come. */
+/* dense_avx2.c with AVX-512 VNNI: all 32 lanes in a register, and products summed as they come.
+ * Each four bytes of an operand or of `weights` are two words; or, if `of_bytes`, four bytes. */
 enum { TILE = 8 }; /* outputs held in registers */
 
-static inline __attribute__((always_inline)) void
-sum_tile(int outputs, size_t pairs, __m512i (*paired)[2], const int16_t *weights,
-         const int32_t *bias, int32_t (*sums)[LANES]) {
-  __m512i low[TILE], high[TILE];
-  for (int k = 0; k < outputs; k++) low[k] = high[k] = _mm512_set1_epi32(bias[k]);
+/* With the intrinsics, GCC copies each sum to another register and back. */
+#define ADD_PRODUCTS(instruction, sum, operand, weight) \
+  __asm__(instruction " %2, %1, %0" : "+v"(sum) : "v"(operand), "v"(weight))
+
+INLINE void sum_tile(int outputs, int of_bytes, size_t groups, __m512i (*grouped)[2],
+                     const char *weights, const int32_t *bias, int32_t (*sums)[LANES]) {
+  __m512i totals[TILE][2];
+  for (int k = 0; k < outputs; k++) totals[k][0] = totals[k][1] = _mm512_set1_epi32(bias[k]);
 #pragma GCC unroll 4
-  for (size_t pair = 0; pair < pairs; pair++)
+  for (size_t group = 0; group < groups; group++)
     for (int k = 0; k < outputs; k++) {
-      int32_t both;
-      __builtin_memcpy(&both, weights + 2 * (k * pairs + pair), sizeof both);
-      __m512i weight = _mm512_set1_epi32(both);
-      /* With the intrinsic, GCC copies each sum to another register and back. */
-      __asm__("vpdpwssd %2, %1, %0" : "+v"(low[k]) : "v"(paired[pair][0]), "v"(weight));
-      __asm__("vpdpwssd %2, %1, %0" : "+v"(high[k]) : "v"(paired[pair][1]), "v"(weight));
+      int32_t own;
+      __builtin_memcpy(&own, weights + 4 * (k * groups + group), sizeof own);
+      const __m512i weight = _mm512_set1_epi32(own);
+      for (int half = 0; half < 2; half++)
+        if (of_bytes) ADD_PRODUCTS("vpdpbusd", totals[k][half], grouped[group][half], weight);
+        else ADD_PRODUCTS("vpdpwssd", totals[k][half], grouped[group][half], weight);
     }
   const __m512i first = _mm512_set_epi64(11, 10, 3, 2, 9, 8, 1, 0);
   const __m512i second = _mm512_set_epi64(15, 14, 7, 6, 13, 12, 5, 4);
   for (int k = 0; k < outputs; k++) {
-    _mm512_storeu_si512(sums[k], _mm512_permutex2var_epi64(low[k], first, high[k]));
-    _mm512_storeu_si512(sums[k] + 16, _mm512_permutex2var_epi64(low[k], second, high[k]));
+    const __m512i low = totals[k][0], high = totals[k][1];
+    _mm512_storeu_si512(sums[k], _mm512_permutex2var_epi64(low, first, high));
+    _mm512_storeu_si512(sums[k] + 16, _mm512_permutex2var_epi64(low, second, high));
   }
 }
 
-static inline __attribute__((always_inline)) void
-dense(size_t inputs, size_t outputs, int16_t (*x)[LANES], const int16_t *weights,
-      const int32_t *bias, int32_t (*sums)[LANES]) {
-  const size_t pairs = (inputs + 1) / 2, tiled = outputs - outputs % TILE;
-  __m512i paired[pairs][2];
-  for (size_t pair = 0; pair < pairs; pair++) {
-    __m512i even = _mm512_loadu_si512(x[2 * pair]);
-    __m512i odd = _mm512_loadu_si512(x[MIN(2 * pair + 1, inputs - 1)]);
-    paired[pair][0] = _mm512_unpacklo_epi16(even, odd);
-    paired[pair][1] = _mm512_unpackhi_epi16(even, odd);
+INLINE void sum_tiles(size_t outputs, int of_bytes, size_t groups, __m512i (*grouped)[2],
+                      const char *weights, const int32_t *bias, int32_t (*sums)[LANES]) {
+  size_t k = 0;
+  for (; k + TILE <= outputs; k += TILE)
+    sum_tile(TILE, of_bytes, groups, grouped, weights + 4 * k * groups, bias + k, sums + k);
+  sum_tile(outputs % TILE, of_bytes, groups, grouped, weights + 4 * k * groups, bias + k, sums + k);
+}
+
+#define OPERAND(k) _mm512_loadu_si512(x[MIN(k, inputs - 1)])
+
+INLINE void dense(size_t inputs, size_t outputs, int16_t (*x)[LANES], const int16_t *weights,
+                  const int32_t *bias, int32_t (*sums)[LANES]) {
+  __m512i paired[(inputs + 1) / 2][2];
+  for (size_t k = 0; k < inputs; k += 2) {
+    paired[k / 2][0] = _mm512_unpacklo_epi16(OPERAND(k), OPERAND(k + 1));
+    paired[k / 2][1] = _mm512_unpackhi_epi16(OPERAND(k), OPERAND(k + 1));
   }
-  for (size_t k = 0; k < tiled; k += TILE)
-    sum_tile(TILE, pairs, paired, weights + 2 * k * pairs, bias + k, sums + k);
-  sum_tile(outputs % TILE, pairs, paired, weights + 2 * tiled * pairs, bias + tiled, sums + tiled);
+  sum_tiles(outputs, 0, (inputs + 1) / 2, paired, (const char *)weights, bias, sums);
+}
+
+/* Twice as fast, where weights are bytes and so is each operand less `least`. `bias` includes the
+ * products of `least`. */
+INLINE void dense_bytes(size_t inputs, size_t outputs, int16_t (*x)[LANES], int8_t least,
+                        const int8_t *weights, const int32_t *bias, int32_t (*sums)[LANES]) {
+  __m512i grouped[(inputs + 3) / 4][2];
+  for (size_t k = 0; k < inputs; k += 4) {
+    __m512i twos[2];
+    for (int i = 0; i < 2; i++) {
+      const __m512i high = _mm512_slli_epi16(OPERAND(k + 2 * i + 1), 8);
+      twos[i] = _mm512_mask_blend_epi8(0x5555555555555555, high, OPERAND(k + 2 * i));
+      twos[i] = _mm512_sub_epi8(twos[i], _mm512_set1_epi8(least));
+    }
+    grouped[k / 4][0] = _mm512_unpacklo_epi16(twos[0], twos[1]);
+    grouped[k / 4][1] = _mm512_unpackhi_epi16(twos[0], twos[1]);
+  }
+  sum_tiles(outputs, 1, (inputs + 3) / 4, grouped, (const char *)weights, bias, sums);
 }

@@ -6,7 +6,8 @@ int grainsort_classify(const double features[GRAINSORT_FEATURES], struct grainso
     *result = (struct grainsort_result){.flags = GRAINSORT_UNKNOWN};
     return 0;
   }
-  classify(codes, &block, &verdicts);
+  take_inputs(codes, block.codes, block.values0);
+  classify(&block, &verdicts);
   gate(codes, block.codes, verdicts.best, verdicts.flags);
   for (size_t k = 0; k < CLASSES; k++) result->scores[k] = block.SCORES[k][0];
   result->margin = verdicts.margin[0];

@@ -4,10 +4,8 @@ struct verdicts {
   int16_t flags[LANES];
 };
 
-/* Takes a block from its codes to its scores, classes and margins. Ties go to the lowest class. */
-static void classify(const int16_t *restrict codes, struct block *restrict block,
-                     struct verdicts *restrict verdicts) {
-  take_inputs(codes, block->codes, block->values0);
+/* Takes a block from its inputs to its scores, classes and margins. Ties go to the lowest class. */
+static inline void classify(struct block *restrict block, struct verdicts *restrict verdicts) {
   run_program(block);
   int32_t top[LANES], second[LANES];
   EACH_LANE top[lane] = block->SCORES[0][lane], second[lane] = INT32_MIN, verdicts->best[lane] = 0;
