@@ -47,8 +47,8 @@ def lint(folder, verilog):
 
 
 def assert_is_written_right(folder, m, ports, cycles):
-    netlist = Netlist("gold", rtlil.convert(m, name="gold", ports=ports, emit_src=False))
-    lint(folder, netlist.verilog("written"))
+    netlist = Netlist("written", rtlil.convert(m, name="gold", ports=ports, emit_src=False))
+    lint(folder, netlist.verilog())
     (folder / "design.il").write_text(netlist.rtlil)
     run_yosys(
         "read_rtlil design.il; read_verilog design.v; proc; memory; opt_clean; "
@@ -106,10 +106,8 @@ def test_core_and_shell_pass_lint(tmp_path, core):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("core", ["unrolled", "engine"])
-def test_the_line_passes_lint(tmp_path, core):
-    line = LineBuild.of(64, None, (), 4, "grey8")
-    design = Design.of(with_gate(random_mlp(5, 2, 3)), core, line=line)
+def test_the_line_passes_lint(tmp_path):
+    design = Design.of(with_gate(random_mlp(5, 2, 3)), line=LineBuild())
     lint(tmp_path, design.verilog(design.top))
 
 

@@ -10,6 +10,7 @@ from grainsort.files import staged_folder
 from grainsort.hdl import vivado
 from grainsort.hdl.design import Design
 from grainsort.hdl.flow import implement
+from grainsort.hdl.packaging import packaged
 from grainsort.hdl.ps7 import TOP_MODULE
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import BITSTREAM, MANIFEST, MODEL
@@ -22,8 +23,8 @@ def build(
 ) -> dict[str, Any]:
     """Write the Verilog and the Vivado project, run `toolchain` if any, and return the manifest.
 
-    `choices` are those of `Design.of`: core, board, part, target and line. "vivado" is run only
-    where it is installed. The result's `made` lists the files for the board.
+    `choices` are those of `Design.of`: core, board, part, target, line and name. "vivado" is run
+    only where it is installed. The result's `made` lists the files for the board.
     """
     if toolchain not in (None, "vivado", "open"):
         raise InputError(f"there is no toolchain {toolchain!r}; choose vivado or open")
@@ -36,7 +37,7 @@ def build(
     manifest = design.manifest(model)
     files = firmware_sources(model.datapath, model.scaling, model.features, model.score_names)
     files["registers.md"] = f"# Registers of {design.top}\n\n{register_table(design.registers)}\n"
-    files |= {f"{module}.v": design.verilog(module) for module in design.modules}
+    files |= packaged(design, model, manifest["latency_cycles"])
     with staged_folder(output) as folder:
         if design.part is None:
             vivado.write_project(folder, design.board, top=design.top, pins=design.pins)
@@ -48,6 +49,7 @@ def build(
             manifest |= implement(design.verilog(top), top, design.board, folder, dsps=dsps)
         model.save(folder / MODEL)
         for name, text in {**files, MANIFEST: json.dumps(manifest, indent=2) + "\n"}.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
     made = [BITSTREAM] if "bitstream" in manifest else []
     if toolchain == "vivado" and vivado.has_vivado():

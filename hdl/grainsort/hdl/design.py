@@ -1,6 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """One description of the hardware, from which everything that is built or simulated follows."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from importlib import metadata
@@ -14,7 +15,7 @@ from grainsort.errors import InputError
 from grainsort.hdl import export, vivado
 from grainsort.hdl.cores import choose_core
 from grainsort.hdl.engine import EngineProcessor
-from grainsort.hdl.export import CORE_MODULE, LINE_MODULE, SHELL_MODULE, Netlist
+from grainsort.hdl.export import Netlist
 from grainsort.hdl.line.shell import LineShell
 from grainsort.hdl.ps7 import TOP_MODULE, ps7_design
 from grainsort.hdl.shell import Shell
@@ -26,16 +27,17 @@ from grainsort.spec.boards import DEFAULT_BOARD, BoardSpec, load_board
 from grainsort.spec.engine import layout
 from grainsort.spec.engine.registers import EngineRegister, capacity_of
 from grainsort.spec.line.build import LineBuild
-from grainsort.spec.line.camera import CameraRegister
+from grainsort.spec.line.camera import CAPTURE_PORT, CameraRegister
 from grainsort.spec.line.filters import Filters
 from grainsort.spec.line.registers import LINE_VERSION, LineRegister
-from grainsort.spec.registers import CLOCK_MHZ, Core, RegisterMap, Transport
+from grainsort.spec.registers import CLOCK_MHZ, DEFAULT_NAME, Core, RegisterMap, Transport
 
 if TYPE_CHECKING:
     from grainsort.runtime import Model
 
 # Among the line's logic the core's wires are longer than alone, and it has cycles to spare.
 _LINE_TARGET = Target(clock_mhz=150)
+_NAME = re.compile(r"(?=.{1,40}$)[A-Za-z](_?[A-Za-z0-9])*")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,14 @@ class Design:
     transport: Transport = Transport.DMA
     line: LineBuild | None = None
     part: str | None = None  # a chip on none of the boards, whose project holds the bare core
+    name: str = DEFAULT_NAME  # begins the name of each module
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise InputError(
+                f"{self.name!r} cannot name a module; use up to 40 letters and digits, the first "
+                "a letter, with single underscores between them"
+            )
 
     @classmethod
     def of(
@@ -64,6 +74,7 @@ class Design:
         transport: Transport = Transport.DMA,
         line: LineBuild | None = None,
         part: str | None = None,
+        name: str = DEFAULT_NAME,
     ) -> "Design":
         if part is not None and (line or board != DEFAULT_BOARD):
             raise InputError("--part builds the bare core; leave out --board and --line")
@@ -78,12 +89,14 @@ class Design:
                 )
             core = core or "unrolled"
         if choose_core(datapath, core, spec, any_chip=part is not None) == Core.UNROLLED:
-            return cls(datapath, spec, _LINE_TARGET if line else target, transport, line, part=part)
+            return cls(
+                datapath, spec, _LINE_TARGET if line else target, transport, line, part, name
+            )
         if target != DEFAULT_TARGET:
             raise InputError(
                 "--clock and --dsps are for the unrolled core, not the engine; leave them out"
             )
-        design = cls(None, spec, target, transport, line, part=part)
+        design = cls(None, spec, target, transport, line, part, name)
         check_capacity(image_of(datapath).needs, capacity_of(design.engine_size))
         return design
 
@@ -103,6 +116,7 @@ class Design:
             load_board(manifest.get("board", DEFAULT_BOARD)),
             cattrs.structure(manifest.get("target", {}), Target),
             line=line and converter.structure(line["build"], LineBuild).holding(filters),
+            name=manifest.get("core_module", DEFAULT_NAME).removesuffix("_core"),
         )
 
     @property
@@ -114,19 +128,37 @@ class Design:
         return layout.ON_THE_LINE if self.line else layout.FULL
 
     @property
+    def core_module(self) -> str:
+        return f"{self.name}_core"
+
+    @property
+    def shell_module(self) -> str:
+        return f"{self.name}_axi"
+
+    @property
+    def line_module(self) -> str:
+        return f"{self.name}_line"
+
+    @property
     def top(self) -> str:
         """The module that the board project and the virtual board hold."""
-        return LINE_MODULE if self.line else SHELL_MODULE
+        return self.line_module if self.line else self.shell_module
 
     @property
     def modules(self) -> list[str]:
-        return [CORE_MODULE, SHELL_MODULE] + [LINE_MODULE] * bool(self.line)
+        return [self.core_module, self.shell_module] + [self.line_module] * bool(self.line)
+
+    @property
+    def interfaces(self) -> list[str]:
+        """The AXI ports of the top module."""
+        streams = ["s_axis", "m_axis"] * (self.transport == Transport.DMA)
+        return ["s_axi", *streams, *[CAPTURE_PORT] * bool(self.line and self.line.camera)]
 
     @property
     def key(self) -> str:
-        """Equal for designs with the same logic, in any process."""
+        """Equal for designs with the same netlist, in any process."""
         held = self.datapath and self.datapath.digest
-        return repr((held, self.target, self.transport, self.line))
+        return repr((held, self.target, self.transport, self.line, self.name))
 
     @property
     def pins(self) -> list[vivado.Pins]:
@@ -152,17 +184,17 @@ class Design:
 
     def netlist(self, module: str) -> Netlist:
         """One of `modules`; or TOP_MODULE, the shell on the chip's processor with no vendor IP."""
-        if module == CORE_MODULE and self.datapath:
-            return export.core_design(UnrolledCore(self.datapath.program, self.target))
-        if module == CORE_MODULE:
-            return export.engine_design(self.processor())
-        if module == LINE_MODULE and self.line:
-            return export.axi_design(LineShell(self.processor(), self.line), LINE_MODULE)
+        if module == self.core_module and self.datapath:
+            return export.core_design(UnrolledCore(self.datapath.program, self.target), module)
+        if module == self.core_module:
+            return export.engine_design(self.processor(), module)
+        if module == self.line_module and self.line:
+            return export.axi_design(LineShell(self.processor(), self.line), module)
         if module == TOP_MODULE:
             return ps7_design(
                 Shell(self.processor(), Transport.REGISTERS), self.board.addresses.shell
             )
-        return export.axi_design(Shell(self.processor(), self.transport))
+        return export.axi_design(Shell(self.processor(), self.transport), module)
 
     def verilog(self, module: str) -> str:
         """Each module's file stands alone."""
@@ -185,8 +217,8 @@ class Design:
             "interval_cycles": cycles.interval,
             "basis": "simulated",  # `verify` holds the RTL to these cycle counts
             "clock_mhz": CLOCK_MHZ,
-            "core_module": CORE_MODULE,
-            "shell_module": SHELL_MODULE,
+            "core_module": self.core_module,
+            "shell_module": self.shell_module,
             "classes": list(model.score_names),
             "features": list(model.features),
             "feature_centre": model.scaling.centre.tolist(),
@@ -199,7 +231,7 @@ class Design:
             manifest["target"] = asdict(self.target)
         if self.line:
             pins = {pin.port: pin.places for pin in self.pins}
-            manifest["line"] = {"module": LINE_MODULE, "version": LINE_VERSION, **pins}
+            manifest["line"] = {"module": self.line_module, "version": LINE_VERSION, **pins}
             build = asdict(self.line.holding(None))
             manifest["line"]["build"] = {key: build[key] for key in build if key != "filters"}
             if filters := self.line.filters:

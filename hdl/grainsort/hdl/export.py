@@ -13,7 +13,6 @@ from grainsort.hdl.verilog import module_text, read_circuit
 
 CORE_MODULE = "grainsort_core"
 SHELL_MODULE = "grainsort_axi"
-LINE_MODULE = "grainsort_line"
 
 # Amaranth spells out every word of a memory, and tools are slow to read a million zeros.
 _UNUSED_CONTENTS = re.compile(
@@ -26,9 +25,9 @@ class Netlist:
     top: str
     rtlil: str
 
-    def verilog(self, name: str | None = None) -> str:
-        """One plain Verilog-2005 module, by default called `top`."""
-        return module_text(read_circuit(self.rtlil), name or self.top)
+    def verilog(self) -> str:
+        """One plain Verilog-2005 module."""
+        return module_text(read_circuit(self.rtlil), self.top)
 
 
 def _convert(m: Module, top: str, ports: dict[str, Value]) -> Netlist:
@@ -37,7 +36,7 @@ def _convert(m: Module, top: str, ports: dict[str, Value]) -> Netlist:
     return Netlist(top, _UNUSED_CONTENTS.sub("", text))
 
 
-def core_design(core: UnrolledCore) -> Netlist:
+def core_design(core: UnrolledCore, top: str = CORE_MODULE) -> Netlist:
     """The bare core. Input 0 and score 0 lie in the lowest bits of their ports."""
     m = Module()
     m.domains.sync = sync = ClockDomain()
@@ -50,15 +49,15 @@ def core_design(core: UnrolledCore) -> Netlist:
         **{"out_valid": core.o.valid, "out_ready": core.o.ready},
         **{"out_class": best, "out_scores": scores},
     }
-    return _convert(m, CORE_MODULE, ports)
+    return _convert(m, top, ports)
 
 
-def engine_design(engine: wiring.Component) -> Netlist:
+def engine_design(engine: wiring.Component, top: str = CORE_MODULE) -> Netlist:
     m = Module()
     m.domains.sync = sync = ClockDomain()
     m.submodules.engine = engine
     ports = {"_".join(path): port for path, _, port in engine.signature.flatten(engine)}
-    return _convert(m, CORE_MODULE, {"clk": sync.clk, "rst": sync.rst, **ports})
+    return _convert(m, top, {"clk": sync.clk, "rst": sync.rst, **ports})
 
 
 def axi_design(shell: wiring.Component, top: str = SHELL_MODULE) -> Netlist:

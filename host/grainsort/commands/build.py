@@ -15,6 +15,7 @@ from grainsort.progress import announce
 from grainsort.spec.boards import DEFAULT_BOARD, board_names, load_board
 from grainsort.spec.line import bar
 from grainsort.spec.line.build import LineBuild
+from grainsort.spec.registers import DEFAULT_NAME
 
 if TYPE_CHECKING:
     from grainsort.runtime import Model
@@ -32,6 +33,9 @@ class BuildOptions(LineBuildOptions):
         str | None,
         Option("Build the bare core for this chip, such as xc7a35tcpg236-1.", "CHIP"),
     ] = None
+    name: Annotated[str, Option("The modules are NAME_core, NAME_axi and NAME_line.", "NAME")] = (
+        DEFAULT_NAME
+    )
     toolchain: Annotated[
         Literal["vivado", "open"] | None,
         Option("Also make a bitstream, which takes minutes.", default="only write the files"),
@@ -74,7 +78,9 @@ def build(options: BuildOptions) -> Result[dict[str, Any]]:
     if options.part is None and options.dsps > board.capacity.dsps:
         raise InputError(f"the {board.title} has {board.capacity.dsps} DSPs; give fewer --dsps")
     line = options.line_build(options.valve_pins, len(board.pins.valves))
-    shared = {name: getattr(options, name) for name in ("core", "board", "part", "toolchain")}
+    shared = {
+        name: getattr(options, name) for name in ("core", "board", "part", "name", "toolchain")
+    }
     manifest = building.build(model, options.output, target=target, line=line, **shared)
     text = "\n".join(_describe(manifest, options.output, chosen=options.core is None))
     warnings += [

@@ -114,12 +114,11 @@ def _built_design(options: VerifyOptions, model: "Model") -> "tuple[Design, int]
     from cattrs import BaseValidationError
 
     from grainsort.hdl.design import Design
-    from grainsort.hdl.export import LINE_MODULE
     from grainsort.runtime.bitstream import MANIFEST
 
     if not options.rtl:
         return None
-    path, line_file = options.rtl / MANIFEST, options.rtl / f"{LINE_MODULE}.v"
+    path, line_file = options.rtl / MANIFEST, options.rtl / f"{Design().line_module}.v"
     if not path.exists() and not line_file.exists():
         return None  # only the core's files were copied, so --core says what they are
     text = _read(path)

@@ -10,6 +10,7 @@ from grainsort.spec.fields import WORD_BITS, BitFields
 
 ADDRESS_BITS = 16
 CLOCK_MHZ = 100
+DEFAULT_NAME = "grainsort"  # of a design
 
 VERSION = 1
 
@@ -33,6 +34,7 @@ class RegisterMap(enum.IntEnum):
     access: str
     meaning: str
     fields: BitFields
+    flags: type[enum.IntFlag] | None
 
     def __new__(
         cls,
@@ -43,6 +45,7 @@ class RegisterMap(enum.IntEnum):
     ) -> "RegisterMap":
         register = int.__new__(cls, offset)
         register._value_, register.access = offset, access
+        register.flags = content if isinstance(content, type) else None
         if isinstance(content, BitFields):
             register.fields, register.meaning = content, f"{meaning}; {content}"
         elif isinstance(content, int):

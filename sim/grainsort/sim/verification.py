@@ -11,7 +11,6 @@ from grainsort.arrays import Ints
 from grainsort.backends.engine.image import image_of
 from grainsort.files import staged_folder
 from grainsort.hdl.design import Design
-from grainsort.hdl.export import CORE_MODULE, LINE_MODULE, SHELL_MODULE
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MODEL
 from grainsort.sim.benches.regression import Regression, wrong_vectors
@@ -19,10 +18,10 @@ from grainsort.sim.cocotb_run import LOG, failures, require_simulator, run_cocot
 from grainsort.spec.registers import Core
 
 JUNIT = "results.xml"
-_REGRESSIONS = {
-    CORE_MODULE: "grainsort.sim.benches.core_regression",
-    SHELL_MODULE: "grainsort.sim.benches.shell_regression",
-    LINE_MODULE: "grainsort.sim.benches.line_regression",
+_REGRESSIONS = {  # by the end of the module's name
+    "core": "grainsort.sim.benches.core_regression",
+    "axi": "grainsort.sim.benches.shell_regression",
+    "line": "grainsort.sim.benches.line_regression",
 }
 _CAMERA_REGRESSION = "grainsort.sim.benches.camera_regression"
 
@@ -41,7 +40,7 @@ class RegressionResult:
 
 def modules_tested(design: Design) -> list[str]:
     """The bare engine is tested inside its shell."""
-    return [top for top in design.modules if top != CORE_MODULE or design.core == Core.UNROLLED]
+    return design.modules[design.core == Core.ENGINE :]
 
 
 def verify(
@@ -76,7 +75,9 @@ def verify(
             wrong |= vectors
         ElementTree.ElementTree(suites).write(kept / JUNIT, encoding="utf-8", xml_declaration=True)
         waveforms = [output / path.name for path in sorted(kept.glob("*.wave.*"))]
-    for stale in {path for top in _REGRESSIONS for path in output.glob(f"{top}.wave.*")}:
+    for stale in {
+        path for end in _REGRESSIONS for path in output.glob(f"{design.name}_{end}.wave.*")
+    }:
         if stale not in waveforms:
             stale.unlink()
     tests = len(suites.findall(".//testcase"))
@@ -88,8 +89,9 @@ def verify(
 def _run(
     job: Regression, model: Model, top: str, verilog: str, kept: Path, simulator: str, seed: int
 ) -> tuple[ElementTree.Element, set[int]]:
-    has_camera = top == LINE_MODULE and job.line and job.line.camera
-    modules = ",".join([_REGRESSIONS[top], *[_CAMERA_REGRESSION] * bool(has_camera)])
+    kind = top.rpartition("_")[2]
+    has_camera = kind == "line" and job.line and job.line.camera
+    modules = ",".join([_REGRESSIONS[kind], *[_CAMERA_REGRESSION] * bool(has_camera)])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         source = folder / f"{top}.v"
