@@ -1,5 +1,7 @@
 """One grey picture that says how far each pixel stands out from the background."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -7,27 +9,34 @@ from grainsort.arrays import Bytes
 from grainsort.vision.background import Background, find_background, sample
 
 _DARK = 72  # no shadow shows on a backing darker than this
-_BAND_PIXELS = 1 << 16
+_BAND_PIXELS, _GREY_BAND_PIXELS = 1 << 16, 1 << 19
 
 
 def contrast_picture(rgb: Bytes) -> Bytes:
     """0 on the bare tray, and little in its shadows; lightly smoothed."""
     background = find_background(rgb)
     if background.colour.max() < _DARK and np.ptp(background.colour) < _DARK / 2:
-        contrast = _lighter_than(background, rgb)
-    else:
-        contrast = _unlike(background, rgb)
+        return _lighter_than(background, rgb)
+    contrast = _unlike(background, rgb)
     cv2.GaussianBlur(contrast, (3, 3), 0, dst=contrast)
     return contrast
 
 
-def _lighter_than(background: Background, rgb: Bytes) -> np.ndarray:
-    grey: np.ndarray = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    if background.surface is None:
-        level = round(float(background.colour @ (0.299, 0.587, 0.114)))
-        return cv2.subtract(grey, level, dst=grey)  # type: ignore[call-overload]
-    light = np.rint(cv2.cvtColor(background.surface, cv2.COLOR_RGB2GRAY)).astype(np.uint8)
-    return cv2.subtract(grey, cv2.resize(light, grey.shape[::-1]), dst=grey)
+def _lighter_than(background: Background, rgb: Bytes) -> Bytes:
+    """A band at a time, so that every step finds it in the processor's cache."""
+    height, width = rgb.shape[:2]
+    level: Any = round(float(background.colour @ (0.299, 0.587, 0.114)))
+    if background.surface is not None:
+        light = np.rint(cv2.cvtColor(background.surface, cv2.COLOR_RGB2GRAY)).astype(np.uint8)
+        level = cv2.resize(light, (width, height))
+    contrast = np.empty((height, width), np.uint8)
+    rows = max(32, _GREY_BAND_PIXELS // width)
+    for top in range(0, height, rows):
+        band = slice(max(0, top - 1), top + rows + 1)
+        grey = cv2.cvtColor(rgb[band], cv2.COLOR_RGB2GRAY)
+        cv2.subtract(grey, level if background.surface is None else level[band], dst=grey)
+        contrast[top : top + rows] = cv2.GaussianBlur(grey, (3, 3), 0)[top - band.start :][:rows]
+    return contrast
 
 
 def _unlike(background: Background, rgb: Bytes) -> np.ndarray:

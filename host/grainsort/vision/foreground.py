@@ -99,7 +99,7 @@ def find_foreground(contrast: Bytes, sheet: Bytes | None, floor: int | None = No
     for top in range(0, len(mask), rows):
         start = max(0, top - reach)
         peaks = cv2.dilate(contrast[start : top + rows + reach], window)[top - start :][:rows]
-        edge = cv2.max(cv2.convertScaleAbs(peaks, alpha=EDGE_SHARE), floor)
+        edge = cv2.max(cv2.convertScaleAbs(peaks, peaks, EDGE_SHARE), floor, peaks)
         cv2.compare(contrast[top : top + rows], edge, cv2.CMP_GT, dst=mask[top : top + rows])
     return Foreground(contrast, mask, floor, radius, outlines_of(mask), sheet)
 

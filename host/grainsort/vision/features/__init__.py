@@ -31,9 +31,9 @@ def _singly(measure: Callable[[Cutout], Floats]) -> Callable[[Sequence[Cutout]],
 
 
 FEATURE_SETS: dict[str, FeatureSet] = {
-    "histogram": FeatureSet(histogram.NAMES, _singly(histogram.measure)),
+    "histogram": FeatureSet(histogram.NAMES, histogram.measure_all),
     "size": FeatureSet(size.NAMES, size.measure_all),
-    "colour": FeatureSet(colour.NAMES, _singly(colour.measure)),
+    "colour": FeatureSet(colour.NAMES, colour.measure_all),
     "texture": FeatureSet(texture.NAMES, _singly(texture.measure)),
     "chords": FeatureSet(chords.NAMES, _singly(chords.measure), "fruit"),
     "haralick": FeatureSet(haralick.NAMES, _singly(haralick.measure), "leaf"),

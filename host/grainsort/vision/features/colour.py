@@ -1,5 +1,7 @@
 """An object's mean colour, with its chromaticity and channel differences."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -13,8 +15,9 @@ NAMES = (
 )
 
 
-def measure(cutout: Cutout) -> Floats:
-    red, green, blue, _ = cv2.mean(cutout.rgb, cutout.mask)
-    total = red + green + blue
-    shares = (red / total, green / total, blue / total) if total else (1 / 3, 1 / 3, 1 / 3)
-    return np.array([red, green, blue, *shares, red - green, green - blue, red - blue])
+def measure_all(cutouts: Sequence[Cutout]) -> Floats:
+    means = np.array([cv2.mean(*cutout.in_one_row())[:3] for cutout in cutouts])
+    red, green, blue = means.T
+    total = (red + green + blue)[:, None]
+    shares = np.divide(means, total, out=np.full_like(means, 1 / 3), where=total > 0)
+    return np.column_stack([means, shares, red - green, green - blue, red - blue])

@@ -1,5 +1,7 @@
 """The share of an object's pixels in each of 15 equal grey bins."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -10,8 +12,11 @@ BINS = 15
 NAMES = tuple(f"grey_bin_{index:02}" for index in range(1, BINS + 1))
 
 
-def measure(cutout: Cutout) -> Floats:
+def measure_all(cutouts: Sequence[Cutout]) -> Floats:
     """Grey level g falls in bin floor(15 g / 256)."""
-    grey = cv2.cvtColor(cutout.rgb, cv2.COLOR_RGB2GRAY)
-    counts = cv2.calcHist([grey], [0], cutout.mask, [BINS], [0, 256]).ravel().astype(np.float64)
-    return counts / max(counts.sum(), 1.0)
+    histograms = [
+        cv2.calcHist([cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)], [0], mask, [BINS], [0, 256])
+        for rgb, mask in map(Cutout.in_one_row, cutouts)
+    ]
+    counts = np.array(histograms, np.float64).reshape(-1, BINS)
+    return counts / counts.sum(axis=1, keepdims=True).clip(1)
