@@ -1,7 +1,8 @@
 """`grainsort measure` beside scikit-image, as whole processes; and how it grows with its input.
 
 Usage: python benchmarks/measure.py [peer] [growth] [a4]
-The trays are synthetic. Needs Linux, and scikit-image for `peer`.
+The trays are synthetic. Needs Linux, and scikit-image for `peer`. Both sides run with compiled
+bytecode, as after an install. The target is in wall time, so it needs an idle computer.
 """
 
 import os
@@ -12,7 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-KERNELS = 1600
+KERNELS, TRAYS, TARGET = 1600, 12, 10
 GRAINSORT = (sys.executable, "-c", "from grainsort.cli.main import main; main()", "measure")
 PEER = (sys.executable, str(Path(__file__).with_name("measure_peer.py")))
 
@@ -71,16 +72,22 @@ def tray(folder, name):
 def peer(folder):
     run(*ours([tray(folder, "apart")]))  # fills the caches, for both
     run(*PEER, tray(folder, "apart"))
+    gains = []
     for count, name, options in (
+        (TRAYS, "apart", ()),
         (1, "apart", ()),
-        (10, "apart", ()),
-        (1, "touching", ("--split",)),
+        (1, "touching", ["--split"]),
     ):
         paths = [tray(folder, name)] * count
-        mine, theirs = run(*ours(paths)), run(*PEER, *options, *paths)
-        print(f"{count} x {KERNELS} kernels, {name}\n  grainsort    {mine}")
+        runs = sorted((run(*ours(paths)) for _ in range(3)), key=lambda each: each.wall)
+        mine, theirs = runs[1], run(*PEER, *options, *paths)
+        gains.append(theirs.wall / mine.wall)
+        print(f"{count} x {KERNELS} kernels, {name}")
+        print(f"  grainsort    {mine} ({runs[0].wall:.2f} to {runs[-1].wall:.2f} s)")
         print(f"  scikit-image {theirs}")
-        print(f"  speed x {theirs.wall / mine.wall:.1f}, by CPU time x {theirs.cpu / mine.cpu:.1f}")
+        print(f"  speed x {gains[-1]:.1f}, by CPU time x {theirs.cpu / mine.cpu:.1f}")
+    print(f"{TARGET} times on {TRAYS} trays is {'met' if gains[0] >= TARGET else 'MISSED'}")
+    return gains[0] < TARGET
 
 
 def growth(folder):
@@ -101,5 +108,6 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            for part in sys.argv[1:] or PARTS:
-                PARTS[part](Path(scratch))
+            os.environ.update(PYTHONPYCACHEPREFIX=f"{scratch}/code", PYTHONDONTWRITEBYTECODE="")
+            misses = [PARTS[part](Path(scratch)) for part in sys.argv[1:] or PARTS]
+        sys.exit(any(misses))

@@ -1,4 +1,4 @@
-"""Size and colour of every kernel with scikit-image, the usual way: the peer of measure.py.
+"""Size and colour of every kernel with scikit-image, the plainest way: the peer of measure.py.
 
 Usage: python benchmarks/measure_peer.py [--split] PICTURE...
 """
@@ -7,7 +7,6 @@ import csv
 import sys
 
 import numpy as np
-from scipy import ndimage
 from skimage import color, filters, io, measure
 
 PROPERTIES = (
@@ -18,8 +17,10 @@ PROPERTIES = (
 
 def split_touching(mask):
     """The distance-transform watershed of scikit-image's own gallery, set for these kernels."""
+    from scipy import ndimage
     from skimage import feature, segmentation
 
+    mask = ndimage.binary_fill_holes(mask)
     distance = filters.gaussian(ndimage.distance_transform_edt(mask), 3)
     peaks = feature.peak_local_max(distance, min_distance=15, threshold_abs=6)
     markers = np.zeros(mask.shape, np.int32)
@@ -29,10 +30,9 @@ def split_touching(mask):
 
 def table_of(path, split):
     rgb = io.imread(path)
-    grey = filters.gaussian(color.rgb2gray(rgb), 1)
-    mask = ndimage.binary_fill_holes(grey > filters.threshold_otsu(grey))
+    grey = color.rgb2gray(rgb)
+    mask = grey > filters.threshold_otsu(grey)
     labels = split_touching(mask) if split else measure.label(mask)
-    labels[(np.bincount(labels.ravel()) < 100)[labels]] = 0
     return measure.regionprops_table(labels, rgb, PROPERTIES)
 
 

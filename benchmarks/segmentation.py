@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from grainsort.data.folders import find_pictures
+from grainsort.data.picture_files import find_pictures
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
 from grainsort.vision.measure_files import measure_files

@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
-from grainsort.data.folders import find_pictures
 from grainsort.data.load import load_for_model, load_labelled
+from grainsort.data.picture_files import find_pictures
 from grainsort.data.picture_sets import class_folders
 from grainsort.data.table_format import TableFormat
 from grainsort.errors import InputError

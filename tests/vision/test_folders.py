@@ -3,7 +3,8 @@ import shutil
 import numpy as np
 import pytest
 
-from grainsort.data.folders import find_pictures, read_labelled_folder
+from grainsort.data.folders import read_labelled_folder
+from grainsort.data.picture_files import find_pictures
 from grainsort.errors import InputError
 from grainsort.vision import measure_files as many
 from grainsort.vision.imaging import Imaging

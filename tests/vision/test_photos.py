@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from grainsort.data.folders import find_pictures
+from grainsort.data.picture_files import find_pictures
 from grainsort.vision import problems
 from grainsort.vision.pictures import read_picture
 from vision.trays import WHEAT, blank, draw, measure, noisy, save, spread

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grainsort.data.folders import find_pictures
+from grainsort.data.picture_files import find_pictures
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
 from grainsort.vision.pictures import Picture, read_picture

@@ -37,7 +37,7 @@ def explore(options: ExploreOptions) -> Result["Exploration"]:
     LOT is pictures or folders of them: of one kernel each, or scans of many. DIR must be new or
     empty. It gets a folder of kernel pictures for each group, and a gallery, index.html.
     """
-    from grainsort.data.folders import find_pictures
+    from grainsort.data.picture_files import find_pictures
     from grainsort.report.exploration import exploration_page
     from grainsort.training.exploration import explore_pictures, write_groups
     from grainsort.vision.features import subject_of

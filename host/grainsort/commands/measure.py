@@ -39,8 +39,8 @@ class MeasureOptions(CommandOptions):
 
 def measure(options: MeasureOptions) -> Result["Measurements"]:
     """Find the objects in pictures, or in folders of pictures, and print a CSV row for each."""
-    from grainsort.data.folders import find_pictures
     from grainsort.data.measurements import Measurements
+    from grainsort.data.picture_files import find_pictures
     from grainsort.data.scale import with_checked_scales
     from grainsort.vision.annotate import annotated_names, save_annotated
     from grainsort.vision.measure_files import measure_files

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grainsort.data.picture_files import pictures_below, some, without_annotated
+from grainsort.data.picture_files import some
 from grainsort.data.picture_sets import PictureSet, class_folders
 from grainsort.data.samples import Samples
 from grainsort.data.scale import with_checked_scales
@@ -24,26 +24,6 @@ from grainsort.vision.portrait import shows_a_leaf
 from grainsort.vision.problems import report_problems
 from grainsort.vision.stream.learning.product import LearntProduct, is_for_the_line, learn_product
 from grainsort.vision.stream.learning.spots import spot_limit
-
-
-def find_pictures(*paths: Path | str, warnings: list[str] | None = None) -> list[Path]:
-    """The files themselves, and the pictures anywhere below folders, with 2.jpg before 10.jpg.
-
-    What is left out is told in `warnings`.
-    """
-    files = []
-    for path in map(Path, paths):
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder; check the path")
-        found = pictures_below(path, warnings) if path.is_dir() else [path]
-        if not found:
-            raise InputError(
-                f"{path}: holds no JPEG, PNG, TIFF, BMP or WebP pictures; check the path"
-            )
-        files += found
-    if scans := without_annotated(files, warnings):
-        return scans
-    raise InputError(f"{files[0]}: was drawn by --annotate; give the picture that it was made from")
 
 
 def samples_of(measured: Measured | Iterable[Measured], imaging: Imaging) -> Samples:

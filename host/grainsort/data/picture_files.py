@@ -12,6 +12,26 @@ _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 _UNREAD_PICTURES = {".heic", ".heif", ".avif", ".gif", ".jp2", ".dng", ".cr2", ".nef", ".arw"}
 
 
+def find_pictures(*paths: Path | str, warnings: list[str] | None = None) -> list[Path]:
+    """The files themselves, and the pictures anywhere below folders, with 2.jpg before 10.jpg.
+
+    What is left out is told in `warnings`.
+    """
+    files = []
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder; check the path")
+        found = pictures_below(path, warnings) if path.is_dir() else [path]
+        if not found:
+            raise InputError(
+                f"{path}: holds no JPEG, PNG, TIFF, BMP or WebP pictures; check the path"
+            )
+        files += found
+    if scans := without_annotated(files, warnings):
+        return scans
+    raise InputError(f"{files[0]}: was drawn by --annotate; give the picture that it was made from")
+
+
 def pictures_below(folder: Path, warnings: list[str] | None = None, depth: int = 99) -> list[Path]:
     files = _files_below(folder, depth)
     unread = [file for file in files if file.suffix.lower() in _UNREAD_PICTURES]

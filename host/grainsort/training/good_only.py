@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from grainsort.arrays import Bools, Floats, Ints
-from grainsort.data.folders import find_pictures, measure_for_training, with_spot_limit
-from grainsort.data.picture_files import some
+from grainsort.data.folders import measure_for_training, with_spot_limit
+from grainsort.data.picture_files import find_pictures, some
 from grainsort.data.picture_sets import PictureSet
 from grainsort.data.samples import Samples
 from grainsort.data.table import listed

@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +25,7 @@ _PIXELS_PER_FILE = 150_000
 _WORTH_WORKERS = 40_000_000
 _WORTH_WORKERS_IF_LARGE = 300_000_000  # reading ahead does nearly as well for large pictures
 _PIXELS_IN_FLIGHT = 150_000_000
+_READERS = 2  # enough to keep Python busy
 
 
 def measure_files(
@@ -40,28 +42,28 @@ def measure_files(
     if cluster.get() or (workers > 1 and work > worth):
         results = _in_parallel(paths, imaging, dpi, ruler, workers)
     elif workers > 1 and are_large:
-        results = _reading_ahead(paths, imaging, dpi, ruler)
+        results = _reading_ahead(paths, imaging, dpi, ruler, min(workers - 1, _READERS))
     else:
         results = (measure_picture(read_picture(path, dpi), imaging, ruler=ruler) for path in paths)
     return track(results, "Measuring", len(paths))
 
 
 def _reading_ahead(
-    paths: Sequence[Path], imaging: Imaging, dpi: float | None, ruler: float | None
+    paths: Sequence[Path], imaging: Imaging, dpi: float | None, ruler: float | None, readers: int
 ) -> Iterator[Measured]:
-    """A thread does the next picture's first steps, which leave Python free for this one."""
+    """Threads do the next pictures' first steps, which leave Python free for this one."""
 
     def prepare(path: Path) -> tuple[Picture, Foreground | None]:
         picture = read_picture(path, dpi)
         is_segmented = "stream" not in imaging.feature_sets
         return picture, foreground_of(picture.rgb, imaging.subject) if is_segmented else None
 
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(prepare, paths[0])
-        for following in (*paths[1:], None):
-            picture, foreground = coming.result()
+    with ThreadPoolExecutor(readers) as threads:
+        coming = deque(threads.submit(prepare, path) for path in paths[:readers])
+        for following in (*paths[readers:], *[None] * readers):
+            picture, foreground = coming.popleft().result()
             if following:
-                coming = thread.submit(prepare, following)
+                coming.append(threads.submit(prepare, following))
             yield measure_picture(picture, imaging, foreground=foreground, ruler=ruler)
 
 
