@@ -12,6 +12,7 @@ import numpy as np
 
 from grainsort.data import roles
 from grainsort.data.measuring_method import check_measured_table
+from grainsort.data.picture_files import find_pictures
 from grainsort.data.picture_sets import (
     PictureSet,
     class_folders,
@@ -111,7 +112,7 @@ def load_for_model(
         from grainsort.data import folders
 
         warnings: list[str] = []
-        files = folders.find_pictures(*given, warnings=warnings)
+        files = find_pictures(*given, warnings=warnings)
         samples = folders.samples_of(watched(files, settings), settings)
         return replace(samples, warnings=(*warnings, *samples.warnings))
 
