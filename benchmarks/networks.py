@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from grainsort.program import Datapath, Dense, Ellipsoids, Gate, Lookup, Narrow, Program, Scaling
+from grainsort.program.activations import logistic
 from grainsort.program.ellipsoids import MAX_AXES
-from grainsort.program.floats import Mlp, logistic
+from grainsort.program.floats import Mlp
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
 

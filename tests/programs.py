@@ -15,7 +15,8 @@ from grainsort.program import (
     Program,
     Scaling,
 )
-from grainsort.program.floats import Mlp, logistic
+from grainsort.program.activations import logistic
+from grainsort.program.floats import Mlp
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
 

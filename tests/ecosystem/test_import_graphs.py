@@ -3,41 +3,13 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from sklearn.linear_model import LogisticRegression
 
+from ecosystem.graphs import Graph
 from grainsort.runtime import Model, open_device
+from grainsort.runtime.devices import NumpyDevice
 from grainsort.training.importing.onnx_file import OnnxFile
-
-
-class Graph:
-    """A chain of nodes. Arrays become initialisers; `...` is the tensor so far."""
-
-    def __init__(self, shape=("N", 7), opset=17):
-        self.shape, self.opset, self.nodes, self.weights, self.last = shape, opset, [], [], "x"
-
-    def add(self, kind, *inputs, **attributes):
-        names = [self._name(value) for value in inputs or [...]]
-        self.last = f"t{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [self.last], **attributes))
-        return self
-
-    def _name(self, value):
-        if value is ... or isinstance(value, str):
-            return self.last if value is ... else value
-        array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype.kind == "f" else array
-        self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
-        return self.weights[-1].name
-
-    def save(self, path, *more_outputs, **saving):
-        x = helper.make_tensor_value_info("x", TensorProto.FLOAT, self.shape)
-        names = [self.last, *more_outputs]
-        outputs = [helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in names]
-        graph = helper.make_graph(self.nodes, "net", [x], outputs, self.weights)
-        opsets = [helper.make_opsetid("", self.opset)]
-        onnx.save(helper.make_model(graph, opset_imports=opsets), path, **saving)
-        return path
 
 
 class Net:
@@ -61,6 +33,14 @@ class Net:
         graph.add("Sub", "x", self.mean[None]).add("Div", ..., "t1")
         graph.add("MatMul", ..., self.first).add("Add", self.bias, ...).add("Tanh")
         return graph.add("MatMul", ..., self.second).add("Add", ..., self.intercept)
+
+    def in_columns(self):
+        graph = Graph().add("Sub", ..., self.mean).add("Transpose")
+        graph.add("Div", ..., self.deviation[:, None]).add("MatMul", self.first.T, ...)
+        graph.add("Add", ..., self.bias[:, None]).add("Tanh").add("Transpose")
+        graph.add("Reshape", ..., [-1, 3, 3]).add("Transpose", perm=[0, 2, 1]).add("Flatten")
+        second = self.second[np.arange(9).reshape(3, 3).T.ravel()]
+        return graph.add("Gemm", second, ..., self.intercept[:, None], transA=1, transB=1)
 
     def torch(self, shape=("N", 1, 7), opset=17):
         graph = Graph(shape, opset).add("Shape").add("Gather", ..., [0])
@@ -96,6 +76,11 @@ STYLES = {
     "torch": lambda net: net.torch().add("LogSoftmax", axis=1),
     "torch, opset 11, fixed batch": lambda net: net.torch((4, 7), 11),
     "torch, argmax": lambda net: net.torch((1, 7)).add("ArgMax", axis=1),
+    "a long batch in its shapes": lambda net: net.keras((789_444, 7)).add(
+        "Reshape", ..., [789_444, 3]
+    ),
+    "one row in its shapes": lambda net: net.keras((1, 7)).add("Reshape", ..., [1, 3]),
+    "features in columns": lambda net: net.in_columns(),
     "no batch": lambda net: net.keras((7,)),
 }
 
@@ -105,7 +90,7 @@ def test_the_network_is_read_exactly_and_agrees_on_the_virtual_board(
     run, net, seeds, tmp_path, style
 ):
     rows, model = seeds.features, run(STYLES[style](net))
-    read = OnnxFile(tmp_path / "net.onnx").source(seeds.names).network
+    read = OnnxFile(tmp_path / "net.onnx").source(seeds.names, rows).network
     assert read.scores(rows) == pytest.approx(net.logits(rows), abs=1e-3)
     with open_device(model, "sim", "engine") as board:
         assert np.mean(board.run(rows).best == net.logits(rows).argmax(axis=1)) >= 0.995
@@ -143,18 +128,22 @@ def test_columns_choose_and_order_the_inputs(run, seeds):
 
 
 REFUSED = {
-    "uses LeakyRelu, Erf,": lambda graph: graph.add("LeakyRelu").add("Erf"),
-    "uses Sqrt,": lambda graph: graph.add("Sqrt"),
+    "uses Conv, LSTM,": lambda graph: graph.add("Conv").add("LSTM"),
+    "in the QDQ format": lambda graph: graph.add("DynamicQuantizeLinear"),
+    "not a number for row": lambda graph: graph.add("Sqrt"),
+    "differs from unit to unit": lambda graph: graph.add("Max", ..., [1.0, 2.0, 3.0]),
+    "treats the rows of a batch": lambda graph: graph.add("Add", ..., np.arange(1031.0)[:, None]),
     "uses com.example.Relu,": lambda graph: graph.add("Relu", domain="com.example"),
-    "Add ('t10') joins two branches": lambda graph: graph.add("Relu").add("Add", ..., "t8"),
+    "Add ('t10') joins two": lambda graph: graph.add("MatMul", ..., np.eye(3)).add(
+        "Add", ..., "t8"
+    ),
     "Concat ('t9') joins branches": lambda graph: graph.add("Concat", ..., "t6", axis=1),
-    "Div ('t9')": lambda graph: graph.add("Div", 1.0, ...),
+    "MatMul ('t9') does not act": lambda graph: graph.add("MatMul", np.ones((3, 1031)), ...),
     "Cast ('t9') rounds": lambda graph: graph.add("Cast", to=TensorProto.INT64),
     "follows the network's decision": lambda graph: graph.add("Softmax").add("Mul", ..., -1.0),
     "does not answer as its dense layers do": lambda graph: graph.add("Softmax", axis=0),
     "training mode": lambda graph: graph.add("Dropout", ..., 0.5, True),
     "not a number": lambda graph: graph.add("Div", ..., 0.0),
-    "mixes Relu": lambda graph: graph.add("Relu").add("MatMul", ..., np.eye(3)),
     "tells 5 classes apart": lambda graph: graph.add("MatMul", ..., np.eye(3, 5)),
     "cannot be run": lambda graph: graph.add("MatMul", ..., np.eye(4)),
 }
@@ -163,6 +152,53 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_refusals_name_the_cause(run, net, cause):
     assert cause in run(REFUSED[cause](net.keras()), fails=True)
+
+
+def with_lost_statistics(net, path, *, variance):
+    """As Keras 3 exports Normalization: with the variance folded in, or as an input too."""
+    graph = Graph().add("Sub", "x", "mean")
+    if variance:
+        graph.add("Sqrt", "variance").add("Div", "t0", ...)
+    else:
+        graph.add("Mul", ..., 1 / net.deviation[None])
+    graph.add("Gemm", ..., net.first, net.bias).add("Tanh")
+    model = onnx.load(graph.add("Gemm", ..., net.second, net.intercept).save(path))
+    for name in "mean", "variance":
+        model.graph.input.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 7]))
+    onnx.save(model, path)
+    return path
+
+
+@pytest.mark.parametrize("variance", [False, True])
+def test_keras_normalization_is_given_or_found_and_never_guessed(
+    run, net, seeds, seeds_table, tmp_path, variance
+):
+    path = with_lost_statistics(net, tmp_path / "keras.onnx", variance=variance)
+    (part := tmp_path / "part.csv").write_text(
+        "\n".join(seeds_table.read_text().splitlines()[:190])
+    )
+    assert "give --mean=" in run(path, table=part, fails=True)
+    assert "a number for each" in run(path, "--mean=1,2", fails=True)
+    given = [f"--mean={','.join(map(str, net.mean))}"]
+    given += [f"--variance={','.join(map(str, net.deviation**2))}"] * variance
+    models = [run(path, *given, table=part), run(path, *given * variance)]
+    for model in models:
+        with open_device(model, "float") as device:
+            scores = device.run(seeds.features).scores
+        assert scores == pytest.approx(net.logits(seeds.features), abs=1e-3)
+
+
+def test_a_class_without_examples_is_named_and_warned_of(
+    cli, run, net, seeds, seeds_table, tmp_path
+):
+    (two := tmp_path / "two.csv").write_text("\n".join(seeds_table.read_text().splitlines()[:141]))
+    assert "name every output" in run(net.keras(), table=two, fails=True)
+    model = run(net.keras(), "--classes", ",".join(np.unique(seeds.labels)), table=two)
+    assert any(f"no example of '{seeds.labels[-1]}'" in w for w in model.training.warnings)
+    assert (
+        NumpyDevice(model).run(seeds.features).best == net.logits(seeds.features).argmax(1)
+    ).mean() > 0.99
+    cli("classify", tmp_path / "m.json", seeds_table, "--report", tmp_path / "lot.html")
 
 
 def test_a_second_head_is_refused(run, net, tmp_path):

@@ -133,16 +133,46 @@ def test_other_steps_are_refused_by_name(cli, seeds, seeds_table, tmp_path):
 
 
 def test_a_network_that_rounding_would_change_is_refused_unless_bits_are_given(seeds):
-    """It decides by a minute difference of two features."""
-    area = seeds.features[:, 0]
-    labels = np.arange(len(area)) % 2
-    rows = np.column_stack([area, area + (labels - 0.5) * 1e-4])
+    """It decides by the sign of a feature that is mostly minute, and sometimes large."""
+    labels = np.arange(len(seeds.labels)) % 2
+    rows = np.column_stack(
+        [(labels - 0.5) * np.geomspace(1e-9, 1, len(labels)), seeds.features[:, 0]]
+    )
     network = LogisticRegression().fit(rows, labels)
-    network.coef_, network.intercept_ = np.array([[-1e5, 1e5]]), np.zeros(1)
+    network.coef_, network.intercept_ = np.array([[1e5, 0]]), np.zeros(1)
     with pytest.raises(InputError, match="keeps its answer for only"):
         from_sklearn(network, rows, labels)
     warnings = from_sklearn(network, rows, labels, bits=16).training.warnings
     assert any("keeps its answer for only" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("hidden", [None, (16, 8)])
+def test_networks_of_unscaled_beans_agree_on_every_device(data, tmp_path, hidden):
+    """They weigh the area against the convex area, which 13 bits of each cannot follow."""
+    beans = training.load(data / "sorting-tables" / "Dry_Bean_decimal_commas.csv")
+    rows, labels = beans.features, beans.labels
+    network = linear = LogisticRegression().fit(rows[::5], labels[::5])
+    if hidden:  # the same, through ReLUs that are nearly all on
+        network = MLPClassifier(hidden, max_iter=1).fit(rows[::50], labels[::50])
+        rng = np.random.default_rng(0)
+        first, second = rng.uniform(0.1, 1, (16, 16)), rng.uniform(0.1, 1, (7, 8))
+        network.coefs_ = [
+            first,
+            np.linalg.solve(first, linear.coef_.T @ second),
+            np.linalg.pinv(second),
+        ]
+        network.intercepts_ = [
+            np.zeros(16),
+            np.full(8, 1e3),
+            linear.intercept_ - 1e3 * network.coefs_[2].sum(0),
+        ]
+    sample = rows[1::9], labels[1::9]
+    assert agreement(NumpyDevice(from_sklearn(network, *sample, bits=16)), network, rows) < 0.99
+    from_sklearn(network, *sample).save(tmp_path / "model.json")
+    model = Model.load(tmp_path / "model.json")
+    assert model.scaling.differences and agreement(NumpyDevice(model), network, rows) >= 0.995
+    with open_device(model, "sim", "engine") as board:
+        assert not board.run(rows[::20]).differs_from(NumpyDevice(model).run(rows[::20])).any()
 
 
 def test_a_network_without_its_scaler_is_refused():

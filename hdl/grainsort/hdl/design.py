@@ -227,6 +227,8 @@ class Design:
             "score_bits": program.bounds[-1].bits,
             **({"part": self.part} if self.part else {"board": self.board.name}),
         }
+        if differences := model.scaling.differences:
+            manifest["feature_differences"] = list(map(asdict, differences))
         if self.datapath:
             manifest["target"] = asdict(self.target)
         if self.line:

@@ -13,7 +13,8 @@ from grainsort.arrays import Floats
 from grainsort.bench.rows import CLASSIFIER, Timings
 from grainsort.bench.timing import Method, Stopwatch
 from grainsort.errors import ToolError
-from grainsort.program.floats import Clusters, Mlp, Som
+from grainsort.program.floats import Anfis, Clusters, Mlp, Network, Som
+from grainsort.program.scaling import take_differences
 from grainsort.progress import track
 from grainsort.runtime import Model
 from grainsort.runtime.cpu import CpuDevice
@@ -69,6 +70,7 @@ def _from_raw(model: Model, classify: Callable[[Any], Any], dtype: type, feature
     if len(features) > _ROWS_AT_ONCE:
         parts = np.array_split(features, -(-len(features) // _ROWS_AT_ONCE))
         return np.concatenate([_from_raw(model, classify, dtype, part) for part in parts])
+    features = take_differences(features, model.scaling.differences)
     units: Any = (features - model.scaling.centre).astype(dtype, copy=False)
     units /= model.scaling.reach.astype(dtype)
     return classify(np.clip(units, -1, 1, out=units))
@@ -89,6 +91,8 @@ def _onnxruntime(model: Model, features: Floats) -> list[Method]:
 
     if isinstance(model.float_model, Clusters):
         raise ToolError("it has no graph for a model of good product")
+    if isinstance(model.float_model, Network):
+        raise ToolError("it has no graph for an imported network with these activations")
     classify = onnx_classifier(model.float_model, len(model.features))
     return [Method("onnxruntime", partial(_from_raw, model, classify, np.float32), features)]
 
@@ -126,4 +130,6 @@ def scikit_learn_twin(model: Model) -> Any:
             if len(classes) == 2:  # it keeps one score for two classes
                 twin.coefs_[-1], twin.intercepts_[-1] = np.diff(weights[-1]), np.diff(biases[-1])
             return twin
-    raise ToolError("it has no such model" if model.good else "it has no ANFIS")
+    raise ToolError(
+        "it has no ANFIS" if isinstance(model.float_model, Anfis) else "it has no such model"
+    )

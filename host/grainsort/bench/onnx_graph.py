@@ -8,7 +8,7 @@ import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from grainsort.program.floats import Anfis, FloatModel, Mlp, Som
+from grainsort.program.floats import Anfis, Mlp, Som
 
 _OPSET, _IR_VERSION = 13, 8
 
@@ -41,7 +41,7 @@ class Graph:
 
 
 def onnx_classifier(
-    model: FloatModel, n_features: int, *, with_class: bool = True
+    model: Mlp | Som | Anfis, n_features: int, *, with_class: bool = True
 ) -> Callable[[NDArray[np.float32]], NDArray[Any]]:
     """From scaled float32 features to each row's class; or, without it, to its scores."""
     graph = Graph()
@@ -70,7 +70,7 @@ def session_of(
     return lambda values: session.run([result], {operand[0]: values})[0]
 
 
-def _scores(graph: Graph, model: FloatModel, x: str) -> str:
+def _scores(graph: Graph, model: Mlp | Som | Anfis, x: str) -> str:
     """A map's scores are those of its nodes."""
     match model:
         case Mlp(weights, biases, activation):
@@ -102,7 +102,7 @@ def _anfis_scores(graph: Graph, model: Anfis, x: str) -> str:
     return graph.add("MatMul", graph.row_products(strengths, with_one), consequents)
 
 
-def _best(graph: Graph, model: FloatModel, scores: str) -> str:
+def _best(graph: Graph, model: Mlp | Som | Anfis, scores: str) -> str:
     if isinstance(model, Mlp) and len(model.biases[-1]) == 1:  # one score: its sign is the class
         positive = graph.add("Greater", graph.reshaped(scores), graph.constant(0))
         return graph.add("Cast", positive, to=TensorProto.INT64)

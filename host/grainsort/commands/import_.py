@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from grainsort.commands import common
 from grainsort.commands.declaration import Option, argument
 from grainsort.commands.result import Result
+from grainsort.errors import InputError
 
 if TYPE_CHECKING:
     from grainsort.training.importing.importer import Imported
@@ -15,6 +16,18 @@ if TYPE_CHECKING:
 
 def _parse_names(text: str) -> list[str]:
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))] or [""]
+
+
+def _parse_numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.strip("[] ").replace(",", " ").split()]
+    except ValueError as error:
+        raise InputError(f"{error}; give numbers with commas between them") from error
+
+
+def _statistic(name: str) -> Option:
+    purpose = f"The {name} of each input, if Keras left its Normalization's out of the graph."
+    return Option(purpose, "X,Y", parse=_parse_numbers)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,12 +53,14 @@ class ImportOptions(common.LabelledDataOptions):
             parse=_parse_names,
         ),
     ] = None
+    mean: Annotated[list[float] | None, _statistic("mean")] = None
+    variance: Annotated[list[float] | None, _statistic("variance")] = None
     bits: common.BitsOption = None
     seed: common.SeedOption = 0
 
 
 def import_network(options: ImportOptions) -> Result["Imported"]:
-    """Quantise a dense network from scikit-learn, PyTorch or Keras.
+    """Convert a dense network from scikit-learn, PyTorch or Keras, in floats, QDQ or QONNX.
 
     DATA holds labelled kernels of every class, in the units that the graph takes. It sets the
     ranges, the word length and what counts as unknown. Use kernels that the network was not
@@ -67,7 +82,9 @@ def import_network(options: ImportOptions) -> Result["Imported"]:
     )
     inputs = options.data, options.groups, *file.files, *samples.sources
     common.check_outputs([options.model_file], inputs)
-    source = file.source(samples.names)
+    source = file.source(
+        samples.names, samples.features, mean=options.mean, variance=options.variance
+    )
     imported = import_source(
         source, samples, classes=options.classes, bits=options.bits, seed=options.seed
     )
@@ -79,12 +96,15 @@ def import_network(options: ImportOptions) -> Result["Imported"]:
 def _describe(found: dict[str, Any]) -> str:
     from grainsort.data.table import listed
 
+    words, same = f"{found['bits']} bits", found["same_scores"]
+    if same is not None:
+        words = f"the graph's own, else {words}; its very scores for {100 * same:.1f} %"
     return (
         f"Data      {found['samples']:,} kernels\n"
         f"Inputs    {len(found['features'])}: {listed(found['features'], most=24)}\n"
         f"Outputs   {len(found['classes'])}: {listed(found['classes'], most=24)}\n"
         f"Model     {found['model']}; {found['parameters']:,} parameters\n"
-        f"Words     {found['bits']} bits; "
+        f"Words     {words}; "
         f"the same class as the network for {100 * found['agreement']:.1f} %\n\n"
         "Accuracy on these kernels:\n"
         f"  fixed point  {100 * found['accuracy']:.1f} %\n"

@@ -41,7 +41,11 @@ def swapped_columns(model: Model, features: Floats) -> tuple[str, str] | None:
     if len(rows) < MIN_KERNELS or not excess_unknown(model, before := unknown(rows), len(rows)):
         return None
     # Only pairs whose values would fit each other's training range are worth a trial.
-    misfit = np.abs(np.median(rows, axis=0)[:, None] - model.scaling.centre) / model.scaling.reach
+    centre, reach = model.scaling.centre, model.scaling.reach
+    if model.scaling.differences:  # its ranges are not those of the columns
+        low, high = model.training.low, model.training.high
+        centre, reach = (low + high) / 2, np.maximum(high - low, reach)
+    misfit = np.abs(np.median(rows, axis=0)[:, None] - centre) / reach
     gains = misfit.diagonal()[:, None] + misfit.diagonal() - misfit - misfit.T
     fits = np.maximum(misfit, misfit.T) < 1
     pairs = [pair for pair in combinations(range(len(misfit)), 2) if fits[pair]]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grainsort.arrays import Bools, Floats, Ints
-from grainsort.program.floats import logistic
+from grainsort.program.activations import logistic
 
 Array = NDArray[Any]  # of single or double precision
 _JACOBIAN_VALUES = 1 << 21

@@ -1,39 +1,60 @@
 """Trained models in floating point, with numpy alone. They take features scaled to -1 .. 1."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
+from grainsort.program.activations import Activation, Logistic, Relu
 from grainsort.program.program import MAX_CLASSES
 from grainsort.program.serial import tag_by_kind
 
 MAX_DEVIATION = 16  # standard deviations from a cluster; more count as this many
 
 
-def logistic(x: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)
-
-
 @dataclass(frozen=True, eq=False)
-class Mlp:
-    """Dense layers with `activation` between them. Scores are the last layer's sums."""
+class Layers(ABC):
+    """Dense layers with `functions` between them. Scores are the last layer's sums."""
 
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
-    activation: Literal["logistic", "relu"]
+
+    @property
+    @abstractmethod
+    def functions(self) -> Sequence[Callable[[Floats], Floats]]: ...
 
     def scores(self, units: Floats) -> Floats:
-        values = units
-        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            sums = values @ weights + bias
-            values = logistic(sums) if self.activation == "logistic" else np.maximum(sums, 0)
+        values, hidden = units, (self.weights[:-1], self.biases[:-1], self.functions)
+        for weights, bias, function in zip(*hidden, strict=True):
+            values = function(values @ weights + bias)
         return values @ self.weights[-1] + self.biases[-1]
 
     @property
     def n_parameters(self) -> int:
         return sum(array.size for array in (*self.weights, *self.biases))
+
+
+@dataclass(frozen=True, eq=False)
+class Mlp(Layers):
+    activation: Literal["logistic", "relu"]
+
+    @property
+    def functions(self) -> tuple[Activation, ...]:
+        return (Logistic() if self.activation == "logistic" else Relu(),) * (len(self.weights) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Layers):
+    """An imported network, in which each hidden layer has an activation of its own."""
+
+    activations: tuple[Activation, ...]
+
+    @property
+    def functions(self) -> tuple[Activation, ...]:
+        return self.activations
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,5 +176,5 @@ def _row_products(left: Floats, right: Floats) -> Floats:
     return (left[:, :, None] * right[:, None]).reshape(len(left), left.shape[1] * right.shape[1])
 
 
-FloatModel = Mlp | Som | Anfis  # the classifiers
+FloatModel = Mlp | Network | Som | Anfis  # the classifiers
 tag_by_kind(FloatModel | Clusters)

@@ -12,6 +12,7 @@ from cattrs.strategies import configure_tagged_union
 from grainsort.arrays import Floats, Ints
 from grainsort.program.gate import Gate
 from grainsort.program.operations import Operation
+from grainsort.program.scaling import Scaling
 
 converter = Converter(forbid_extra_keys=True, detailed_validation=False)
 
@@ -53,4 +54,8 @@ tag_by_kind(Operation)
 # A gate of boxes alone has no such key, so a version 1 model keeps its hash.
 converter.register_unstructure_hook(
     Gate, make_dict_unstructure_fn(Gate, converter, ellipsoids=override(omit_if_default=True))
+)
+converter.register_unstructure_hook(
+    Scaling,
+    make_dict_unstructure_fn(Scaling, converter, differences=override(omit_if_default=True)),
 )

@@ -12,6 +12,7 @@ from grainsort.backends.c.source import packing_source
 from grainsort.cache import load_library
 from grainsort.errors import ToolError
 from grainsort.program import Results, Scaling
+from grainsort.program.scaling import take_differences
 from grainsort.runtime.words import pack_kernels, unpack_records
 from grainsort.spec.records import SUMMARY, kernel_words
 
@@ -39,10 +40,13 @@ class NativePacker(Packer):
     def __init__(self, scaling: Scaling, library: CDLL) -> None:
         self._pack, self._unpack = library.grainsort_pack, library.grainsort_unpack
         self._pairs = np.column_stack([scaling.centre, scaling.reach]).astype(np.float64, order="C")
+        self._differences = scaling.differences
         self._constants = byref(first_byte(self._pairs))
         self._words, self._summary_words = kernel_words(len(self._pairs)), SUMMARY.words
 
     def pack(self, rows: Floats) -> Words:
+        if self._differences:
+            rows = take_differences(rows, self._differences)
         count, width = rows.shape
         kernels = np.empty((count, self._words), np.uint32)
         if count and not self._pack(

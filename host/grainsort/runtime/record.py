@@ -35,12 +35,13 @@ class TrainingRecord:
     def of(cls, features: Floats, targets: Ints, confusion: Ints, **facts: Any) -> "TrainingRecord":
         """Statistics and examples come from the training rows; `facts` are the other fields."""
         by_class = [features[targets == index] for index in range(len(confusion))]
+        described = [rows if len(rows) else features for rows in by_class]  # an import may lack one
         spaced = np.linspace(0, len(features) - 1, min(_EXAMPLES, len(features))).astype(np.intp)
         return cls(
             low=features.min(axis=0),
             high=features.max(axis=0),
-            class_means=np.stack([rows.mean(axis=0) for rows in by_class]),
-            class_deviations=np.stack([rows.std(axis=0) for rows in by_class]),
+            class_means=np.stack([rows.mean(axis=0) for rows in described]),
+            class_deviations=np.stack([rows.std(axis=0) for rows in described]),
             confusion=confusion,
             examples=np.concatenate(by_class)[spaced],
             **facts,

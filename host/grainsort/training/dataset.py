@@ -77,7 +77,7 @@ class Dataset:
         return f"{self.samples.sources[row]} ({kind} {self.samples.items[row]})"
 
 
-def prepare(samples: Samples) -> Dataset:
+def prepare(samples: Samples, *, to_learn: bool = True) -> Dataset:
     if samples.labels is None or not len(samples):
         raise InputError("training needs labelled kernels; give a table or a folder for each class")
     classes, targets = _numbered(samples.labels)
@@ -88,7 +88,7 @@ def prepare(samples: Samples) -> Dataset:
     data = Dataset(
         samples, classes, Rows(samples.features, targets, twin_of, samples.views), twin_of, ()
     )
-    _refuse_unusable(data)
+    _refuse_unusable(data, to_learn)
     warnings = [*samples.warnings, *_conflicts(data), *_small_classes(data)]
     if samples.groups is None:
         return replace(data, warnings=tuple(warnings))
@@ -131,7 +131,7 @@ def _names(classes: tuple[str, ...], chosen: np.ndarray) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
-def _refuse_unusable(data: Dataset) -> None:
+def _refuse_unusable(data: Dataset, to_learn: bool) -> None:
     features, targets = data.rows.features, data.rows.targets
     source = data.samples.sources[0]
     if not 2 <= len(data.classes) <= MAX_CLASSES:
@@ -155,7 +155,7 @@ def _refuse_unusable(data: Dataset) -> None:
             )
     if not varies(features).any():
         raise InputError(f"{source}: every kernel has the same measurements; check the columns")
-    if (single := _distinct(targets, data.twins) < 2).any():
+    if to_learn and (single := _distinct(targets, data.twins) < 2).any():
         raise InputError(
             f"{data.name_of(int(single[targets].argmax()))}: there is only one distinct example of "
             f"{_names(data.classes, single)}, too few to learn and test; "

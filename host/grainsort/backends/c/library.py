@@ -17,7 +17,7 @@ from grainsort.backends.known_answers import known_kernels
 from grainsort.cache import CacheEntry, load_library
 from grainsort.errors import ToolError
 from grainsort.program import Datapath, Results, Scaling
-from grainsort.program.scaling import ONE
+from grainsort.program.scaling import ONE, take_differences
 from grainsort.tools import find_compiler, run_tool
 
 FLAGS = ("-std=c99", "-O3", "-ffp-contract=off")
@@ -48,6 +48,7 @@ class Library:
         self._batch = load_library(path).grainsort_batch
         self._batch.argtypes = [c_void_p, c_void_p, c_size_t, c_int, c_void_p]
         self._n_features, self._n_classes = datapath.program.n_inputs, datapath.program.n_classes
+        self._differences = scaling.differences
         with np.errstate(over="ignore"):
             rows = scaling.centre + scaling.reach * (known_kernels(datapath) / ONE)
         rows = np.nan_to_num(rows)
@@ -56,7 +57,7 @@ class Library:
 
     def run(self, rows: Floats) -> Results:
         """The records for rows of raw features."""
-        rows = np.ascontiguousarray(rows, dtype=np.float64)
+        rows = take_differences(np.ascontiguousarray(rows, dtype=np.float64), self._differences)
         return results_of(self._call(address_of(rows), None, rows.shape, whole=True))
 
     def best(self, codes: NDArray[np.int16]) -> Ints:

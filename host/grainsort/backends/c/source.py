@@ -9,7 +9,7 @@ from grainsort.backends.c.literals import integers, strings
 from grainsort.backends.c.steps import LaneRows, step
 from grainsort.program import Datapath, Flag, Program, Scaling
 from grainsort.program.ellipsoids import MAX_OFFSET, RADIUS, STEP_SHIFT
-from grainsort.program.scaling import ONE, RANGE_BITS
+from grainsort.program.scaling import LARGEST_PART, ONE, RANGE_BITS
 from grainsort.spec.records import HEADER
 
 FIRMWARE_NAME = "grainsort_model"
@@ -47,9 +47,20 @@ def firmware_sources(
         strings("grainsort_feature_names", features),
         strings("grainsort_class_names", classes),
         code,
+        *[_differences(scaling)] * bool(scaling.differences),
         _fixed("firmware.c"),
     ]
     return {f"{FIRMWARE_NAME}.h": header, f"{FIRMWARE_NAME}.c": "\n".join(parts)}
+
+
+def _differences(scaling: Scaling) -> str:
+    """The limits also keep a compiler from fusing the product with the subtraction."""
+    limit = LARGEST_PART.hex()
+    steps = "".join(
+        f"  x[{d.feature}] -= MIN(MAX({d.ratio.hex()} * x[{d.other}], -{limit}), {limit});\n"
+        for d in scaling.differences
+    )
+    return f"#define TAKES_DIFFERENCES\nstatic void take_differences(double *x) {{\n{steps}}}\n"
 
 
 def _fixed(name: str) -> str:

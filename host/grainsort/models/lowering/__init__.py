@@ -6,7 +6,7 @@ from grainsort.models.lowering.chain import Chain, WordLengths
 from grainsort.models.lowering.mlp import lower_mlp
 from grainsort.models.lowering.som import lower_som
 from grainsort.program import Program
-from grainsort.program.floats import FloatModel, Mlp, Som
+from grainsort.program.floats import FloatModel, Mlp, Network, Som
 
 __all__ = ["Chain", "WordLengths", "lower"]
 
@@ -16,7 +16,7 @@ def lower(model: FloatModel, units: Floats, lengths: WordLengths) -> tuple[Progr
 
     The scores differ from the float model's by a term that is common to all classes.
     """
-    if isinstance(model, Mlp):
+    if isinstance(model, Mlp | Network):
         return lower_mlp(model, units, lengths)
     if isinstance(model, Som):
         return lower_som(model, units, lengths)

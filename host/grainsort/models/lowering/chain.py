@@ -23,6 +23,7 @@ class WordLengths:
     weights: int
     table_index: int
     activations: int
+    compact: bool = False  # a quantised layer gets one Dense, even where that is not exact
 
     @classmethod
     def of(cls, bits: int) -> "WordLengths":

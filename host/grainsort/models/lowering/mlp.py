@@ -1,30 +1,65 @@
-"""An MLP is Dense, Narrow and, for logistic units, Lookup for each hidden layer; then Dense."""
+"""An MLP is Dense, Narrow and, unless it is a ReLU, Lookup for each hidden layer; then Dense."""
 
 import numpy as np
 
 from grainsort.arrays import Floats
 from grainsort.models.lowering.chain import Chain, WordLengths, table_bits
+from grainsort.models.lowering.steps import add_steps_layer, whole_scoring
 from grainsort.program import Lookup, Narrow, Program
-from grainsort.program.floats import Mlp, logistic
+from grainsort.program.activations import Curve, Logistic, Relu, Steps, logistic
+from grainsort.program.floats import Mlp, Network
 
 _HEADROOM = 1.25  # over the largest sum seen
 
 
-def lower_mlp(model: Mlp, units: Floats, lengths: WordLengths) -> tuple[Program, float]:
-    chain, values = Chain(units, lengths.inputs), units
-    for weights, bias in zip(model.weights[:-1], model.biases[:-1], strict=True):
+def needs_table(function: object) -> bool:
+    return bool(function.levels.size) if isinstance(function, Steps) else function != Relu()
+
+
+def lower_mlp(model: Mlp | Network, units: Floats, lengths: WordLengths) -> tuple[Program, float]:
+    chain, values, functions = Chain(units, lengths.inputs), units, model.functions
+    index_bits = min(lengths.table_index, table_bits(max(1, sum(map(needs_table, functions)))))
+    zeros = chain.steps / 2  # the value for which each of the chain's integers is 0
+    for weights, bias, function in zip(model.weights, model.biases, functions, strict=False):
         sums = values @ weights + bias
-        if model.activation == "logistic":
-            index_bits = min(lengths.table_index, table_bits(len(model.weights) - 1))
-            _add_logistic_layer(chain, weights, sums, lengths, index_bits)
-            values = logistic(sums)
+        values = function(sums)
+        match function:
+            case Relu():
+                _add_relu_layer(chain, weights, sums, lengths)
+            case Logistic():
+                _add_logistic_layer(chain, weights, sums, lengths, index_bits)
+            case Curve():
+                _add_curve_layer(chain, weights, sums, function, lengths, index_bits)
+            case Steps():
+                on_integers = weights * chain.steps[:, None], bias + zeros @ weights
+                add_steps_layer(chain, *on_integers, sums, function, lengths)
+        if isinstance(function, Steps):
+            zeros = np.full(len(bias), function.levels.min() if function.levels.size else 0.0)
         else:
-            _add_relu_layer(chain, weights, sums, lengths)
-            values = np.maximum(sums, 0)
-    scores = values @ model.weights[-1] + model.biases[-1]
-    layer, step = chain.scoring(model.weights[-1], scores, lengths.largest_weight)
+            zeros = values.mean(axis=0) - chain.steps * chain.values.mean(axis=0)
+    weights, bias, found = model.weights[-1], model.biases[-1], None
+    if functions and isinstance(functions[-1], Steps):
+        found = whole_scoring(weights * chain.steps[:, None], bias + zeros @ weights)
+    layer, step = found or chain.scoring(weights, values @ weights + bias, lengths.largest_weight)
     chain.add(layer)
     return chain.finish(step)
+
+
+def _add_curve_layer(
+    chain: Chain, weights: Floats, sums: Floats, curve: Curve, lengths: WordLengths, index_bits: int
+) -> None:
+    width = float(np.ptp(curve.sums)) / ((1 << index_bits) - 1)
+    first = round(curve.sums[0] / width)
+    entries = curve((first + np.arange(1 << index_bits)) * width)
+    limits = first, first + len(entries) - 1
+    _add_sums(chain, weights, sums + width / 2, np.full(sums.shape[1], width), limits, lengths)
+    _add_table(chain, entries - entries.min(), first, lengths)
+
+
+def _add_table(chain: Chain, entries: Floats, first: int, lengths: WordLengths) -> None:
+    step, units = np.ptp(entries) / ((1 << lengths.activations) - 1) or 1.0, len(chain.bounds)
+    chain.add(Lookup.elementwise(np.rint(entries / step).astype(np.int64), first, units))
+    chain.steps = np.full(units, step)
 
 
 def _add_logistic_layer(
@@ -37,10 +72,7 @@ def _add_logistic_layer(
     _add_sums(
         chain, weights, sums, np.full(sums.shape[1], reach / half), (-half, half - 1), lengths
     )
-    step = np.ptp(curve) / top
-    table = np.rint((curve - curve[0]) / step).astype(np.int64)
-    chain.add(Lookup.elementwise(table, -half, sums.shape[1]))
-    chain.steps = np.full(sums.shape[1], step)
+    _add_table(chain, curve - curve[0], -half, lengths)
 
 
 def _add_relu_layer(chain: Chain, weights: Floats, sums: Floats, lengths: WordLengths) -> None:

@@ -40,6 +40,11 @@ class Scales:
             raise InputError(
                 f"the fabric cannot compute the model's {foreign[0]!r}{more}; {RETRAIN}"
             )
+        if model.scaling.differences:
+            raise InputError(
+                "the model takes differences of its features before it scales them, which the "
+                "fabric cannot do; train the network on scaled features, and import it again"
+            )
         features = np.array([known.index(name) for name in model.features], np.int64)
         steps = steps_of(aspect)[features.astype(np.intp)]
         slope = ONE / (model.scaling.reach * steps)

@@ -14,7 +14,8 @@ from grainsort.models.base import in_batches
 from grainsort.models.gating import fit_gate
 from grainsort.models.quantisation import AGREEMENT
 from grainsort.program import Datapath
-from grainsort.program.floats import Mlp
+from grainsort.program.activations import Curve, Logistic, Relu, Steps
+from grainsort.program.floats import Mlp, Network
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
 from grainsort.training.dataset import prepare
@@ -24,6 +25,8 @@ from grainsort.training.importing.network import NetworkSource
 
 _MOST_CHECKED = 20_000
 _NEAR_TIE = 1e-3  # of the largest score: single precision may decide these either way
+_SAME = 1e-4  # of the range of the scores: far less than a quantiser's step changes them
+_KINDS = {Relu: "relu", Logistic: "logistic", Curve: "tabulated", Steps: "quantised"}
 _LEAST_SKILL, _GOOD_SKILL = 0.2, 0.5  # on a scale from guessing, 0, to no mistakes, 1
 _NOT_HELD_OUT = (
     "the network was trained elsewhere, perhaps on the same kernels that it was scored on here, so "
@@ -37,6 +40,7 @@ class Imported:
     model: Model
     bits: int
     agreement: float  # with the original, on the rows given
+    same_scores: float | None = None  # the share of them with a quantised original's very scores
 
     def summary(self) -> dict[str, Any]:
         """Plain values, as `import --json` prints them."""
@@ -50,6 +54,7 @@ class Imported:
             "parameters": model.float_model.n_parameters,
             "bits": self.bits,
             "agreement": self.agreement,
+            "same_scores": self.same_scores,
             "accuracy": record.accuracy,
             "accuracy_float": record.float_accuracy,
             "unknown": float(record.unknown.sum() / record.confusion.sum()),
@@ -68,15 +73,16 @@ def import_source(
     seed: int = 0,
 ) -> Imported:
     """Quantise `source` and fit its gate on `samples`, whose columns are its inputs in order."""
-    data, features = prepare(samples), samples.features
+    data, features = prepare(samples, to_learn=False), samples.features
     answers = _checked_answers(source, features)
     names, targets, warnings = name_outputs(source, data, answers, classes)
     cautions = _check_recall(source, targets, answers)
-    made = calibrate(source.network, features, targets, answers, bits, seed)
+    for_line = bool(samples.imaging and samples.imaging.detection)
+    made = calibrate(source.network, features, targets, answers, bits, seed, for_line=for_line)
     if bits is None:
         _refuse_lossy(source, made, len(features))
     program, codes = made.quantised.program, made.scaling.codes(features)
-    best = program.scores(program.inputs_of(codes)).argmax(axis=1)
+    best = (scores := program.scores(program.inputs_of(codes))).argmax(axis=1)
     datapath = Datapath(program, fit_gate(codes, best, len(names), data.rows.groups, seed))
     confusion, unknown = np.zeros((2, len(names), len(names)), np.int64)
     np.add.at(confusion, (targets, best), 1)
@@ -105,12 +111,20 @@ def import_source(
         score_step=made.quantised.score_step,
         training=record,
     )
-    return Imported(model, made.quantised.bits, made.on_rows)
+    same = None
+    if source.network.is_quantised:
+        same = _same_scores(model, in_batches(source.network.scores, features), scores)
+    return Imported(model, made.quantised.bits, made.on_rows, same)
 
 
 def _checked_answers(source: NetworkSource, features: Floats) -> Ints:
     """The class of each row, once the network as it was read is seen to answer as the original."""
     scores = in_batches(source.network.scores, features)
+    if not (defined := np.isfinite(scores).all(axis=1)).all():
+        raise InputError(
+            f"{source.name}: gives a score that is not a number for row {defined.argmin() + 1}; "
+            "check that the columns are in its order and units"
+        )
     checked = slice(None, None, len(features) // _MOST_CHECKED + 1)
     theirs, ours = source.answers(features[checked]), scores[checked]
     shortfall = ours.max(axis=1) - ours[np.arange(len(ours)), theirs]
@@ -125,16 +139,24 @@ def _checked_answers(source: NetworkSource, features: Floats) -> Ints:
     return answers
 
 
-def _describe(model: Mlp) -> str:
+def _same_scores(model: Model, wanted: Floats, scores: Ints) -> float:
+    """The share of rows whose scores are the graph's, apart from a term common to the classes."""
+    errors = np.ptp(scores * model.score_step - wanted, axis=1)
+    return float(np.mean(errors <= _SAME * np.ptp(wanted)))
+
+
+def _describe(model: Mlp | Network) -> str:
     sizes = "-".join(map(str, [len(model.weights[0]), *map(len, model.biases)]))
     if len(model.weights) == 1:
         return f"imported linear model {sizes}"
-    return f"imported MLP {sizes}, {model.activation}"
+    kinds = dict.fromkeys(_KINDS[type(function)] for function in model.functions)
+    return f"imported MLP {sizes}, {' and '.join(kinds)}"
 
 
 def _check_recall(source: NetworkSource, targets: Ints, answers: Ints) -> list[str]:
     """Warnings, if the original network is often wrong. One that nearly guesses is refused."""
-    recalls = np.bincount(targets, answers == targets) / np.bincount(targets)
+    counts = np.bincount(targets)
+    recalls = np.bincount(targets, answers == targets)[counts > 0] / counts[counts > 0]
     guessing = 1 / len(recalls)
     skill = (recalls.mean() - guessing) / (1 - guessing)
     poor = (

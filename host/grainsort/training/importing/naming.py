@@ -39,6 +39,11 @@ def name_outputs(
             f"labels: {listed(names)}; --classes gives another order"
         )
     outputs = _outputs_of(data, names, source.name)
+    if absent := [repr(name) for k, name in enumerate(names) if k not in outputs]:
+        warnings.append(
+            f"the data has no example of {listed(absent)}, so what counts as unknown there, and "
+            "a lot's share of it, are guesses; import it again with examples of every class"
+        )
     return tuple(map(tidy, names)), outputs[data.rows.targets], warnings
 
 
@@ -52,10 +57,14 @@ def _own_names(source: NetworkSource, data: Dataset) -> tuple[str, ...] | None:
 
 def _in_sorted_order(source: NetworkSource, data: Dataset, best: Ints) -> list[str]:
     count = len(source.network.biases[-1])
+    if {*data.classes} < {*(numbers := [str(k) for k in range(count)])}:
+        return numbers
     if count != len(data.classes):
         raise InputError(
             f"{source.name}: tells {count} classes apart, and the data has {len(data.classes)} "
             f"({listed(data.classes)}); give data with just the network's classes"
+            + ", or name every output, in order, with --classes"
+            * (count > len(data.classes))
         )
     try:
         names = sorted(data.classes, key=float)
@@ -79,10 +88,10 @@ def _in_sorted_order(source: NetworkSource, data: Dataset, best: Ints) -> list[s
 
 
 def _outputs_of(data: Dataset, names: Sequence[str], source: str) -> Ints:
-    """The output for each of the data's classes. Every output needs rows, to fit its gate."""
-    exact = {*names} == {*data.classes}
+    """The output for each of the data's classes."""
+    exact = {*names} >= {*data.classes}
     wanted, found = ([n if exact else name_key(tidy(n)) for n in x] for x in (names, data.classes))
-    if sorted(wanted) != sorted(found):
+    if any(len({*keys}) < len(keys) for keys in (wanted, found)) or not {*found} <= {*wanted}:
         raise InputError(
             f"{source}: has the classes {listed(map(repr, names))}, and the data has "
             f"{listed(map(repr, data.classes))}; give data with examples of just those classes, "

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from grainsort.arrays import Floats, Ints
 from grainsort.data.samples import Samples
 from grainsort.errors import InputError
+from grainsort.program.activations import Logistic, Relu
 from grainsort.runtime import Model
 from grainsort.training.importing.importer import import_source
 from grainsort.training.importing.network import ImportedNetwork, NetworkSource, Unsupported
@@ -109,8 +110,10 @@ def _network(pipeline: Any) -> ImportedNetwork:
         raise Unsupported("gives several labels to a row; fit it with one label for each")
     layers = zip(classifier.coefs_, classifier.intercepts_, strict=True)
     for depth, (weights, bias) in enumerate(layers):
-        if depth and classifier.activation != "identity":
-            network = network.through(classifier.activation)
+        if depth and classifier.activation == "tanh":
+            network = network.through_tanh()
+        elif depth and classifier.activation != "identity":
+            network = network.through(Relu() if classifier.activation == "relu" else Logistic())
         network = network.times(weights).scaled(offset=bias)
     return network
 

@@ -2,6 +2,12 @@ int grainsort_classify(const double features[GRAINSORT_FEATURES], struct grainso
   struct block block;
   struct verdicts verdicts;
   int16_t codes[FEATURES];
+#ifdef TAKES_DIFFERENCES
+  double own[FEATURES];
+  for (size_t k = 0; k < FEATURES; k++) own[k] = features[k];
+  take_differences(own);
+  features = own;
+#endif
   if (!scale(features, 1, codes)) {
     *result = (struct grainsort_result){.flags = GRAINSORT_UNKNOWN};
     return 0;
