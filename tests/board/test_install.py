@@ -2,10 +2,11 @@
 
 import os
 import sys
+from importlib import metadata
 
 import pytest
 
-from board.image import AS_BOARD, BoardImage, documented_steps
+from board.image import AS_BOARD, ROOT, BoardImage, documented_steps
 from grainsort.tools import run_tool
 
 pytestmark = pytest.mark.long
@@ -36,3 +37,18 @@ def test_without_internet(tmp_path):
     on_the_pc, *on_the_board = documented_steps("A board with no internet")
     run_tool([sys.executable, *on_the_pc.split()[1:]], image.source)
     check_install(image, on_the_board, **NO_INDEX)
+
+
+@pytest.mark.parametrize(
+    ("pynq", "python", "numpy"), [(3, "3.10", "1.21.5"), (4, "3.12", "1.26.4")]
+)
+def test_the_wheels_for_a_64_bit_board_resolve_beside_its_numpy(tmp_path, pynq, python, numpy):
+    run_tool([sys.executable, "scripts/board_wheels.py", str(tmp_path), f"--arm64={pynq}"], ROOT)
+    pip = [sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--find-links=."]
+    pip += [
+        f"--python-version={python}",
+        *(f"--platform=manylinux{x}_aarch64" for x in (2014, "_2_28")),
+    ]
+    run_tool([*pip, f"numpy=={numpy}", "pillow", "markupsafe"], tmp_path)  # the image has these
+    needed = [each for each in metadata.requires("grainsort") if "extra ==" not in each]
+    run_tool([*pip, "--no-index", f"numpy=={numpy}", *needed], tmp_path)

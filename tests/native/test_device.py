@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from grainsort.backends.c import instruction_sets, library
 from grainsort.backends.c.source import firmware_sources
 from grainsort.errors import InputError, ToolError
+from grainsort.program.scaling import Difference
 from grainsort.runtime import cpu, open_device
 from grainsort.runtime.cpu import CpuDevice
 from grainsort.runtime.devices import NumpyDevice
@@ -135,11 +137,23 @@ int main(void) {
 """
 
 
-def test_firmware_is_strict_c99_equals_numpy_and_keeps_names_as_text(tmp_path):
+WITH_DIFFERENCES = replace(
+    MODEL.scaling, differences=(Difference(0, 3, 0.987), Difference(4, 0, -0.31))
+)
+
+
+def test_the_c_takes_differences_as_numpy_does():
+    model, features = replace(MODEL, scaling=WITH_DIFFERENCES), rows(500)
+    features[0] = [1.7e308, 0, 0, -1.7e308, 0]
+    (in_c := CpuDevice(model)).compile()
+    assert not in_c.run(features).differs_from(NumpyDevice(model).run(features)).any()
+    assert in_c.run(features).differs_from(NumpyDevice(MODEL).run(features)).any()
+
+
+@pytest.mark.parametrize("scaling", [MODEL.scaling, WITH_DIFFERENCES])
+def test_firmware_is_strict_c99_equals_numpy_and_keeps_names_as_text(tmp_path, scaling):
     names = ('"}; */ ??/\\', "blé 7\n#error", "%s $classes")
-    for name, text in firmware_sources(
-        MODEL.datapath, MODEL.scaling, MODEL.features, names
-    ).items():
+    for name, text in firmware_sources(MODEL.datapath, scaling, MODEL.features, names).items():
         (tmp_path / name).write_text(text, encoding="ascii")
     (tmp_path / "main.c").write_text(FIRMWARE_USER)
     strict = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
@@ -148,7 +162,7 @@ def test_firmware_is_strict_c99_equals_numpy_and_keeps_names_as_text(tmp_path):
     given = np.vstack([some, np.full(5, np.nan)]).tobytes()
     done = subprocess.run([tmp_path / "a.out"], input=given, capture_output=True, check=True)
     found = np.array([line.split() for line in done.stdout.decode().splitlines()], dtype=np.int64)
-    r = MODEL.datapath.run(MODEL.scaling.codes(some))
+    r = MODEL.datapath.run(scaling.codes(some))
     assert np.array_equal(
         found[:-1], np.column_stack([[1] * 500, r.best, r.margin, r.flags, r.scores])
     )
