@@ -5,6 +5,7 @@ from typing import Literal
 
 from grainsort.errors import InputError
 from grainsort.spec.line.filters import Filters
+from grainsort.vision.stream.balance import Colour
 from grainsort.vision.stream.detection import Detection, check_aspect
 
 Subject = Literal["kernels", "fruit", "leaf"]
@@ -18,7 +19,8 @@ class Imaging:
     The rest is for the line. With the `stream` set, `detection` takes the place of the
     segmentation. Pictures are then made `shrink` times smaller still; 0 lets training choose.
     A pixel is `aspect` times as long, in the direction of travel, as it is wide.
-    `filters` give the `learned` set.
+    `filters` give the `learned` set. Each picture is balanced so that its backing has the
+    colour `backing`, if there is one.
     """
 
     feature_sets: tuple[str, ...] = ("histogram", "size", "colour")
@@ -28,6 +30,7 @@ class Imaging:
     shrink: int = 1
     aspect: float = 1.0
     filters: Filters | None = None
+    backing: Colour | None = None
 
     def __post_init__(self) -> None:
         check_aspect(self.aspect)
@@ -36,6 +39,8 @@ class Imaging:
                 "the `learned` features come from filters that only `grainsort train` learns; "
                 "leave them out here, or use a model that has them"
             )
+        if self.backing and not all(1 <= level <= 255 for level in self.backing):
+            raise ValueError("the backing's red, green and blue must be from 1 to 255")
         if not 0 <= self.shrink <= MAX_SHRINK:
             raise InputError(f"--shrink {self.shrink}: give 1 to {MAX_SHRINK}")
 

@@ -16,6 +16,7 @@ from grainsort.vision.pictures import Picture
 from grainsort.vision.problems import OTHER_BACKING, UNDER_THRESHOLD, Problem
 from grainsort.vision.rulers import dpi_by_ruler
 from grainsort.vision.segment import StepSink, segment
+from grainsort.vision.stream.balance import balanced
 from grainsort.vision.stream.detection import Detection
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.stream.pixels import zoomed
@@ -97,7 +98,7 @@ def measure_picture(
 
 def _as_on_the_line(picture: Picture, imaging: Imaging) -> Measured:
     """The whole picture is brought to scale first, as `sort` does with it."""
-    rgb = zoomed(picture.rgb, imaging.zoom(picture.dpi))
+    rgb = balanced(zoomed(picture.rgb, imaging.zoom(picture.dpi)), imaging.backing)
     found = find_objects(rgb, imaging.detection or Detection(), imaging.aspect, imaging.filters)
     problem = None if found else UNDER_THRESHOLD
     if any(f.status == "clump" and f.cutout.mask.sum() > rgb[..., 0].size / 2 for f in found):

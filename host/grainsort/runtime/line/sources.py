@@ -27,6 +27,7 @@ from grainsort.spec.line.build import LineBuild
 from grainsort.spec.line.pixels import MAX_WIDTH
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import check_dpi, read_picture
+from grainsort.vision.stream.balance import balanced
 from grainsort.vision.stream.lit import check_backing, lit_part
 from grainsort.vision.stream.pixels import zoomed
 from grainsort.vision.suffixes import is_picture
@@ -135,6 +136,8 @@ def _open_belt(name: str, options: StripOptions, imaging: Imaging) -> Source:
 def _open_picture(name: str, options: StripOptions, imaging: Imaging) -> Source:
     picture = read_picture(name, options.dpi)
     rgb = zoomed(picture.rgb, imaging.zoom(picture.dpi))
+    if not options.references:  # or the flat field would correct the light a second time
+        rgb = balanced(rgb, imaging.backing)
     if len(rgb) <= MAX_WIDTH < rgb.shape[1] and imaging.aspect == 1:
         rgb = rgb.transpose(1, 0, 2)  # it fits sideways, and no feature can tell
     rows, columns = _lit(rgb, imaging, name)

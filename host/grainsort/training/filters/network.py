@@ -1,6 +1,6 @@
 """Trains the filters together with a classifier, in JAX. They end pruned and in powers of two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,12 +22,12 @@ from grainsort.training.filters.lowering import (
     colour_layer,
     lowered,
 )
-from grainsort.vision.stream.learning.patches import COLOURED, OWN, Patch
+from grainsort.vision.stream.learning.patches import COLOURED, OWN, Patch, random_sizes
 
-_KEPT_WEIGHTS = 1500  # each is one adder in the fabric
+_KEPT_WEIGHTS = 2000  # each is one adder in the fabric
 _OCTAVES = 4  # a channel's weights are 1, 2, 4 or 8 times its least, with a sign
-_FROM_PICTURES, _FROM_BELTS = 44, 20  # kernels in a batch
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 150, 400, 7000
+_FROM_PICTURES, _FROM_BELTS = 48, 16  # kernels in a batch
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 180, 400, 12_000
 _PRUNING, _ROUNDING = (0.15, 0.55), 0.6  # shares of the training
 _PRUNING_PERIOD = 20
 _RATE, _DECAY, _SMOOTHING = 0.02, 0.02, 0.04
@@ -62,13 +62,14 @@ def train_filters(
     optimiser = optax.contrib.muon(rates, weight_decay=_DECAY)
     state, improve = optimiser.init(parameters), jax.jit(partial(_step, optimiser, colours))
     wanted = np.eye(classes, dtype=np.float32) * (1 - _SMOOTHING) + _SMOOTHING / classes
-    shapes = _whitened(shapes)
+    whitened = _whitening(shapes * random_sizes(rng, len(shapes)))
     for step in track(range(steps), "Learning filters", steps):
         if step % _PRUNING_PERIOD == 0 and step < _ROUNDING * steps:
             kept = _pruned(parameters[0], kept, np.interp(step / steps, _PRUNING, (0, 1)))
         drawn, canvases = zip(*(each.draw(count, rng) for each, count in samplers), strict=True)
         kernels = np.concatenate(drawn)
-        batch = canvases, shapes[kernels], wanted[targets[kernels]]
+        sizes = whitened(shapes[kernels] * random_sizes(rng, len(kernels)))
+        batch = canvases, sizes, wanted[targets[kernels]]
         jax.block_until_ready(parameters)  # or waiting batches would fill the memory
         parameters, state = improve(parameters, state, kept, step >= _ROUNDING * steps, batch)
     return _finished(colours, parameters, kept)
@@ -86,10 +87,11 @@ def _initial(rng: np.random.Generator, shapes: int, classes: int) -> Parameters:
     return filters, [layer(channels + shapes, _HIDDEN), layer(_HIDDEN, classes, 0.1)]
 
 
-def _whitened(shapes: Floats) -> np.ndarray:
+def _whitening(shapes: Floats) -> Callable[[Floats], np.ndarray]:
     logs = np.log1p(shapes)
     variances, axes = np.linalg.eigh(np.cov(logs.T))
-    return ((logs - logs.mean(axis=0)) @ axes / np.sqrt(variances + 1e-5)).astype(np.float32)
+    middle, axes = logs.mean(axis=0), axes / np.sqrt(variances + 1e-5)
+    return lambda rows: ((np.log1p(rows) - middle) @ axes).astype(np.float32)
 
 
 def _pruned(layers: list[Layer], kept: list[np.ndarray], progress: float) -> list[np.ndarray]:
@@ -125,23 +127,46 @@ def _straight_through(exact: jax.Array, rounded: jax.Array) -> jax.Array:
 
 
 def mean_channels(colours: FilterLayer, layers: Sequence[Layer], canvases: Canvases) -> jax.Array:
-    """What the labeller finds for each canvas, in units of STEPS."""
-    pixels, scale = jnp.asarray(canvases.pixels), 0.5**colours.narrow.shifts
-    weights, bias = colours.dense.weights * scale, colours.dense.bias * scale
-    sums = (pixels[..., :3] * canvases.lights[:, None, None]) @ weights[:3] + weights[3]
-    levels = jnp.floor(sums * (pixels[..., 3:] & COLOURED) + bias).clip(0, colours.narrow.high)
-    values = (levels - COLOUR_ZEROS) * COLOUR_UNITS
-    for (size, stride, channels), (weights, bias) in zip(LAYERS, layers, strict=True):
-        window, axes = weights.reshape(size, size, -1, channels), ("NHWC", "HWIO", "NHWC")
-        if size == 1:
-            sums = values @ weights
-        else:
-            sums = jax.lax.conv_general_dilated(
-                values, window, (stride, stride), "VALID", dimension_numbers=axes
-            )
-        values = (sums + bias).clip(0, HIGHEST / STEPS)
-        values = _straight_through(values, jnp.floor(values * STEPS + 0.5) / STEPS)
-    return jnp.einsum("kijc,kij->kc", values, canvases.shares)
+    """What the labeller finds for each canvas, in units of STEPS.
+
+    Values are (channels, rows, columns, canvases). With so few channels, products of such arrays
+    are much faster on a CPU than JAX's own convolution.
+    """
+    *rgb, marks = jnp.asarray(canvases.pixels).transpose(3, 1, 2, 0)
+    lit = [colour * light for colour, light in zip(rgb, canvases.lights.T, strict=True)]
+    scale, channels = 0.5**colours.narrow.shifts, []
+    for weights, bias, zero, unit in zip(
+        (colours.dense.weights * scale).T,
+        colours.dense.bias * scale,
+        COLOUR_ZEROS,
+        COLOUR_UNITS,
+        strict=True,
+    ):
+        sums = sum(each * weight for each, weight in zip([*lit, 1], weights, strict=True))
+        levels = jnp.floor(sums * (marks & COLOURED) + bias).clip(0, colours.narrow.high)
+        channels.append((levels - zero) * unit)
+    values = jnp.stack(channels)
+    for (size, stride, _), (weights, bias) in zip(LAYERS, layers, strict=True):
+        windows = _windows(values, size, stride)
+        sums = weights.T @ windows.reshape(len(windows), -1) + bias[:, None]
+        values = _narrowed(sums).reshape(-1, *windows.shape[1:])
+    return (values * canvases.shares.transpose(1, 2, 0)).sum(axis=(1, 2)).T
+
+
+def _windows(values: jax.Array, size: int, stride: int) -> jax.Array:
+    """The channels of each window, in the order of a FilterLayer's operand."""
+    channels, rows, columns, count = values.shape
+    ends = np.array([channels, rows - size + 1, columns - size + 1, count])
+    starts = [(0, down, across, 0) for down, across in np.ndindex(size, size)]
+    steps = 1, stride, stride, 1
+    return jnp.concatenate([jax.lax.slice(values, at, ends + at, steps) for at in starts])
+
+
+def _narrowed(sums: jax.Array) -> jax.Array:
+    """Rounded and saturated. Between the ends, the gradient is that of `sums`."""
+    top, held = HIGHEST / STEPS, jax.lax.stop_gradient(sums)
+    rounded = jnp.floor(held.clip(0, top) * STEPS + 0.5) / STEPS
+    return rounded + jnp.where((held > 0) & (held < top), sums - held, 0)
 
 
 def _step(

@@ -17,6 +17,7 @@ from grainsort.vision.features import feature_names, measure_cutouts
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import read_picture
+from grainsort.vision.stream.balance import balanced
 from grainsort.vision.stream.learning.belts import Composer
 from grainsort.vision.stream.learning.patches import Patch
 from grainsort.vision.stream.learning.product import LearntProduct
@@ -78,7 +79,7 @@ def _pictured(samples: Samples, product: LearntProduct) -> list[tuple[Patch, Spr
         rows_of[source].append(row)
     for source, rows in track(rows_of.items(), "Finding the kernels again", len(rows_of)):
         picture = read_picture(Path(source), samples.scales[source])
-        rgb = zoomed(picture.rgb, zoom := imaging.zoom(picture.dpi))
+        rgb = balanced(zoomed(picture.rgb, zoom := imaging.zoom(picture.dpi)), imaging.backing)
         found = find_objects(rgb, imaging.detection, imaging.aspect)
         features = measure_cutouts((each.cutout for each in found), imaging.feature_sets)
         for row in rows:

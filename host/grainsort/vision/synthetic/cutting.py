@@ -16,6 +16,7 @@ from grainsort.vision.fingerprints import fingerprint
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import Picture, read_picture
 from grainsort.vision.segment import segment
+from grainsort.vision.stream.balance import Colour, gains_for, with_gains
 from grainsort.vision.stream.lit import lit_part
 from grainsort.vision.synthetic.sprite import Sprite
 from grainsort.workers import cluster, parallel
@@ -35,6 +36,15 @@ class Cut:
     touching: int  # kernels that lie against an earlier object
     dpi: float | None
     fingerprint: bytes
+
+    def balanced(self, backing: Colour | None) -> "Cut":
+        """As if its picture had been balanced first."""
+        if not (backing and len(self.backing)):
+            return self
+        gains = gains_for(self.backing, backing)
+        sprites = (replace(s, rgba=with_gains(s.rgba, np.append(gains, 1))) for s in self.sprites)
+        pixels = with_gains(self.backing[None], gains)[0]
+        return replace(self, sprites=tuple(sprites), backing=pixels)
 
 
 def segmented(
@@ -107,4 +117,5 @@ def _cut_file(path: Path, label: str, imaging: Imaging, dpi: float | None, most:
     picture = read_picture(path, dpi)
     cut = cut_kernels(picture, label, imaging.zoom(picture.dpi), imaging.aspect)
     kept = slice(0, None, max(1, -(-len(cut.sprites) // most)))
-    return replace(cut, sprites=cut.sprites[kept], centres=cut.centres[kept])
+    cut = replace(cut, sprites=cut.sprites[kept], centres=cut.centres[kept])
+    return cut.balanced(imaging.backing)

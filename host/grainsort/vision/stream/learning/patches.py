@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grainsort.arrays import Bytes, Ints
+from grainsort.arrays import Bytes, Floats, Ints
 from grainsort.spec.line.filters import Filters
 from grainsort.vision.cutout import Cutout
 from grainsort.vision.stream.colours import ColourTable
@@ -13,7 +13,8 @@ from grainsort.vision.stream.measuring import Found
 
 MARGIN = 12  # as far as the trained filters see beyond a kernel, and a multiple of their stride
 COLOURED, OWN = 1, 2
-_LIGHT_SPREAD, _TINT_SPREAD = 0.04, 0.01
+_LIGHT_SPREAD, _TINT_SPREAD = 0.03, 0.005
+_SIZE_SPREAD = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +61,11 @@ class Patch:
         bank.push(filter_inputs(pixels[..., :3], pixels[..., 3] & COLOURED > 0))
         own = pixels[:-MARGIN, :, 3] >= OWN
         return replace(cutout, filter_sums=bank.take(len(own))[own].sum(axis=0, dtype=np.int64))
+
+
+def random_sizes(rng: np.random.Generator, count: int) -> Floats:
+    """A row of factors for area, length and width. Size differs between lots more than shape."""
+    return np.exp(_SIZE_SPREAD * np.outer(rng.standard_normal(count), (2, 1, 1)))
 
 
 def random_lights(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from grainsort.arrays import Floats
+from grainsort.arrays import Bytes, Floats
 from grainsort.errors import InputError
 from grainsort.vision.features import feature_names
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import Measured
 from grainsort.vision.pictures import read_picture
+from grainsort.vision.stream.balance import backing_to_balance
 from grainsort.vision.stream.detection import MAX_AREA, MAX_SIDE, Detection
 from grainsort.vision.stream.features import NAMES
 from grainsort.vision.stream.learning.belts import Composer
@@ -105,13 +106,14 @@ def _learn_finding(
     imaging: Imaging, labels: Mapping[Path, str], dpi: float | None
 ) -> _Finding | None:
     cuts = cut_files(labels, imaging, dpi, _MOST_KERNELS)
-    sprites = [sprite for cut in cuts.values() for sprite in cut.sprites]
-    if not sprites or not any(len(cut.backing) for cut in cuts.values()):
+    backings = [cut.backing for cut in cuts.values()]
+    if not any(cut.sprites for cut in cuts.values()) or not any(map(len, backings)):
         return None
-    detection = _sized(cuts, imaging)
-    solid = np.concatenate([sprite.rgba[sprite.rgba[..., 3] > 191] for sprite in sprites])
-    solid = solid[:: len(solid) // _KERNEL_PIXELS + 1]
-    pixels = (solid[:, :3] * (255 / solid[:, 3:])).clip(0, 255).astype(np.uint8)
+    if "stream" in imaging.feature_sets and not imaging.backing:
+        imaging = replace(imaging, backing=backing_to_balance(backings, _solid_pixels(cuts)))
+        cuts = {source: cut.balanced(imaging.backing) for source, cut in cuts.items()}
+    sprites = [sprite for cut in cuts.values() for sprite in cut.sprites]
+    detection, pixels = _sized(cuts, imaging), _solid_pixels(cuts)
     backing = np.concatenate([cut.backing for cut in cuts.values()])
     colours = learn_colours(backing[:: len(backing) // _KERNEL_PIXELS + 1], pixels)
     composer = Composer(sprites, backing_colour(cuts.values()), imaging.aspect)
@@ -122,6 +124,14 @@ def _learn_finding(
     singly = share_singly(scans, colours, seams) if scans else 1.0
     detection = replace(detection, colours=colours, seams=seams)
     return _Finding(imaging, cuts, composer, detection, singly, scans)
+
+
+def _solid_pixels(cuts: Mapping[str, Cut]) -> Bytes:
+    """A sample of the kernels' own colours."""
+    sprites = (sprite for cut in cuts.values() for sprite in cut.sprites)
+    solid = np.concatenate([sprite.rgba[sprite.rgba[..., 3] > 191] for sprite in sprites])
+    solid = solid[:: len(solid) // _KERNEL_PIXELS + 1]
+    return np.asarray((solid[:, :3] * (255 / solid[:, 3:])).clip(0, 255), np.uint8)
 
 
 def _at_working_scale(imaging: Imaging, labels: Mapping[Path, str], dpi: float | None) -> Imaging:

@@ -8,6 +8,7 @@ import numpy as np
 from grainsort.arrays import Bytes
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.pictures import Picture, read_picture
+from grainsort.vision.stream.balance import balanced
 from grainsort.vision.stream.pixels import zoomed
 from grainsort.vision.synthetic import BeltChunk, Placed
 from grainsort.vision.synthetic.camera import lit
@@ -40,7 +41,7 @@ def _touching_part(picture: Picture, imaging: Imaging, backing: Sequence[int]) -
             others[blob.window] |= blob.mask
     # The seams within a clump are not known, so it must teach nothing.
     hidden = (cv2.dilate(others, _NEAR) > 0) & (owners == 0)
-    rgb = np.where(hidden[..., None], np.array(backing, np.uint8), rgb)
+    rgb = np.where(hidden[..., None], np.array(backing, np.uint8), balanced(rgb, imaging.backing))
     rgb = zoomed(_stretched(rgb, 1 / imaging.aspect), imaging.zoom(picture.dpi))
     owners = np.asarray(cv2.resize(owners, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT))
     contacts = np.argwhere((owners > 0) & (cv2.dilate(owners, _NEAR) > owners))

@@ -57,8 +57,10 @@ def _grid(pixels: Bytes) -> ColourGrid:
 
 
 def _rarity(cells: np.ndarray) -> np.ndarray:
-    density = spread(np.bincount(cells, minlength=CELLS).reshape(CELL_SHAPE), 0.7).ravel()
-    return np.sum([_mass_up_to(density) < share for share in _RARER_THAN], axis=0)
+    """Of the tint alone. Shade and rims change the grey of sound kernels as much as defects do."""
+    counts = np.bincount(cells, minlength=CELLS).reshape(CELL_SHAPE).sum(axis=2)
+    mass = _mass_up_to(spread(counts, 0.7).ravel()).repeat(CELL_SHAPE[2])
+    return np.sum([mass < share for share in _RARER_THAN], axis=0)
 
 
 def _mass_up_to(density: np.ndarray) -> Floats:
