@@ -72,6 +72,7 @@ class Plan:
     options: Options
     columns: tuple[int, ...]
     extras: tuple[tuple[int, ...], ...] = ()
+    alpha: float | None = None  # where it is not to be searched for
     listener: LossListener | None = field(default_factory=loss_listener.get, compare=False)
 
     def sizes(self, n_classes: int) -> SettingSteps:
@@ -89,6 +90,8 @@ class Plan:
         return SettingSteps((sizes.get(options.model or ""),))
 
     def alphas(self) -> SettingSteps:
+        if self.alpha is not None:
+            return SettingSteps((self.alpha,))
         if self.options.model in ("som", "perceptron"):
             return SettingSteps((0.0,))
         if self.options.model == "anfis":  # any less, and the consequents outgrow fixed point

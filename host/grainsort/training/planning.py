@@ -19,6 +19,7 @@ _CORE_SETS = ("size", "colour")
 _DIFFERENCES = ("red_minus_green", "green_minus_blue", "red_minus_blue")
 # A search would be misled, since the filters have seen its folds. Longer words cost much logic.
 _AFTER_FILTERS: dict[str, Any] = {"hidden": (16,), "activation": "relu", "bits": 8}
+_ALPHA_A_KERNEL = 0.011  # strong, since the filters make their own kernels look too easy
 AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
 
 
@@ -56,7 +57,7 @@ def plan_for(samples: Samples, asked: Options) -> Plan:
         columns = tuple(k for k in columns if samples.names[k] not in unused)
         if options.model == "mlp" and not options.optimise:
             gaps = {k: v for k, v in _AFTER_FILTERS.items() if getattr(options, k) is None}
-            options = replace(options, **gaps)
+            return Plan(replace(options, **gaps), columns, alpha=_ALPHA_A_KERNEL * len(samples))
         return Plan(options, columns)
     if options.recipe == "line" and not asked.features and samples.imaging:
         core, *extras = (columns_of(samples, (name,)) for name in options.features or ())

@@ -33,7 +33,7 @@ class PatchSampler:
         self._first = filters.reach - np.array(filters.ahead)  # the first pixel of the first cell
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Ints, Canvases]:
-        """Each is mirrored at random, and lies at a random phase of the stride."""
+        """Each is mirrored across the strip at random, and lies at a random phase of the stride."""
         kernels, stride = rng.choice(self._kernels, count), self._stride
         chosen = [
             self._patches[kernel][int(share * len(self._patches[kernel]))].pixels
@@ -43,7 +43,8 @@ class PatchSampler:
         spare = counted - (sizes - 2 * MARGIN)
         slack = np.maximum(np.abs(spare), stride)
         starts = self._first + (spare - slack) // 2 + rng.integers(slack) - MARGIN
-        mirrored = rng.random((count, 2)) < 0.5
+        # Not along it: a lamp lights one end of a kernel more, and that shading shows its form.
+        mirrored = rng.random((count, 2)) < (0, 0.5)
         moves = np.zeros((count, 2, 3))
         moves[:, [1, 0], [1, 0]] = 1 - 2 * mirrored
         moves[:, ::-1, 2] = starts + mirrored * (sizes - 1)

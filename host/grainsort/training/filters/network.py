@@ -28,9 +28,9 @@ _KEPT_WEIGHTS = 2000  # each is one adder in the fabric
 _OCTAVES = 4  # a channel's weights are 1, 2, 4 or 8 times its least, with a sign
 _FROM_PICTURES, _FROM_BELTS = 48, 16  # kernels in a batch
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 180, 400, 12_000
-_PRUNING, _ROUNDING = (0.15, 0.55), 0.6  # shares of the training
+_PRUNING, _ROUNDING = (0.2, 0.6), 0.7  # shares of the training
 _PRUNING_PERIOD = 20
-_RATE, _DECAY, _SMOOTHING = 0.02, 0.02, 0.04
+_RATE, _DECAY, _SMOOTHING = 0.015, 0.06, 0.04
 _HIDDEN = 32
 _COLOUR_KERNELS = 500
 

@@ -19,7 +19,7 @@ from grainsort.vision.measure_files import measure_files
 from grainsort.vision.pictures import read_picture
 from grainsort.vision.stream.balance import balanced
 from grainsort.vision.stream.learning.belts import Composer
-from grainsort.vision.stream.learning.patches import Patch
+from grainsort.vision.stream.learning.patches import Patch, random_sizes
 from grainsort.vision.stream.learning.product import LearntProduct
 from grainsort.vision.stream.measuring import find_objects
 from grainsort.vision.stream.pixels import zoomed
@@ -61,9 +61,12 @@ def learn_filters(
     for row, patch in enumerate(track(pictured, "Measuring with the filters", len(pictured))):
         patches = [patch, *(patch.varied(rng) for _ in range(_VARIED_VIEWS)), *on_belts[row]]
         rows[row, : len(patches)] = _measured(patches, filters, sets)
+    views = rows[:, 1:]
+    factors = random_sizes(rng, views[..., 0].size).reshape(*views.shape[:2], -1)
+    views[..., [names.index(name) for name in _SHAPES]] *= factors
     imaging = replace(samples.imaging, feature_sets=sets, filters=filters)
     held_out = {split: _measured_again(part, imaging) for split, part in samples.held_out.items()}
-    changes = {"features": rows[:, 0], "views": rows[:, 1:], "held_out": held_out}
+    changes = {"features": rows[:, 0], "views": views, "held_out": held_out}
     return replace(samples, names=names, imaging=imaging, **changes)  # type: ignore[arg-type]
 
 

@@ -41,9 +41,8 @@ class Patch:
         return cls(pixels, (top, left), found.cutout.aspect, found.cutout.spot_sums)
 
     def varied(self, rng: np.random.Generator) -> "Patch":
-        """Mirrored at random, under another light, and at another phase."""
-        down, across = rng.choice([-1, 1], 2)
-        pixels = self.pixels[::down, ::across].copy()
+        """Mirrored across the strip at random, under another light, and at another phase."""
+        pixels = self.pixels[:, :: rng.choice([-1, 1])].copy()
         pixels[..., :3] = np.minimum(pixels[..., :3] * random_lights(rng, 1) + 0.5, 255)
         top, left = rng.integers(MARGIN, size=2).tolist()
         return replace(self, pixels=pixels, corner=(top, left))
