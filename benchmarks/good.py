@@ -13,7 +13,6 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -27,34 +26,11 @@ from grainsort.runtime.line.feed import read_feed
 from grainsort.sim.chute.trial import run_trial
 from grainsort.vision.pictures import read_picture
 from grainsort.vision.synthetic.cutting import cut_kernels
+from grainsort.vision.synthetic.spoiling import SPOILT, spoilt
 
-SPOT_AREA, GREY, BROKEN_TO = 0.02, 0.5, 0.7
+LEAST_REMOVED = {"black spot": 95, "grey spot": 95, "broken": 90}
 COFFEE_LOSS = 0.05
 STRAYS = 2  # of each kind, among 200 good kernels
-
-
-def spotted(sprite, shade, rng):
-    """Anywhere within the kernel, also at its edge."""
-    radius = (SPOT_AREA * sprite.area / np.pi) ** 0.5
-    depth = cv2.distanceTransform(np.pad(sprite.mask, 1), cv2.DIST_L2, 5)[1:-1, 1:-1]
-    row, column = rng.choice(np.argwhere(depth >= radius + 0.5))
-    return sprite.spotted(column, row, radius, shade)
-
-
-def broken(sprite, rng):
-    """Cut across its long axis, at either end."""
-    places = np.indices(sprite.mask.shape).transpose(1, 2, 0)
-    axis = np.linalg.eigh(np.cov(np.nonzero(sprite.mask)))[1][:, 1] * rng.choice([-1, 1])
-    along = places @ axis - (places @ axis)[sprite.mask > 0].min()
-    cover = (BROKEN_TO * (along[sprite.mask > 0].max() + 1) - along).clip(0, 1)
-    return replace(sprite, rgba=(sprite.rgba * cover[..., None]).astype(np.uint8))
-
-
-DEFECTS = {
-    "black spot": (lambda sprite, rng: spotted(sprite, 0, rng), 95),
-    "grey spot": (lambda sprite, rng: spotted(sprite, GREY, rng), 95),
-    "broken": (broken, 90),
-}
 
 
 def linked(folder, pictures):
@@ -76,23 +52,19 @@ def rice(data, folder, split, with_strays=False):
     pictures = sorted((data / "rice-varieties" / "jasmine").iterdir())
     held_out, rng = pictures[split::SPLITS], np.random.default_rng(split)
     sample = linked(folder / "sample", learnt := sorted({*pictures} - {*held_out}))
-    for k, (spoil, _) in enumerate([*DEFECTS.values()] * STRAYS * with_strays):
+    for k, kind in enumerate(SPOILT * STRAYS * with_strays):
         canvas = np.zeros_like((picture := read_picture(learnt[k])).rgb)
-        spoil(cut_kernels(picture, "").sprites[0], rng).paint(canvas, 8, 8)
+        spoilt(cut_kernels(picture, "").sprites[0], kind, rng).paint(canvas, 8, 8)
         Image.fromarray(canvas).save(sample / f"stray-{k}.png")
     model = Model.load(trained(folder, split))
     feed = read_feed(labelled_pictures(linked(folder / "lot/good", held_out).parent), model, [])
-    defects = [
-        replace(spoil(sprite, rng), label=name)
-        for name, (spoil, _) in DEFECTS.items()
-        for sprite in feed.good
-    ]
+    defects = [spoilt(sprite, kind, rng) for kind in SPOILT for sprite in feed.good]
     trial = run_trial(model, replace(feed, defects=defects), Job(device="cpu", seed=split))
     assert trial.trained_on == 0, "the model has seen some of these kernels"
     machine = trial.machine
     ejected = machine.pairing.ejected(machine.records.eject, machine.bad)
     labels = np.array([kernel.label for kernel in machine.kernels])
-    for name, (_, least) in DEFECTS.items():
+    for name, least in LEAST_REMOVED.items():
         yield Figure(f"{name} removed before the jets", [ejected[labels == name].mean()], least)
     yield Figure("good lost before the jets", [trial.outcome.before_jets.good_lost], most=4)
     yield Figure("good lost with 64 valves", [trial.outcome.with_jets.good_lost])

@@ -7,6 +7,7 @@ python benchmarks/strangers.py $DATA gate explore   # or some of gate, line and 
 import argparse
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from grainsort.training.planning import plan_for
 from grainsort.vision.measure_files import measure_files
 
 SEEDS = 10
+TIGHT = 0.04
 
 
 def unknown_percent(samples, options, *fresh):
@@ -51,7 +53,7 @@ def gate(rice, splits):
 def line(rice, splits):
     """The same. The line also learns to find kernels, so each model measures for itself."""
     for folder in sorted(rice.iterdir()):
-        known, rows = sorted(p for p in rice.glob("*/*") if p.parent != folder), []
+        known, rows, tight = sorted(p for p in rice.glob("*/*") if p.parent != folder), [], []
         for split in range(splits):
             options, held_out = Options(recipe="line", seed=split), known[split::SPLITS]
             with tempfile.TemporaryDirectory() as scratch:
@@ -61,9 +63,11 @@ def line(rice, splits):
                 samples_of(measure_files(paths, samples.imaging), samples.imaging)
                 for paths in (held_out, sorted(folder.iterdir()))
             )
-            kernels = (found.features[found.statuses == "kernel"] for found in fresh)
+            kernels = [found.features[found.statuses == "kernel"] for found in fresh]
             rows.append(unknown_percent(samples, options, *kernels))
+            tight.append(unknown_percent(samples, replace(options, gate_loss=TIGHT), *kernels))
         yield from gate_figures("`--recipe line`", folder.name, rows)
+        yield from gate_figures(f"`--recipe line --gate-loss {TIGHT}`", folder.name, tight)
 
 
 def explore(rice, _):

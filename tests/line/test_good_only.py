@@ -90,6 +90,10 @@ def test_the_loss_can_be_turned_before_and_during_a_run(folder):
     lost = [sort(path, rgb, good_loss=loss)[0].eject.mean() for loss in losses]
     # Training allows for blur and drifting light, and this belt has neither.
     assert lost[0] <= lost[1] <= 0.02 < lost[2] <= 0.3
+    # So both lower losses may lose nothing. Kernels that are a little small tell them apart.
+    small = belt(seeds("pale", 60, 11, size=0.88), BLACK, coverage=0.1, gap=6)
+    fewer, more = (sort(path, small, good_loss=loss)[0].eject.sum() for loss in losses[:2])
+    assert fewer < more
     Image.fromarray(rgb).save("strip.png")
     run, _ = Job(source="strip.png").prepare(Model.load(path))
     run.set_good_loss(0.3)
@@ -116,6 +120,9 @@ def test_the_program_follows_the_float_model_and_the_gate_follows_the_program(fo
     limit = model.float_model.limit
     distances = limit - results.scores[:, 0] * model.score_step
     assert distances == pytest.approx(limit - scores[:, 0], abs=2, rel=0.15)
+    errors = distances - (limit - scores[:, 0])  # of rounding, so they must cancel out
+    assert abs(errors.mean()) < 0.02 * limit and errors.std() < 0.05 * limit
+    assert 0 < results.unknown.mean() < 0.5
     assert results.unknown.tolist() == (results.scores[:, 0] < 0).tolist()
 
 

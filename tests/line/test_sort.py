@@ -16,6 +16,7 @@ from grainsort.runtime import Model
 from grainsort.runtime.line import Job
 from grainsort.runtime.line.references import References
 from grainsort.runtime.line.scales import features_of
+from grainsort.vision.features import feature_names
 from grainsort.vision.imaging import Imaging
 from grainsort.vision.measure import measure_picture
 from grainsort.vision.pictures import read_picture
@@ -76,7 +77,8 @@ def test_the_line_sees_the_features_that_training_and_classify_see(model, strip)
     run, _ = Job(source=str(strip), dpi=150).prepare(loaded)
     run.start().wait()
     on_line = features_of(loaded, run.snapshot().recent.codes)
-    measured = measure_picture(read_picture(strip), loaded.imaging).features
+    columns = [feature_names(loaded.imaging.feature_sets).index(name) for name in loaded.features]
+    measured = measure_picture(read_picture(strip), loaded.imaging).features[:, columns]
     assert len(measured) == 40
     on_line, measured = (
         np.sort(loaded.scaling.units(f).clip(-1, 1), axis=0) for f in (on_line, measured)

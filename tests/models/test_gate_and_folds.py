@@ -14,9 +14,9 @@ def kernels(rng, means, count):
     return means[classes] + rng.lognormal(0, 0.4, (count, means.shape[1])), classes
 
 
-def fitted(features, classes):
+def fitted(features, classes, **options):
     scaling = fit_scaling(features, classes)
-    gate = fit_gate(scaling.codes(features), classes, 3, np.arange(len(classes)))
+    gate = fit_gate(scaling.codes(features), classes, 3, np.arange(len(classes)), **options)
     return lambda rows, best: gate.unknown(scaling.codes(rows), best)
 
 
@@ -30,6 +30,13 @@ def test_known_kernels_pass_and_a_stone_does_not(count, n_features):
         lost.append(unknown(*kernels(rng, means, 600)).mean())
         assert unknown(means + 25, np.arange(3)).all()
     assert np.mean(lost) < 0.02
+
+
+@pytest.mark.parametrize("aim", [0.015, 0.05])
+def test_the_gate_loses_about_the_share_that_it_aims_at(aim):
+    rng, means = np.random.default_rng(0), np.eye(3, 4)
+    unknown = fitted(*kernels(rng, means, 3000), aim=aim)
+    assert unknown(*kernels(rng, means, 9000)).mean() == pytest.approx(aim, rel=0.35)
 
 
 def test_a_kernel_is_unknown_if_its_features_do_not_move_together():

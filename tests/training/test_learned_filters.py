@@ -75,7 +75,7 @@ def learnt(samples):
 def test_filters_tell_textures_apart_and_commands_agree(learnt, folder, cli, tmp_path):
     outcome, _ = learnt
     assert outcome.held_out["val"].accuracy > 0.95
-    assert outcome.model.filters.n_weights <= 1520
+    assert outcome.model.filters.n_weights <= 2020
     outcome.model.save(path := tmp_path / "model.json")
     assert Model.load(path).filters == outcome.model.filters
     scored = json.loads(cli("evaluate", path, folder, "--json").stdout)

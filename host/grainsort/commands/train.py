@@ -92,6 +92,14 @@ class TrainOptions(TrainingDataOptions):
         float | None,
         Option("With --good-only: the share of good kernels to lose.", "FRACTION", default="0.02"),
     ] = None
+    gate_loss: Annotated[
+        float | None,
+        Option(
+            "The share of known kernels that may be called unknown. More finds more foreign ones.",
+            "FRACTION",
+            default="0.015, or 0.004 for the line",
+        ),
+    ] = None
     select: Annotated[
         Literal["cfs", "none"] | None, Option("Select features by correlation, or keep them all.")
     ] = None

@@ -10,6 +10,7 @@ from grainsort.program import Gate
 from grainsort.program.scaling import ONE
 
 # The share of known kernels that the gate aims to call unknown, and the most that it should.
+# A higher aim raises that limit in proportion.
 AIM, _LIMIT = 0.015, 0.02
 _RISK = 0.1  # the chance of passing that limit
 _PRIOR_ROWS = 4
@@ -94,8 +95,9 @@ def _class_spreads(codes: Ints, best: Ints, n_classes: int) -> Floats:
 def _tolerance_limit(needed: Floats, aim: float) -> float:
     """A tolerance limit from order statistics; where rows are too few, beyond the largest."""
     ranked, n = np.sort(needed)[::-1], len(needed)
-    rank = int(min(binom.ppf(_RISK, n, _LIMIT), np.ceil(aim * n)))
+    limit = _LIMIT * max(1, aim / AIM)
+    rank = int(min(binom.ppf(_RISK, n, limit), np.ceil(aim * n)))
     if rank:
         return float(ranked[rank - 1])
-    enough = np.log(_RISK) / np.log1p(-_LIMIT)
+    enough = np.log(_RISK) / np.log1p(-limit)
     return float(ranked[0] * (enough / n) ** 0.3 * max(1, 30 / n))

@@ -41,7 +41,7 @@ class Fitted:
 def fit(plan: Plan, rows: Rows, candidate: Candidate | None = None) -> Fitted:
     """Choose a candidate unless one is given, train it, quantise it and fit its gate."""
     seed, frontier = plan.options.seed, None
-    aim = AIM if rows.views is None else _AIM_ON_THE_LINE
+    aim = plan.options.gate_loss or (AIM if rows.views is None else _AIM_ON_THE_LINE)
     with threadpool_limits(1):  # sums in a fixed order, whatever the number of cores
         if not candidate:
             few = rows.with_views(_ROWS_TO_CHOOSE_BY)

@@ -8,6 +8,7 @@ from grainsort.models.quantisation import MAX_BITS, MIN_BITS
 
 MAX_LAYERS, MAX_UNITS, MAX_NODES = 4, 256, 1024
 DEFAULT_MARGIN, MAX_MARGIN = 1.0, 20.0
+LEAST_GATE_LOSS, MOST_GATE_LOSS = 0.001, 0.05
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Options:
     shrink: int | None = None  # for the line: pictures are made this many times smaller
     aspect: float | None = None  # for the line: a pixel's length over its width
     seed: int = 0
+    gate_loss: float | None = None  # the share of known kernels that the gate aims to call unknown
 
     @property
     def margin_share(self) -> float:
@@ -74,6 +76,8 @@ class Options:
             raise InputError(
                 "learned filters are a part of the line; give --features stream,learned"
             )
+        if self.gate_loss is not None and not LEAST_GATE_LOSS <= self.gate_loss <= MOST_GATE_LOSS:
+            raise InputError(f"--gate-loss must be from {LEAST_GATE_LOSS} to {MOST_GATE_LOSS}")
         _check_choice("goal", self.optimise, ("area",))
         if self.optimise and self.bits is not None:
             raise InputError("--optimise area chooses every word length itself; leave out --bits")
