@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from grainsort.arrays import Floats, Ints
+from grainsort.arrays import Floats, Ints, median
 from grainsort.lot.shares import wilson
 from grainsort.lot.tally import Tally
 from grainsort.runtime import Model
@@ -45,7 +45,7 @@ def swapped_columns(model: Model, features: Floats) -> tuple[str, str] | None:
     if model.scaling.differences:  # its ranges are not those of the columns
         low, high = model.training.low, model.training.high
         centre, reach = (low + high) / 2, np.maximum(high - low, reach)
-    misfit = np.abs(np.median(rows, axis=0)[:, None] - centre) / reach
+    misfit = np.abs(median(rows)[:, None] - centre) / reach
     gains = misfit.diagonal()[:, None] + misfit.diagonal() - misfit - misfit.T
     fits = np.maximum(misfit, misfit.T) < 1
     pairs = [pair for pair in combinations(range(len(misfit)), 2) if fits[pair]]
@@ -87,13 +87,13 @@ def describe_shift(model: Model, features: Floats, best: Ints) -> str | None:
     least = np.maximum(0.02 * (record.high - record.low), 0.001 * np.abs(record.high))
     spread = np.maximum(record.class_deviations, least)
     spread = np.where(spread > 0, spread, np.inf)
-    shifts = np.median((features - record.class_means[best]) / spread[best], axis=0)
+    shifts = median((features - record.class_means[best]) / spread[best])
     sizes = np.sort(np.abs(shifts))[::-1] - 3 / math.sqrt(len(best))  # less what chance can do
     several = min(SEVERAL, (len(sizes) + 1) // 2)
     if sizes[0] <= MAX_LONE_SHIFT and sizes[several - 1] <= MAX_SHIFT:
         return None
     for mean, deviation in zip(record.class_means, spread, strict=True):
-        if np.median(np.abs(features - mean) / deviation, axis=0).max() < MAX_SHIFT:
+        if median(np.abs(features - mean) / deviation).max() < MAX_SHIFT:
             return None  # a pure lot of a class that the model often mistakes for another
     worst = int(np.abs(shifts).argmax())
     side = "above" if shifts[worst] > 0 else "below"

@@ -86,7 +86,9 @@ class Mixture:
         weights = np.asarray(values, dtype=np.float64)
         least, most = weights.min(), weights.max()
         estimate = np.clip(self._estimate @ weights, least, most)
-        low, high = np.clip(np.quantile(self._draws @ weights, [0.025, 0.975]), least, most)
+        drawn = np.sort(self._draws @ weights)  # np.quantile would first load all of numpy.ma
+        ends = np.interp([0.025, 0.975], np.linspace(0, 1, len(drawn)), drawn)
+        low, high = np.clip(ends, least, most)
         unseen = wilson(0, self._total).high  # this much of any class could have been missed
         low = min(low, estimate - unseen * (estimate - least))
         high = max(high, estimate + unseen * (most - estimate))

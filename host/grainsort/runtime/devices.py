@@ -76,7 +76,7 @@ class NumpyDevice(Device):
         if len(rows) <= step:
             return run(rows)
         best, margin, flags = np.empty((3, len(rows)), np.int64)
-        scores = np.empty((len(rows), len(self.model.score_names)), np.int64)
+        scores = np.empty((len(rows), len(self.model.score_names)), np.int64, order="F")
         for batch in (slice(start, start + step) for start in range(0, len(rows), step)):
             part = run(rows[batch])
             best[batch], scores[batch] = part.best, part.scores

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from grainsort.errors import InputError
+from grainsort.runtime.board import Board
 from grainsort.runtime.cpu import CpuDevice
 from grainsort.runtime.devices import Device, FloatDevice
-from grainsort.runtime.driver import Accelerator
 from grainsort.runtime.model import Model
 from grainsort.runtime.pynq_board import PynqBoard, on_board
 from grainsort.runtime.simulation import DEFAULT_SIMULATOR, simulation
@@ -29,7 +29,13 @@ def open_device(
         case "cpu":
             return CpuDevice(model)
         case "sim":
-            return Accelerator(model, simulation("board")(model.datapath, core, simulator))
+            return _accelerator(model, simulation("board")(model.datapath, core, simulator))
         case "pynq":
-            return Accelerator(model, PynqBoard(bitstream))
+            return _accelerator(model, PynqBoard(bitstream))
     raise InputError(f"there is no device {device!r}; choose float, cpu, sim or pynq")
+
+
+def _accelerator(model: Model, board: Board) -> Device:
+    from grainsort.runtime.driver import Accelerator  # slow to load, and the CPU does without it
+
+    return Accelerator(model, board)

@@ -36,7 +36,7 @@ def refuse_other_chips(bitstream: Bitstream) -> None:
 
 
 def on_board() -> bool:
-    return bool(matching_boards())
+    return _DEVICE_TREE.is_file() and bool(matching_boards())  # board files are slow to read
 
 
 def image_cure(board: BoardSpec) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from grainsort.arrays import Bytes
+from grainsort.arrays import Bytes, median
 from grainsort.vision import problems
 from grainsort.vision.background import sample
 from grainsort.vision.blobs import Blob, disc, inland
@@ -36,7 +36,7 @@ class Look:
     def level(self) -> float:
         """The usual contrast of the pieces."""
         some = self.pieces[:: len(self.pieces) // 15 + 1]
-        return float(np.median([self.foreground.level_of(piece) for piece in some] or [0]))
+        return float(median([self.foreground.level_of(piece) for piece in some] or [0]))
 
     @cached_property
     def is_rough(self) -> bool:
@@ -44,7 +44,7 @@ class Look:
         bare = sample(self.foreground.contrast, 96)[sample(self.foreground.mask, 96) == 0]
         if self._is_web:
             return True
-        return bool(self.foreground.floor >= _ROUGH_FLOOR or not bare.size or np.median(bare) > 9)
+        return bool(self.foreground.floor >= _ROUGH_FLOOR or not bare.size or median(bare) > 9)
 
     @cached_property
     def _is_web(self) -> bool:
@@ -65,7 +65,7 @@ class Look:
         """The share of the sample's area that is not in the shape of kernels, or was dropped."""
         if not self.pieces or self._is_web:
             return 1.0
-        least = 0.12 * np.median([piece.area for piece in self.pieces])
+        least = 0.12 * median([piece.area for piece in self.pieces])
         lost = sum(
             blob.area
             for blob in self.litter
