@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from amaranth import ClockDomain, Module, Signal, Value
-from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from grainsort.hdl.conversion import rtlil_text
 from grainsort.hdl.staging import BLANK_SUFFIX
 from grainsort.hdl.unrolled import UnrolledCore
 from grainsort.hdl.verilog import module_text, read_circuit
@@ -32,7 +32,7 @@ class Netlist:
 
 def _convert(m: Module, top: str, ports: dict[str, Value]) -> Netlist:
     named = [(name, Value.cast(port), None) for name, port in ports.items()]
-    text = rtlil.convert(m, name=top, ports=named, emit_src=False)
+    text = rtlil_text(m, top, named)
     return Netlist(top, _UNUSED_CONTENTS.sub("", text))
 
 

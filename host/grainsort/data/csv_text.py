@@ -15,6 +15,11 @@ def _as_text(cell: object) -> object:
     return cell
 
 
+def csv_cell(text: str) -> str:
+    """As `csv_text` writes it among other cells."""
+    return csv_text([text, ""], [])[:-2]
+
+
 def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     line = io.StringIO()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from grainsort.arrays import Floats
-from grainsort.data.csv_text import csv_text
+from grainsort.data.csv_text import csv_cell, csv_text
 from grainsort.data.measuring_method import METHOD_COLUMN, method_of
 from grainsort.vision.features import feature_names, subject_of
 from grainsort.vision.imaging import Imaging
@@ -51,7 +51,7 @@ class Measurements:
             else:
                 pattern += "," * len(metric)
             pattern += ",%.7g" * len(extra) + "".join(f",{m}" for m in self._method) + "\n"
-            source = csv_text([picture.source], [])[:-1]
+            source = csv_cell(picture.source)
             rows = np.column_stack((*columns, picture.features[:, extra])).tolist()
             numbered = enumerate(zip(picture.statuses, rows, strict=True), start=1)
             lines = [source + pattern % (item, status, *row) for item, (status, row) in numbered]

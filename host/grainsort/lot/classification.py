@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from grainsort.arrays import Bools, Floats, Ints, Texts
-from grainsort.data.csv_text import csv_text
+from grainsort.data.csv_text import csv_cell, csv_text
 from grainsort.data.load import load_for_model
 from grainsort.data.measuring_method import check_methods
 from grainsort.data.names import name_key
@@ -139,25 +140,28 @@ class Classified:
         """A row for each kernel and clump. Rulers and what the border cuts are left out."""
         scores = (f"score_{name}" for name in self.model.score_names)
         why = ["reason"] if self.model.good else []
-        return csv_text(["source", "item", "class", "best", "margin", *scores, *why], self._rows())
+        header = csv_text(["source", "item", "class", "best", "margin", *scores, *why], [])
+        return "".join([header, *self._lines()])
 
-    def _rows(self) -> Iterator[list[object]]:
-        samples, records = self.samples, self._records()
-        blank = [""] * (2 + len(self.model.score_names))
+    def _lines(self) -> Iterator[str]:
+        """Each distinct text is escaped once."""
+        samples, cell = self.samples, cache(csv_cell)
+        records, blank = self._records(), "," * (1 + len(self.model.score_names))
         columns = samples.sources, samples.items.tolist(), self.outcomes, samples.statuses
-        reasons = self.reasons[:, None].tolist() if self.model.good else [()] * len(samples)
-        for source, item, outcome, status, why in zip(*columns, reasons, strict=True):
+        ends = (f",{cell(why)}\n" for why in self.reasons) if self.model.good else repeat("\n")
+        for source, item, outcome, status, end in zip(*columns, ends, strict=False):
             if status in ("kernel", "clump"):
-                cells = next(records) if status == "kernel" else blank
-                yield [source, item, outcome, *cells, *why]
+                record = next(records) if status == "kernel" else blank
+                yield f"{cell(source)},{item},{cell(outcome)},{record}{end}"
 
-    def _records(self) -> Iterator[list[object]]:
-        results = self.results
+    def _records(self) -> Iterator[str]:
+        results, names = self.results, [csv_cell(name) for name in self.model.score_names]
+        pattern = "%s" + (",%r" if results.scores.dtype.kind == "f" else ",%d") * (1 + len(names))
         for start in range(0, len(results), _ROWS_AT_ONCE):
-            columns = results.best, results.margin, results.scores
-            batch = (column[start : start + _ROWS_AT_ONCE].tolist() for column in columns)
-            for best, margin, scores in zip(*batch, strict=True):
-                yield [self.model.score_names[best], margin, *scores]
+            batch = slice(start, start + _ROWS_AT_ONCE)
+            best = map(names.__getitem__, results.best[batch].tolist())
+            numbers = results.margin[batch].tolist(), *results.scores[batch].T.tolist()
+            yield from map(pattern.__mod__, zip(best, *numbers, strict=True))
 
     def _picture_warnings(self) -> list[str]:
         bare = [p.source for p in self.pictures if "kernel" not in p.statuses and not p.problem]
