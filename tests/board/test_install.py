@@ -5,6 +5,8 @@ import sys
 from importlib import metadata
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from board.image import AS_BOARD, ROOT, BoardImage, documented_steps
 from grainsort.tools import run_tool
@@ -44,11 +46,12 @@ def test_without_internet(tmp_path):
 )
 def test_the_wheels_for_a_64_bit_board_resolve_beside_its_numpy(tmp_path, pynq, python, numpy):
     run_tool([sys.executable, "scripts/board_wheels.py", str(tmp_path), f"--arm64={pynq}"], ROOT)
-    pip = [sys.executable, "-m", "pip", "download", "--only-binary=:all:", "--find-links=."]
-    pip += [
-        f"--python-version={python}",
-        *(f"--platform=manylinux{x}_aarch64" for x in (2014, "_2_28")),
-    ]
-    run_tool([*pip, f"numpy=={numpy}", "pillow", "markupsafe"], tmp_path)  # the image has these
-    needed = [each for each in metadata.requires("grainsort") if "extra ==" not in each]
-    run_tool([*pip, "--no-index", f"numpy=={numpy}", *needed], tmp_path)
+    board = {"python_version": python, "platform_machine": "aarch64", "extra": ""}
+    wheels = list(metadata.distributions(path=list(map(str, tmp_path.glob("*.whl")))))
+    present = {canonicalize_name(wheel.name): wheel.version for wheel in wheels}
+    present |= {"numpy": numpy, "pillow": "9.0.1", "markupsafe": "2.1.1"}  # on the image
+    assert any(path.name.endswith("aarch64.whl") for path in tmp_path.glob("opencv*"))
+    for package in [*wheels, metadata.distribution("grainsort")]:
+        for needed in map(Requirement, package.requires or []):
+            if needed.marker is None or needed.marker.evaluate(board):
+                assert present[canonicalize_name(needed.name)] in needed.specifier, needed

@@ -7,6 +7,7 @@ from onnx import TensorProto, helper
 from sklearn.linear_model import LogisticRegression
 
 from ecosystem.graphs import Graph
+from grainsort.lot.shares import Mixture
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.devices import NumpyDevice
 from grainsort.training.importing.onnx_file import OnnxFile
@@ -199,6 +200,8 @@ def test_a_class_without_examples_is_named_and_warned_of(
         NumpyDevice(model).run(seeds.features).best == net.logits(seeds.features).argmax(1)
     ).mean() > 0.99
     cli("classify", tmp_path / "m.json", seeds_table, "--report", tmp_path / "lot.html")
+    third = Mixture(np.array([100, 100, 100]), model.training.confusion).shares()[2]
+    assert third.estimate == pytest.approx(1 / 3, abs=0.08) and third.high - third.low > 0.5
 
 
 def test_a_second_head_is_refused(run, net, tmp_path):

@@ -14,6 +14,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 
 from grainsort import training
 from grainsort.errors import InputError
+from grainsort.hdl.building import build
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.devices import NumpyDevice
 from grainsort.training.importing import from_sklearn
@@ -173,6 +174,10 @@ def test_networks_of_unscaled_beans_agree_on_every_device(data, tmp_path, hidden
     assert model.scaling.differences and agreement(NumpyDevice(model), network, rows) >= 0.995
     with open_device(model, "sim", "engine") as board:
         assert not board.run(rows[::20]).differs_from(NumpyDevice(model).run(rows[::20])).any()
+    if not hidden:
+        (first, *_), manifest = model.scaling.differences, build(model, tmp_path / "build")
+        assert manifest["feature_differences"][0]["ratio"] == first.ratio
+        assert f"-= {first.ratio!r} *" in (tmp_path / "build" / "grainsort_core.v").read_text()
 
 
 def test_a_network_without_its_scaler_is_refused():

@@ -101,7 +101,8 @@ def _normalised(rows: np.ndarray) -> Floats:
 
 def _most_likely(counts: Floats, recognised: Ints, lost: Ints) -> Floats:
     """Maximum likelihood over shares that are not negative, by expectation maximisation."""
-    rates = _normalised(recognised + 1e-9 * (1 + np.eye(len(counts))))
+    untested = np.diag(recognised.sum(axis=1) + lost == 0)  # an import may have lacked a class
+    rates = _normalised(recognised + untested + 1e-9 * (1 + np.eye(len(counts))))
     seen = _normalised(counts + 1e-12)
     shares: np.ndarray = np.linalg.lstsq(rates.T, seen, rcond=1e-6)[0]
     if shares.min() < -1e-7:

@@ -66,6 +66,12 @@ def _model(model: "Model", design: Design, latency: int, is_bare: bool) -> Itera
     yield f"Latency of the core: {latency} cycles, a kernel in each"
     yield f"Pipelined for: {design.target.clock_mhz:g} MHz"
     yield ""
+    if scaling.differences:
+        yield "First, in this order, change the features' values"
+        for each in scaling.differences:
+            changed, other = (_quoted(model.features[k]) for k in (each.feature, each.other))
+            yield f"  {changed} -= {each.ratio!r} * {other}"
+        yield ""
     scale = "2**(bits - 1)" if is_bare else ONE
     yield f"Features, each as floor((value - centre) / reach * {scale}), saturated"
     low = 0
