@@ -63,6 +63,7 @@ def test_built_hardware_passes(cli, model_path, tmp_path):
     result = cli("verify", model_path, "--rtl", tmp_path / "rtl", "-o", tmp_path / "out", "--json")
     verdict = json.loads(result.stdout)
     assert verdict["vectors"] >= 1000 and verdict["mismatches"] == 0 and not verdict["waveforms"]
+    assert verdict["coverage"]["missed"] == [] and len(verdict["coverage"]["functional"]) == 7
     assert len(ElementTree.parse(verdict["junit"]).findall(".//testcase")) == verdict["tests"] > 9
 
 

@@ -1,7 +1,7 @@
 """`verify`: the cocotb regression for a model's hardware."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -22,12 +22,15 @@ if TYPE_CHECKING:
 class VerifyOptions(common.TableOptions, LineBuildOptions):
     model_file: common.ModelArgument
     core: common.CoreOption = None
-    sim: Annotated[Literal["icarus", "verilator"], Option("The simulator.")] = "icarus"
+    sim: Annotated[
+        Literal["icarus", "verilator"],
+        Option("The simulator. Verilator adds line and toggle coverage."),
+    ] = "icarus"
     vectors: Annotated[
         int | None,
         Option(
             "How many inputs to test.",
-            default="1,000, and more to reach every table entry",
+            default="1,000, and more for the functional points that those miss",
             limits=(1, 1_000_000),
         ),
     ] = None
@@ -62,6 +65,9 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
     from grainsort.runtime import Model
     from grainsort.runtime.line import check_model
     from grainsort.sim import verification
+    from grainsort.sim.coverage.aiming import aimed
+    from grainsort.sim.coverage.points import goals_of, mark_reached
+    from grainsort.sim.coverage.summary import Coverage
     from grainsort.sim.stimulus import stimulus
 
     model = Model.load(options.model_file)
@@ -82,6 +88,11 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
     )
     if design.line:
         check_model(model)
+    goals = goals_of(model.datapath)
+    if options.vectors:
+        mark_reached(goals, model.datapath, codes)
+    else:
+        codes = aimed(goals, model.datapath, codes, options.seed)
     core, modules = design.core.name.lower(), verification.modules_tested(design)
     verilog = {top: _read(options.rtl / f"{top}.v") for top in modules} if options.rtl else None
     announce(f"Testing {', '.join(modules)} with {len(codes):,} vectors in {options.sim}")
@@ -95,14 +106,18 @@ def verify(options: VerifyOptions) -> Result["RegressionResult"]:
         simulator=options.sim,
         seed=options.seed,
     )
+    coverage = Coverage.of(goals, tested.events, tested.code)
+    reached = "\n".join(coverage.describe())
     text = (
         f"{tested.vectors:,} vectors, {tested.mismatches:,} mismatches; "
         f"{len(tested.failures)} of {tested.tests} tests failed (simulated)\n"
         f"Modules: {', '.join(modules)}\n"
+        f"{reached}\n"
         f"JUnit XML: {tested.junit}"
     )
     waveforms = list(map(str, tested.waveforms))
-    facts = {**vars(tested), "junit": str(tested.junit), "waveforms": waveforms}
+    facts = {key: getattr(tested, key) for key in ("vectors", "mismatches", "tests", "failures")}
+    facts |= {"junit": str(tested.junit), "waveforms": waveforms, "coverage": asdict(coverage)}
     facts |= {"core": core, "modules": modules, "sim": options.sim, "basis": "simulated"}
     failure = "\n  ".join([f"the hardware of {options.model_file} failed:", *tested.failures])
     failure += f"\nSee {', '.join(waveforms)}"

@@ -3,8 +3,10 @@
 import contextlib
 import logging
 import os
+import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from unittest import mock
 from xml.etree import ElementTree
@@ -14,9 +16,13 @@ from cocotb_tools.runner import get_runner
 from grainsort.errors import ToolError
 
 LOG = "simulation.log"
+_OLDEST_VERILATOR = 5.036
 _PROGRAMS = {
     "icarus": ("iverilog", "install Icarus Verilog (Debian and Ubuntu: apt install iverilog)"),
-    "verilator": ("verilator", "install Verilator 5.036 or later (conda-forge has it)"),
+    "verilator": (
+        "verilator",
+        f"install Verilator {_OLDEST_VERILATOR} or later (conda-forge has it)",
+    ),
 }
 # Verilator's model runs briefly, so its C++ is compiled for a short build, not for speed.
 _BUILD_ARGUMENTS = {
@@ -29,6 +35,10 @@ def require_simulator(simulator: str) -> None:
     program, cure = _PROGRAMS[simulator]
     if shutil.which(program) is None:
         raise ToolError(f"{program} is not on the PATH; {cure}")
+    if simulator == "verilator":
+        said = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+        if (found := re.search(r"\d+\.\d+", said)) and float(found[0]) < _OLDEST_VERILATOR:
+            raise ToolError(f"Verilator {found[0]} is too old for cocotb; {cure}")
 
 
 def run_cocotb(
@@ -40,10 +50,12 @@ def run_cocotb(
     simulator: str = "icarus",
     seed: int = 0,
     waves: bool = False,
+    options: Sequence[str] = (),
 ) -> ElementTree.Element:
     """Run the tests in `module`, with `folder` as their working folder; return the JUnit tree.
 
-    The folder also gets the log and, with `waves`, an .fst or .vcd file.
+    The folder also gets the log and, with `waves`, an .fst or .vcd file. `options` go to the
+    simulator's compiler.
     """
     require_simulator(simulator)
     runner, results, log = get_runner(simulator), folder / "results.xml", folder / LOG
@@ -57,7 +69,7 @@ def run_cocotb(
             sources=sources,
             hdl_toplevel=top,
             build_dir=folder,
-            build_args=_BUILD_ARGUMENTS[simulator],
+            build_args=[*_BUILD_ARGUMENTS[simulator], *options],
             timescale=("1ns", "1ps"),
             always=True,
             waves=waves,

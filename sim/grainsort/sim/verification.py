@@ -1,5 +1,6 @@
 """The cocotb regression for one model's hardware."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -13,8 +14,10 @@ from grainsort.files import staged_folder
 from grainsort.hdl.design import Design
 from grainsort.runtime import Model
 from grainsort.runtime.bitstream import MODEL
+from grainsort.sim.benches.events import EVENTS
 from grainsort.sim.benches.regression import Regression, wrong_vectors
 from grainsort.sim.cocotb_run import LOG, failures, require_simulator, run_cocotb
+from grainsort.sim.coverage.code import COUNTS, VERILATOR_OPTIONS, Tally, code_coverage
 from grainsort.spec.registers import Core
 
 JUNIT = "results.xml"
@@ -36,6 +39,15 @@ class RegressionResult:
     failures: list[str]
     junit: Path
     waveforms: list[Path]
+    events: dict[str, bool]  # whether each stall and reset happened
+    code: dict[str, dict[str, Tally]]  # by module; only under Verilator
+
+
+@dataclass(frozen=True)
+class _ModuleResult:
+    suites: ElementTree.Element
+    wrong: set[int]
+    events: dict[str, bool]
 
 
 def modules_tested(design: Design) -> list[str]:
@@ -68,11 +80,15 @@ def verify(
         top: verilog[top] if verilog and top in verilog else design.verilog(top) for top in tops
     }
     suites, wrong = ElementTree.Element("testsuites", name="grainsort"), set()
+    events, code = {}, {}
     with staged_folder(output) as kept:
         for top in tops:
-            results, vectors = _run(job, model, top, sources[top], kept, simulator, seed)
-            suites.extend(results)
-            wrong |= vectors
+            result = _run(job, model, top, sources[top], kept, simulator, seed)
+            suites.extend(result.suites)
+            wrong |= result.wrong
+            events |= {f"{top}: {name}": seen for name, seen in result.events.items()}
+            if (counts := kept / f"{top}.{COUNTS}").exists():
+                code[top] = code_coverage(counts.read_text(), sources[top])
         ElementTree.ElementTree(suites).write(kept / JUNIT, encoding="utf-8", xml_declaration=True)
         waveforms = [output / path.name for path in sorted(kept.glob("*.wave.*"))]
     for stale in {
@@ -82,13 +98,13 @@ def verify(
             stale.unlink()
     tests = len(suites.findall(".//testcase"))
     return RegressionResult(
-        len(codes), len(wrong), tests, failures(suites), output / JUNIT, waveforms
+        len(codes), len(wrong), tests, failures(suites), output / JUNIT, waveforms, events, code
     )
 
 
 def _run(
     job: Regression, model: Model, top: str, verilog: str, kept: Path, simulator: str, seed: int
-) -> tuple[ElementTree.Element, set[int]]:
+) -> _ModuleResult:
     kind = top.rpartition("_")[2]
     has_camera = kind == "line" and job.line and job.line.camera
     modules = ",".join([_REGRESSIONS[kind], *[_CAMERA_REGRESSION] * bool(has_camera)])
@@ -107,10 +123,15 @@ def _run(
                 simulator=simulator,
                 seed=seed,
                 waves=waves,
+                options=VERILATOR_OPTIONS * (simulator == "verilator"),
             )
             if not failures(results):
                 break
         shutil.copy(folder / LOG, kept / f"{top}.log")
         for waveform in [*folder.glob("*.fst"), *folder.glob("*.vcd")]:
             shutil.copy(waveform, kept / f"{top}.wave{waveform.suffix}")
-        return results, wrong_vectors(folder)
+        if (folder / COUNTS).exists():
+            counts = (folder / COUNTS).read_text().replace(str(source), source.name)
+            (kept / f"{top}.{COUNTS}").write_text(counts)
+        events = json.loads((folder / EVENTS).read_text()) if (folder / EVENTS).exists() else {}
+        return _ModuleResult(results, wrong_vectors(folder), events)

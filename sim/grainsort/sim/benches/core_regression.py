@@ -8,6 +8,7 @@ import numpy as np
 
 from grainsort.sim.benches import CoreBench, Scoreboard
 from grainsort.sim.benches.core import Traffic
+from grainsort.sim.benches.events import Events, resumes, waits
 from grainsort.sim.benches.regression import Regression, report_wrong
 
 JOB = Regression.load()
@@ -15,6 +16,9 @@ PROGRAM = JOB.datapath.program
 INPUTS = PROGRAM.inputs_of(JOB.codes)
 SCORES = PROGRAM.scores(INPUTS)
 SCOREBOARD = Scoreboard(np.column_stack([SCORES.argmax(axis=1), SCORES]))
+GAP, REFUSED, STALLED = "a gap between kernels", "a kernel refused", "a result stalled"
+RESET = "a reset with kernels in flight"
+EVENTS = Events(GAP, REFUSED, STALLED, RESET)
 
 
 async def checked(bench: CoreBench, vectors: Sequence[int], **pace: Any) -> Traffic:
@@ -40,6 +44,8 @@ async def a_kernel_every_clock_at_the_stated_latency(dut: Any) -> None:
 async def gaps_and_back_pressure(dut: Any) -> None:
     bench = CoreBench(dut, PROGRAM)
     await bench.reset()
+    inlet, outlet = (dut.in_valid, dut.in_ready), (dut.out_valid, dut.out_ready)
+    EVENTS.watch(dut.clk, {GAP: resumes(*inlet), REFUSED: waits(*inlet), STALLED: waits(*outlet)})
     await checked(bench, JOB.part(1, 2), gaps=0.2, stalls=0.4)
 
 
@@ -47,6 +53,7 @@ async def gaps_and_back_pressure(dut: Any) -> None:
 async def reset_with_kernels_in_flight(dut: Any) -> None:
     bench = CoreBench(dut, PROGRAM)
     await bench.reset()
-    await bench.stream(INPUTS[-30:], stalls=0.3, drain=False)
+    traffic = await bench.stream(INPUTS[-30:], stalls=0.3, drain=False)
+    EVENTS.note(RESET, len(traffic.taken_at) > len(traffic.given_at))
     await bench.reset()
     await checked(bench, JOB.part(0, 1)[:20])

@@ -11,6 +11,7 @@ from cocotb.triggers import ClockCycles
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records, record_words
 from grainsort.sim.benches import Scoreboard, ShellBench
+from grainsort.sim.benches.events import Events, resumes, waits
 from grainsort.sim.benches.regression import Regression, report_wrong
 from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import ADDRESS_BITS, VERSION
@@ -22,6 +23,9 @@ SCOREBOARD = Scoreboard(pack_records(RESULTS).astype(np.int64))
 RECORD = record_words(PROGRAM.n_classes)
 PACES = [(0, 0), (0.3, 0), (0, 0.5), (0.3, 0.3)]
 FEW = JOB.part(0, 1)[:5]
+GAP, REFUSED, STALLED = "a gap between words", "a word refused", "a record stalled"
+RESETS = {True: "a hard reset with kernels in flight", False: "a soft reset with kernels in flight"}
+EVENTS = Events(GAP, REFUSED, STALLED, *RESETS.values())
 
 
 async def started(dut: Any) -> ShellBench:
@@ -59,6 +63,11 @@ async def check_packets(bench: ShellBench, vectors: Sequence[int]) -> None:
 async def records_equal_numpy(dut: Any, gaps: float, stalls: float) -> None:
     bench = await started(dut)
     bench.pace(gaps, stalls)
+    inlet, outlet = (dut.s_axis_tvalid, dut.s_axis_tready), (dut.m_axis_tvalid, dut.m_axis_tready)
+    if gaps:
+        EVENTS.watch(dut.aclk, {GAP: resumes(*inlet)})
+    if stalls:
+        EVENTS.watch(dut.aclk, {REFUSED: waits(*inlet), STALLED: waits(*outlet)})
     vectors = list(JOB.part(PACES.index((gaps, stalls)), len(PACES)))
     await check_packets(bench, vectors)
     counters = {
@@ -103,6 +112,8 @@ async def reset_in_mid_packet(dut: Any, hard: bool) -> None:
     bench.pace(0, 1)
     bench.send(np.repeat(JOB.codes[-1:], 100, axis=0))
     await ClockCycles(dut.aclk, 60 + kernel_words(PROGRAM.n_inputs))
+    taken, given = await bench.read(Register.KERNELS_IN), await bench.read(Register.KERNELS_OUT)
+    EVENTS.note(RESETS[hard], taken > given)
     if hard:
         await bench.reset()
         await bench.write_all(JOB.writes)
