@@ -5,11 +5,11 @@ import numpy as np
 from grainsort.arrays import Ints
 from grainsort.program import Datapath
 from grainsort.program.scaling import CODE_MAX, CODE_MIN, RANGE_BITS
-from grainsort.sim.coverage.points import Goal, mark_reached, probed
+from grainsort.sim.coverage.points import Goal, Probe, mark_reached, probed
 from grainsort.sim.coverage.sums import solve
 
 _MOST_ROWS = 3000
-_MOST_SEARCHED, _ROUNDS, _TRIES = 256, 100, 4096
+_CLIMBERS, _ROUNDS, _TRIES = 256, 150, 16
 
 
 def aimed(goals: list[Goal], datapath: Datapath, codes: Ints, seed: int) -> Ints:
@@ -30,24 +30,37 @@ def aimed(goals: list[Goal], datapath: Datapath, codes: Ints, seed: int) -> Ints
 def _searched(
     goals: list[Goal], datapath: Datapath, codes: Ints, rng: np.random.Generator
 ) -> list[Ints]:
-    """Each point takes the row that comes nearest to it, and climbs from there."""
-    points = [(goal, k) for goal in goals for k in np.flatnonzero(goal.missing)][:_MOST_SEARCHED]
+    """Climbs towards each point from the rows nearest to it, since one row can get stuck."""
+    points = [(goal, k) for goal in goals for k in np.flatnonzero(goal.missing)][:_CLIMBERS]
+    if not points:
+        return []
+    probes, share = probed(datapath, codes), _CLIMBERS // len(points)
+    climbers = {
+        point: codes[np.resize(_distances(point, probes).argsort(kind="stable"), share)]
+        for point in points
+    }
     found = []
     for _ in range(_ROUNDS):
-        if not points:
+        if not climbers:
             break
-        probes, nearest = probed(datapath, codes), {}
-        for goal, k in points:
-            values = probes[goal.probe][:, goal.element]
-            distances = np.maximum(goal.low[k] - values, values - goal.high[k])
+        parents = np.concatenate(list(climbers.values()))
+        rows = _mutated(parents.repeat(_TRIES, axis=0), rng)
+        rows[_TRIES - 1 :: _TRIES] = parents
+        probes, places = probed(datapath, rows), np.arange(len(rows)).reshape(-1, share, _TRIES)
+        for point, own in zip(list(climbers), places, strict=True):
+            distances = _distances(point, probes)[own]
             if distances.min() <= 0:
-                found.append(codes[distances.argmin()])
+                found.append(rows[own.flat[distances.argmin()]])
+                del climbers[point]
             else:
-                nearest[goal, k] = codes[distances.argmin()]
-        if points := list(nearest):
-            parents = np.array(list(nearest.values()))
-            codes = np.vstack([_mutated(parents[np.arange(_TRIES) % len(parents)], rng), parents])
+                climbers[point] = rows[own[:, 0] + distances.argmin(axis=1)]
     return found
+
+
+def _distances(point: tuple[Goal, int], probes: dict[Probe, Ints]) -> Ints:
+    goal, k = point
+    values = probes[goal.probe][:, goal.element]
+    return np.maximum(goal.low[k] - values, values - goal.high[k])
 
 
 def _mutated(rows: Ints, rng: np.random.Generator) -> Ints:

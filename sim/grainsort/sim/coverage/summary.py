@@ -52,5 +52,7 @@ class Coverage:
                 for kind, tally in tallies.items()
             )
             yield f"  {module:<14} {', '.join(shares)}"
+        if any(tallies["toggles"].unreachable for tallies in self.code.values()):
+            yield "Toggles leave out the words of constant tables"
         if not self.code:
             yield "For line and toggle coverage, add --sim verilator"
