@@ -80,7 +80,7 @@ def verify(
         top: verilog[top] if verilog and top in verilog else design.verilog(top) for top in tops
     }
     suites, wrong = ElementTree.Element("testsuites", name="grainsort"), set()
-    events, code = {}, {}
+    events, code = dict[str, bool](), {}
     with staged_folder(output) as kept:
         for top in tops:
             result = _run(job, model, top, sources[top], kept, simulator, seed)

@@ -31,7 +31,7 @@ def _searched(
     goals: list[Goal], datapath: Datapath, codes: Ints, rng: np.random.Generator
 ) -> list[Ints]:
     """Climbs towards each point from the rows nearest to it, since one row can get stuck."""
-    points = [(goal, k) for goal in goals for k in np.flatnonzero(goal.missing)][:_CLIMBERS]
+    points = [(goal, int(k)) for goal in goals for k in np.flatnonzero(goal.missing)][:_CLIMBERS]
     if not points:
         return []
     probes, share = probed(datapath, codes), _CLIMBERS // len(points)
