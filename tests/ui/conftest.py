@@ -1,11 +1,13 @@
+import shutil
 from dataclasses import replace
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from grainsort import training
 from grainsort.runtime import Model
 from grainsort.vision.synthetic import render_tray, write_training_folder
-from ui.workbench import HOSTILE_CLASSES, opened
+from ui.workbench import HOSTILE_CLASSES, PATIENCE, opened, serving
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +35,21 @@ def hostile_file(model_file):
 def tray(durum):
     render_tray(30, seed=5, dpi=150).save(path := durum.with_name("tray.png"))
     return path
+
+
+@pytest.fixture(scope="module")
+def browser(missing_tool):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        missing_tool("chromium is not on the PATH")
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def address(bench):
+    with serving(bench) as address:
+        yield address
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import re
 import urllib.error
 import urllib.request
 
@@ -19,10 +20,12 @@ def guarded(tmp_path):
 
 
 def test_every_route_is_refused_without_the_token(guarded):
-    values = {"key": "0" * 12, "index": 0, "number": 1, "task": "grade", "action": "arm"}
-    values |= {"kind": "lots", "name": "report.html", "filename": "main.js"}
+    values = {"key": "0" * 12, "number": 1, "task": "grade", "action": "arm"}
+    values |= {"name": "report.html", "filename": "main.js"}
     for rule in guarded.application.url_map.iter_rules():
-        _, path = rule.build(values, append_unknown=False)
+        kind = re.search(r"any\((\w+)[^)]*\):kind", rule.rule)
+        own = {"kind": kind and kind[1], "index": "trial" if "trial" in rule.rule else 0}
+        _, path = rule.build(values | own, append_unknown=False)
         for method in rule.methods:
             response = guarded.open(path, method=method, headers=OWN, json={})
             assert response.status_code == 403, (method, path)

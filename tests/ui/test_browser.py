@@ -1,77 +1,19 @@
 """The page in a real Chromium."""
 
-import os
 import re
 import shutil
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from grainsort.runtime import Model
-from ui.workbench import HOSTILE_CLASSES, HOSTILE_FILE, PATIENCE, served
+from ui.browser import begin_with, choose, cut_off, field, follow, open_model, press, tile, visit
+from ui.workbench import HOSTILE_CLASSES, HOSTILE_FILE, served
 from vision.trays import blank, draw
 
 HEAVY = ("sklearn", "scipy", "matplotlib", "amaranth", "cocotb")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        stop = pytest.fail if os.environ.get("GRAINSORT_REQUIRE_DATA") else pytest.skip
-        stop("chromium is not on the PATH")
-    expect.set_options(timeout=1000 * PATIENCE)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@contextmanager
-def visit(browser, address, width=1280):
-    """A page that must end with no console error, and no request to anywhere else."""
-    errors, requests = [], []
-    viewport = {"width": width, "height": 800}
-    with browser.new_context(viewport=viewport, reduced_motion="reduce") as context:
-        context.set_default_timeout(1000 * PATIENCE)
-        context.on("console", lambda said: said.type == "error" and errors.append(said.text))
-        context.on("weberror", lambda thrown: errors.append(thrown.error))
-        context.on("request", lambda request: requests.append(request.url))
-        page = context.new_page()
-        page.goto(address)
-        yield page
-    assert errors == []
-    own = address.partition("?")[0]
-    assert requests and [url for url in requests if not url.startswith((own, "data:"))] == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-
-
-def choose(page, name, path):
-    with page.expect_file_chooser() as chooser:
-        press(page, name)
-    chooser.value.set_files(path)
-
-
-def open_model(page, path):
-    choose(page, "Open a model file", path)
-    expect(page.get_by_role("combobox", name="Model").locator("option:checked")).to_contain_text(
-        path.stem
-    )
-
-
-def tile(page, label):
-    return page.locator(".tile", has_text=label).locator("strong")
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 @pytest.fixture
@@ -92,10 +34,10 @@ def rice(data, tmp_path):
 def test_from_real_pictures_to_a_graded_lot_and_a_running_line(browser, rice, model_file, tmp_path):
     with served(tmp_path / "workspace", GRAINSORT_TOKEN="a-token-for-the-tests") as (_, address):
         with visit(browser, address) as page:
-            choose(page, "Choose a folder", rice[0])
+            begin_with(page, "Sorted classes", "Choose a folder", rice[0])
             expect(page.locator(".legend")).to_have_text("basmati1")
             expect(tile(page, "karacadag")).to_have_text("25")
-            page.get_by_label("Recipe").first.select_option("seeds")
+            field(page, "Recipe").select_option("seeds")
             press(page, "Train")
             page.get_by_role("img", name="Loss against iteration").wait_for()
             expect(page.frame_locator("iframe").locator("h1")).to_have_text("Training report")
@@ -128,7 +70,7 @@ def test_from_real_pictures_to_a_graded_lot_and_a_running_line(browser, rice, mo
             press(page, "Start")
             expect(page.locator("h1")).to_have_text("Running, valves closed")
             press(page, "Arm")
-            expect(tile(page, "Rejected")).not_to_have_text("0")
+            expect(tile(page, "Ejected")).not_to_have_text("0")
             expect(page.locator("h1")).to_have_text("Running, armed")
             seen = int(tile(page, "Objects").inner_text().replace(",", ""))
 
@@ -136,12 +78,12 @@ def test_from_real_pictures_to_a_graded_lot_and_a_running_line(browser, rice, mo
             follow(page, "Line armed")
             expect(page.locator("h1")).to_have_text("Running, armed")
             expect(tile(page, "Objects")).not_to_have_text(f"{seen:,}")
-            assert fits(page)
+            assert cut_off(page) == []
             press(page, "Stop")
             expect(page.frame_locator("iframe").locator("h1")).to_have_text("Lot report")
             follow(page, "Hardware")
             expect(page.get_by_role("button", name="Synthesise")).to_be_enabled()
-            assert fits(page)
+            assert cut_off(page) == []
 
 
 @pytest.fixture
@@ -160,7 +102,7 @@ def test_hostile_names_stay_text_on_a_phone_with_the_light_install(
         for name in names:
             expect(page.locator("main")).to_contain_text(name)
         assert all(not frame.locator("img[src=x], h1 b").count() for frame in page.frames)
-        assert fits(page)
+        assert cut_off(page) == []
 
     with visit(browser, light, width=360) as page:
         open_model(page, hostile_file)
@@ -172,7 +114,7 @@ def test_hostile_names_stay_text_on_a_phone_with_the_light_install(
         shows_as_text(HOSTILE_FILE, *HOSTILE_CLASSES)
 
         follow(page, "Line")
-        page.get_by_label(HOSTILE_CLASSES[1]).check()
+        page.get_by_role("checkbox", name=HOSTILE_CLASSES[1]).check()
         press(page, "Start")
         expect(tile(page, "Objects")).to_have_text(re.compile("^[1-9]"))
         shows_as_text("<b>hacked", *HOSTILE_CLASSES)

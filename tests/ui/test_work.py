@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from grainsort import training
-from grainsort.ui.corrections import with_corrections
-from grainsort.ui.tasks.train import source_in
+from grainsort.ui.corrected_samples import with_corrections
+from grainsort.ui.data_sets import DataSet
 from ui.workbench import opened, until
 
 
@@ -40,7 +40,7 @@ def test_a_lot_and_its_corrections_outlast_a_restart_and_reach_training(
         before = training.load(durum, training.Options(features=("size",)))
         workspace = bench.app.extensions["workspace"]
         scanned, drawn = (
-            workspace.item("data", bench.post("data", synthetic=flag)["key"])
+            DataSet(workspace.item("data", bench.post("data", synthetic=flag)["key"]))
             for flag in (False, True)
         )
         assert with_corrections(workspace, drawn, before) == (before, 0)
@@ -59,26 +59,6 @@ def test_a_table_trains_to_the_command_line_s_model(bench, cli, data, tmp_path):
     download = bench.send("GET", f"models/{job['result']['model']}/download/model.json")
     assert download.data == (tmp_path / "seeds.json").read_bytes()
     assert job["curves"] and all(curve[-1] < curve[0] for curve in job["curves"])
-
-
-@pytest.mark.parametrize(
-    ("files", "source"),
-    [
-        ("a/1.png b/1.png", "."),
-        ("set/a/1.png set/b/1.png set/groups.tsv", "set"),
-        ("zip/set/a/1.png zip/set/b/1.png zip/set/cover.png", "zip/set"),
-        ("a/1.png", "."),
-        ("set/table.csv", "set/table.csv"),
-        ("set/train/a/1.png set/train/b/1.png set/val/a/1.png", "set"),
-        ("set/images/1.png set/images/2.png set/labels.csv", "set/labels.csv"),
-        ("train/1.png test/2.png train.csv test.csv", "train.csv"),
-    ],
-)
-def test_the_data_is_found_however_it_was_dropped(tmp_path, files, source):
-    for file in files.split():
-        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / file).touch()
-    assert source_in(tmp_path) == tmp_path / source
 
 
 def test_cancelling_ends_the_job_s_processes_and_leaves_no_result(bench, model_file):

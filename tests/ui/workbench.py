@@ -1,10 +1,14 @@
 """The workbench as its page uses it, and as a process."""
 
+import logging
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
+
+from werkzeug.serving import make_server
 
 from grainsort.ui.access import CHANGE_HEADER, AccessPolicy
 from grainsort.ui.server import application
@@ -20,6 +24,12 @@ def until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     return found
+
+
+def files_in(folder):
+    """As a browser names them when the folder is dropped."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.relative_to(folder.parent).as_posix(): path.read_bytes() for path in files}
 
 
 class Bench:
@@ -41,15 +51,25 @@ class Bench:
     def post(self, path, status=200, **form):
         return self.send("POST", path, status, json=form).json
 
-    def put(self, path, name, content, status=200):
+    def put(self, upload, name, content, status=200):
         query = {"name": name, "size": len(content)}
-        return self.send("PUT", f"{path}/files", status, query_string=query, data=content)
+        return self.send("PUT", upload, status, query_string=query, data=content)
 
-    def upload(self, kind, files, name="sample"):
-        path = f"{kind}/{self.post(kind, name=name)['key']}"
-        for file, content in files.items():
-            self.put(path, file, content)
-        return path
+    def begin(self, files=()):
+        upload = f"uploads/{self.post('uploads')['key']}"
+        for file in files:
+            self.put(upload, file, files[file])
+        return upload
+
+    def upload(self, kind, files, name="sample", **about):
+        made = self.post(f"{self.begin(files)}/{kind}", name=name, count=len(files), **about)
+        return f"{kind}/{made['key']}"
+
+    def add(self, data, files, **about):
+        self.upload("data", files, into=data.removeprefix("data/"), **about)
+
+    def classes(self, data):
+        return {c["name"]: c["pictures"] for c in self.get(data)["contents"]["classes"]}
 
     def add_model(self, model_file):
         name = {"name": model_file.name}
@@ -59,6 +79,9 @@ class Bench:
 
     def work(self, path, task, state="done", **form):
         self.post(f"{path}/job/{task}", **form)
+        return self.ended(path, state)
+
+    def ended(self, path, state="done"):
         until(lambda: self.get(f"{path}/job")["state"] != "running")
         job = self.get(f"{path}/job")
         assert job["state"] == state, job
@@ -69,6 +92,18 @@ class Bench:
 def opened(folder, access=None):
     with application(folder, access or AccessPolicy()) as app:
         yield Bench(app)
+
+
+@contextmanager
+def serving(bench):
+    """The address of this bench, on a free loopback port."""
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = make_server("127.0.0.1", 0, bench.app, threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}/"
+    finally:
+        server.shutdown()
 
 
 @contextmanager

@@ -95,7 +95,7 @@ def write_groups(found: Exploration, folder: Path) -> None:
     source, rgb = "", np.empty(0, np.uint8)
     for name in found.counts:
         (folder / name).mkdir()
-    places = zip(found.kernels, found.groups.tolist(), _stems(found.kernels), strict=True)
+    places = zip(found.kernels, found.groups.tolist(), stems_of(found.kernels), strict=True)
     for kernel, group, stem in track(places, "Writing groups", len(found.kernels)):
         path, into = Path(kernel.picture.source), folder / folder_name(group)
         if kernel.is_alone and read_header(path).dpi == kernel.picture.dpi:
@@ -107,7 +107,7 @@ def write_groups(found: Exploration, folder: Path) -> None:
         Image.fromarray(kernel.cut_from(rgb)).save(into / f"{stem}.png", dpi=scale)
 
 
-def _stems(kernels: Sequence[Kernel]) -> list[str]:
+def stems_of(kernels: Sequence[Kernel]) -> list[str]:
     """The picture's name, and the kernel's number in a scan, as `measure` gives it."""
     taken: set[str] = set()
     repeats, stems = count(2), []

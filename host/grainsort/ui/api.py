@@ -1,39 +1,56 @@
-"""The page's requests about data sets, models and lots."""
+"""The page's requests about the workspace's items and their jobs."""
 
 import tempfile
-import threading
 from pathlib import Path
 
 from flask import Blueprint, abort, request, send_file
 from werkzeug import Response
 from werkzeug.utils import secure_filename
-from werkzeug.wsgi import LimitedStream
 
 from grainsort.errors import InputError
 from grainsort.runtime import Model
+from grainsort.runtime.line.settings import least_score_for, margin_for
 from grainsort.runtime.model import MAX_FILE_BYTES as MAX_MODEL_BYTES
 from grainsort.runtime.pynq_board import on_board
-from grainsort.ui import corrections, scans, uploads
+from grainsort.spec.boards import DEFAULT_BOARD, board_names, load_board
+from grainsort.ui import corrections, item_files, scans, uploads
 from grainsort.ui.access import REPORT_POLICY
-from grainsort.ui.context import controller, form, jobs, uploader, workspace
-from grainsort.ui.models import describe_model
+from grainsort.ui.context import controller, form, jobs, workspace
+from grainsort.ui.data_sets import DataSet
+from grainsort.ui.line_options import is_live
+from grainsort.ui.models import describe_model, sensitivities
 from grainsort.ui.tasks import TASKS
-from grainsort.ui.workspace import Item, Json
+from grainsort.ui.workspace import KINDS, Item, Json
 
 _ITEM = "/<any(data, models, lots, runs):kind>/<key>"
-_UPLOADED = "/<any(data, lots):kind>"
-_RECORDS = ("preview", "train", "grade", "project", "resources", "verify", "bench", "run")
+_RECORDS = {
+    "data": ("preview", "explore", "renames"),
+    "models": ("train", "setting", "trial", "look", "project", "resources", "verify", "bench"),
+    "lots": ("grade",),
+    "runs": ("run",),
+}
 _DOWNLOADS = "any(model.json, kernels.csv, project.zip, results.xml, report.html, record.jsonl)"
+_FILES_SHOWN = 12
 
 api = Blueprint("api", __name__, url_prefix="/api")
-_correcting = threading.Lock()
-_decoding = threading.Lock()  # a large scan takes much of a board's memory
 
 
 @api.get("/workspace")
 def overview() -> Json:
+    listed = {kind: workspace().listed(kind) for kind in KINDS if kind != "corrections"}
+    for about in listed["data"]:
+        data = DataSet(workspace().place("data", about["key"]))
+        about["classes"] = [entry["name"] for entry in _contents(data)["classes"]]
+    for about in listed["models"]:
+        model = workspace().place("models", about["key"])
+        about["setting"], about["reject"] = (
+            model.read("setting"),
+            (model.read("trial") or {}).get("reject"),
+        )
+        about["sensitivities"] = sensitivities(about.get("good_loss"))
     return {
-        **{kind: workspace().listed(kind) for kind in ("data", "models", "lots", "runs")},
+        **listed,
+        "boards": [(name, load_board(name).title) for name in _boards()],
         "busy": [item.key for item in jobs().busy()],
         "missing_extras": {name: task.missing_extra() for name, task in TASKS.items()},
         "limits": {
@@ -43,37 +60,6 @@ def overview() -> Json:
             "programs": uploads.PROGRAM_SUFFIXES,
         },
     }
-
-
-@api.post(_UPLOADED)
-def create(kind: str) -> Json:
-    asked, item = form(), workspace().new(kind)
-    item.describe(asked.text("name") or "Unnamed", synthetic=asked.ticked("synthetic"))
-    return item.about
-
-
-@api.put(f"{_UPLOADED}/<key>/files")
-def upload(kind: str, key: str) -> Json:
-    """The body is several files end to end, each with a `name` and a `size` in the query."""
-    item = _editable_item(kind, key)
-    names, sizes = request.args.getlist("name"), request.args.getlist("size", type=int)
-    if len(names) != len(sizes) or min(sizes, default=0) < 0:
-        abort(400, "give a name and a size for each file")
-    jobs().refuse_if_busy(item)
-    item.forget("preview")
-    for name, size in zip(names, sizes, strict=True):
-        uploader().store(item, name, LimitedStream(request.stream, size), size)
-    return {}
-
-
-@api.delete(f"{_UPLOADED}/<key>/bad_picture")
-def remove_bad_picture(kind: str, key: str) -> Json:
-    item = _editable_item(kind, key)
-    if name := uploads.bad_picture(item, jobs().status(item)):
-        item.write("left_out", {"names": [*uploads.left_out(item), name]})
-        uploader().remove(item, name)
-        item.forget("preview")
-    return {}
 
 
 @api.post("/models")
@@ -92,28 +78,54 @@ def import_model() -> Json:
     return item.about
 
 
+@api.put("/models/<key>/setting")
+def set_sensitivity(key: str) -> Json:
+    """The one with which the line starts."""
+    item, value = workspace().item("models", key), form().number("sensitivity") or 0
+    model = Model.load(item.model_file)
+    (least_score_for if model.good else margin_for)(model, value)
+    item.write("setting", {"sensitivity": value})
+    return {}
+
+
 @api.get(_ITEM)
 def show(kind: str, key: str) -> Json:
     item = workspace().item(kind, key)
     job = jobs().status(item)  # first, so that a job that is done has its record
-    shown = {**item.about, "job": job, **{record: item.read(record) for record in _RECORDS}}
-    shown["bad_picture"] = uploads.bad_picture(item, job)
-    if (preview := shown["preview"]) and preview["pictures"]:
-        kept = corrections.matching(workspace(), item, [name for name, _ in preview["counts"]])
+    shown = {**item.about, "job": job, "forms": item.read("forms") or {}}
+    shown |= {record: item.read(record) for record in _RECORDS[kind]}
+    shown |= {"bad_picture": item_files.bad_picture(item, job)}
+    shown |= {"left_out": item_files.left_out(item)}
+    if kind == "data":
+        shown |= {"contents": _contents(data := DataSet(item)), "purpose": data.purpose}
         shown["corrections"] = [
             {"key": scan["key"], "name": scan["name"], "count": len(scan["kernels"])}
-            for scan in kept
+            for scan in corrections.matching(workspace(), data, data.classes(keep=False))
         ]
+    elif kind == "lots":
+        files = [str(file.relative_to(item.files)) for file in item_files.files_below(item.files)]
+        shown |= {"files": files[:_FILES_SHOWN], "file_count": len(files)}
+        shown["learners"] = _learners(item)
+    elif kind == "runs":
+        shown["sensitivities"] = sensitivities(shown.get("good_loss"))
     return shown
 
 
-@api.delete("/<any(data, models, lots, corrections, runs):kind>/<key>")
+@api.delete(f"/<any({', '.join(KINDS)}):kind>/<key>")
 def delete(kind: str, key: str) -> Json:
     item = workspace().item(kind, key)
-    if (current := controller().current) and current.item == item and controller().running:
+    if (live := controller().live) and live.item == item:
         raise InputError("this run has not ended; stop the line first")
     jobs().cancel(item)
     item.delete()
+    return {}
+
+
+@api.delete("/<any(data, lots):kind>/<key>/bad_picture")
+def leave_out_bad_picture(kind: str, key: str) -> Json:
+    with jobs().idle(item := _editable_item(kind, key)):
+        item_files.leave_out_bad_picture(item, jobs().status(item))
+        DataSet(item).changed()
     return {}
 
 
@@ -121,11 +133,13 @@ def delete(kind: str, key: str) -> Json:
 def start_job(kind: str, key: str, task: str) -> Json:
     if task not in TASKS or TASKS[task].kind != kind:
         abort(404)
-    if message := TASKS[task].missing_extra():
-        raise InputError(message)
-    if task == "bench" and on_board() and (controller().running or controller().starting):
+    live, asked = controller().live, form()
+    if task == "bench" and on_board() and (live or controller().starting):
         raise InputError("the line is using the FPGA; stop it first")
-    return jobs().start(_editable_item(kind, key), task, form().fields)
+    is_taken = controller().starting or (live and (live.choice.is_live or on_board()))
+    if task == "capture" and is_live(asked.text("source") or "") and is_taken:
+        raise InputError("the line is using the camera or the FPGA; stop it first")
+    return jobs().start(_editable_item(kind, key), task, asked.fields)
 
 
 @api.route(f"{_ITEM}/job", methods=["GET", "DELETE"])
@@ -133,7 +147,7 @@ def job(kind: str, key: str) -> Json:
     item = workspace().item(kind, key)
     if request.method == "DELETE":
         jobs().cancel(item)
-    return jobs().status(item) or abort(404, "the job was lost in a restart; start it again")
+    return jobs().status(item) or {"state": None}
 
 
 @api.get(f"{_ITEM}/report")
@@ -150,37 +164,53 @@ def download(kind: str, key: str, name: str) -> Response:
     return send_file(_existing_file(item, name), as_attachment=True, download_name=saved_as)
 
 
-@api.get(f"{_UPLOADED}/<key>/scans/<int:index>")
-def scan(kind: str, key: str, index: int) -> Json:
-    item = workspace().item(kind, key)
-    kept = corrections.of_scan(workspace(), item, index).read("about") or {"kernels": {}}
-    found = scans.read_scan(item, index)
-    for number, kernel in kept["kernels"].items():
-        found["objects"][int(number) - 1]["corrected"] = kernel["label"]
-    return found
+@api.get("/<any(data):kind>/<key>/scans/<int:index>")
+@api.get("/<any(models):kind>/<key>/scans/<any(trial, look):index>")
+def scan(kind: str, key: str, index: int | str) -> Json:
+    return scans.read_scan(workspace().item(kind, key), index)
 
 
-@api.get(f"{_UPLOADED}/<key>/scans/<int:index>/picture")
-def picture(kind: str, key: str, index: int) -> Response:
-    item = workspace().item(kind, key)
-    with _decoding:
-        jpeg, width = scans.display_jpeg(item.files / scans.read_scan(item, index)["name"])
+@api.get("/<any(data, lots):kind>/<key>/scans/<int:index>/picture")
+@api.get("/<any(models):kind>/<key>/scans/<any(trial, look):index>/picture")
+def picture(kind: str, key: str, index: int | str) -> Response:
+    found = scans.read_scan(item := workspace().item(kind, key), index)
+    if kind == "models":
+        jpeg, width = _existing_file(item, f"scans/{index}.jpg").read_bytes(), found["width"]
+    else:
+        jpeg, width = scans.display_jpeg(item_files.file_of(item, found["name"]))
     return Response(jpeg, mimetype="image/jpeg", headers={"X-Full-Width": str(width)})
 
 
-@api.put("/lots/<key>/scans/<int:index>/kernels/<int:number>")
-def correct(key: str, index: int, number: int) -> Json:
-    label = next(iter(form().texts("label")), None)
-    with _correcting:
-        corrections.correct(workspace(), workspace().item("lots", key), index, number, label)
-    return {}
+def _boards() -> list[str]:
+    return sorted(board_names(), key=lambda name: name != DEFAULT_BOARD)
+
+
+def _contents(data: DataSet) -> Json:
+    """Kept only while no job or edit can be changing the files."""
+    if (known := data.item.read("contents")) is not None:
+        return known
+    try:
+        with jobs().idle(data.item):
+            return data.contents()
+    except InputError:
+        return data.contents(keep=False)
+
+
+def _learners(lot: Item) -> dict[str, list[str]]:
+    """For each class of a graded lot: the data sets that would learn from a correction to it."""
+    learners: dict[str, list[str]] = {}
+    for about in workspace().listed("data"):
+        data = DataSet(workspace().place("data", about["key"]))
+        for name in corrections.would_use(data, data.classes(keep=False), lot):
+            learners.setdefault(name, []).append(about["name"])
+    return learners
 
 
 def _editable_item(kind: str, key: str) -> Item:
     """A graded lot is a record, and corrections point into it, so it never changes."""
     item = workspace().item(kind, key)
     if (item.folder / "grade.json").exists():
-        raise InputError(f"{item.about['name']}: is graded already; start a new lot")
+        raise InputError(f"{item.about['name']}: is graded already; press “Grade again”")
     return item
 
 

@@ -23,7 +23,7 @@ def controller() -> LineController:
     return current_app.extensions["controller"]
 
 
-def uploader() -> Uploads:
+def uploads() -> Uploads:
     return current_app.extensions["uploads"]
 
 

@@ -28,6 +28,14 @@ class Form:
         values = self.fields.get(name) or []
         return tuple(map(str, values if isinstance(values, list) else [values]))
 
+    def number(self, name: str) -> float | None:
+        text = self.text(name)
+        return None if text is None else _parsed(f"--{name.replace('_', '-')}", _parse_float, text)
+
+    def part(self, name: str) -> Json:
+        value = self.fields.get(name)
+        return value if isinstance(value, dict) else {}
+
     def ticked(self, name: str) -> bool:
         return self.fields.get(name) is True
 
@@ -44,10 +52,15 @@ class Form:
             return self.texts(field.name)
         if (text := self.text(field.name)) is None:
             return None
-        try:
-            return (field.option.parse or _PARSERS.get(field.kind, str))(text)
-        except InputError as error:
-            raise InputError(f"{field.name}: {error}") from error
+        return _parsed(field.flags[-1], field.option.parse or _PARSERS.get(field.kind, str), text)
+
+
+def _parsed(flag: str, parse: Callable[[str], Any], text: str) -> Any:
+    """Errors name the option, for which the page shows its field's label."""
+    try:
+        return parse(text)
+    except InputError as error:
+        raise InputError(f"{flag}: {error}") from error
 
 
 def _parse_float(text: str) -> float:

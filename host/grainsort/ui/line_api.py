@@ -13,9 +13,10 @@ from grainsort.runtime.line import Snapshot
 from grainsort.runtime.line.settings import model_warnings
 from grainsort.runtime.pynq_board import on_board
 from grainsort.ui.context import controller, form, jobs
+from grainsort.ui.line_options import is_live
 from grainsort.ui.workspace import Json
 
-_BELT_PIXELS = 512  # across, as sent
+_BELT_PIXELS = 1024  # across, as sent
 _DRIFTS_SHOWN = 6
 
 line_api = Blueprint("line", __name__, url_prefix="/api/line")
@@ -23,33 +24,28 @@ line_api = Blueprint("line", __name__, url_prefix="/api/line")
 
 @line_api.get("/state")
 def state() -> Json:
-    current = controller().current
-    return {
-        "starting": controller().starting,
-        "running": controller().running,
-        "armed": current is not None and current.run.snapshot().state.armed,
-        "key": current and current.item.key,
-    }
+    return controller().state()
 
 
 @line_api.get("")
 def watch() -> Json:
-    if (current := controller().current) is None or not controller().running:
+    known, live = state(), controller().live
+    if live is None or live.item.key != known["key"]:
         return state()
-    now = current.run.snapshot()
-    drift, rules = drift_of(now), current.run.line.settings.rules
+    now = live.run.snapshot()
+    drift, rules = drift_of(now), live.run.line.settings.rules
     drifted = [f"the latest kernels are unlike the training data: {drift}"] if drift else []
     outcomes = now.recent.outcomes(now.model.classes)
     return {
-        **now.as_json(),
-        **state(),
+        **live.figures(),
+        **known,
         "counts": list(now.named_counts.items()),
         "recent": list(Counter(outcomes[outcomes != "border"].tolist()).items()),
         "drift": sorted(now.drift().items(), key=lambda pair: -abs(pair[1]))[:_DRIFTS_SHOWN],
         "warnings": [*warnings_of(now), *drifted],
-        "notes": model_warnings(now.model),
-        "arming_error": current.run.arming_error,
-        "width": current.run.source.width,
+        "notes": [*model_warnings(now.model), *live.run.source.warnings],
+        "arming_error": live.run.arming_error,
+        "width": live.run.source.width,
         "spans": rules.spans,
         "objects": _objects(now),
     }
@@ -83,14 +79,20 @@ def belt() -> Response:
     return Response(jpeg.tobytes(), mimetype="image/jpeg", headers=place)
 
 
-@line_api.post("/<any(start, arm, disarm, stop):action>")
+@line_api.post("/<any(start, arm, disarm, sensitivity, dismiss, stop):action>")
 def control(action: str) -> Json:
     if action == "start":
         if on_board() and jobs().is_running("bench"):
             raise InputError("the comparison with the CPU is using the FPGA; wait, or cancel it")
+        if jobs().is_running("capture") and is_live(form().text("source") or ""):
+            raise InputError("a data set is capturing kernels; wait for it, or cancel it")
         controller().start(form())
+    elif action == "sensitivity":
+        controller().set_sensitivity(form().text("key"), form().number("sensitivity") or 0)
     elif action == "arm":
         controller().arm(form().text("key"))
+    elif action == "dismiss":
+        controller().problem = None
     elif action == "disarm":
         controller().disarm()
     else:

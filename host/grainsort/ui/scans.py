@@ -1,12 +1,16 @@
 """Pictures and their outlines, in the form that the page's viewer draws."""
 
 import io
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
+import numpy as np
 from PIL import Image
 
+from grainsort.arrays import Bytes
+from grainsort.errors import InputError
 from grainsort.ui.workspace import Item, Json, MissingError
 from grainsort.vision.annotate import colours_of
 from grainsort.vision.measure import Measured
@@ -14,6 +18,7 @@ from grainsort.vision.pictures import read_picture
 
 _LONGEST_SIDE = 4096  # which phones can still decode and draw
 _OUTLINE_ERROR = 0.006  # of an object's length
+_decoding = threading.Lock()  # a large scan takes much of a board's memory
 
 
 def css_colours(classes: Sequence[str]) -> list[tuple[str, str]]:
@@ -39,16 +44,29 @@ def scan_of(measured: Measured) -> Json:
     return {"name": measured.source, "dpi": measured.dpi, "objects": objects, "problem": problem}
 
 
-def read_scan(item: Item, index: int) -> Json:
+def read_scan(item: Item, index: int | str) -> Json:
     if (scan := item.read(f"scans/{index}")) is None:
-        raise MissingError(f"{item.about['name']}: has no picture {index + 1}; reload the page")
+        raise MissingError(f"{item.about['name']}: has no such picture; reload the page")
     return scan
 
 
-def display_jpeg(path: Path) -> tuple[bytes, int]:
+def display_jpeg(path: Path, longest: int = _LONGEST_SIDE) -> tuple[bytes, int]:
     """An upright JPEG of any picture, reduced if it is large, and the picture's own width."""
-    picture, file = Image.fromarray(read_picture(path).rgb), io.BytesIO()
-    width = picture.width
-    picture.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    with _decoding:
+        rgb = read_picture(path).rgb
+        return jpeg_of(rgb, longest), rgb.shape[1]
+
+
+def thumbnail(path: Path, side: int) -> bytes:
+    """Grey, if the picture cannot be read: the check of the data says why."""
+    try:
+        return display_jpeg(path, side)[0]
+    except InputError:
+        return jpeg_of(np.full((side, side, 3), 128, np.uint8))
+
+
+def jpeg_of(rgb: Bytes, longest: int = _LONGEST_SIDE) -> bytes:
+    picture, file = Image.fromarray(rgb), io.BytesIO()
+    picture.thumbnail((longest, longest))
     picture.save(file, "JPEG", quality=90)
-    return file.getvalue(), width
+    return file.getvalue()

@@ -20,9 +20,12 @@ from grainsort.errors import GrainsortError, InputError
 from grainsort.extras import not_installed
 from grainsort.ui.access import AccessPolicy, is_loopback
 from grainsort.ui.api import api
+from grainsort.ui.data_api import data_api
 from grainsort.ui.jobs import Jobs
 from grainsort.ui.line_api import line_api
 from grainsort.ui.line_controller import LineController
+from grainsort.ui.lot_api import lot_api
+from grainsort.ui.upload_api import upload_api
 from grainsort.ui.uploads import MAX_FILE_BYTES, Uploads
 from grainsort.ui.workspace import MissingError, Workspace
 
@@ -48,8 +51,8 @@ def application(
             workspace=workspace, jobs=jobs, controller=controller, uploads=uploads
         )
         access.protect(app)
-        app.register_blueprint(api)
-        app.register_blueprint(line_api)
+        for routes in api, upload_api, data_api, lot_api, line_api:
+            app.register_blueprint(routes)
         app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
         for expected in GrainsortError, HTTPException, ModuleNotFoundError:
             app.register_error_handler(expected, _error_response)

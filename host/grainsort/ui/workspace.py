@@ -17,13 +17,21 @@ from grainsort.files import write_whole
 
 Json = dict[str, Any]
 
+# Clips are pictures and videos for the line; standards are files of grade limits.
+KINDS = ("data", "models", "lots", "corrections", "runs", "clips", "standards")
 _KEY = re.compile(r"[0-9a-f]{12}")
 _LONGEST_NAME = 200
+_NOUNS = {"data": "data set", "clips": "picture or video"}
 _GONE = "this is no longer in the workspace; choose another"
 
 
 class MissingError(InputError):
     """The workspace does not hold what was asked for."""
+
+
+def now() -> str:
+    """As text that sorts by time."""
+    return datetime.now(timezone.utc).isoformat(timespec="microseconds")
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,11 @@ class Item:
         return self.folder / "files"
 
     @property
+    def mixed_lot(self) -> Path:
+        """Kept apart from the groups in `files`, so that it can be grouped again."""
+        return self.folder / "lot"
+
+    @property
     def model_file(self) -> Path:
         return self.folder / "model.json"
 
@@ -54,13 +67,8 @@ class Item:
             raise MissingError(_GONE)
         return about
 
-    def require(self) -> None:
-        if not (self.folder / "about.json").is_file():
-            raise MissingError(_GONE)
-
     def describe(self, name: str, **facts: Any) -> None:
-        made = datetime.now(timezone.utc).isoformat()
-        self.write("about", {"key": self.key, "name": name[:_LONGEST_NAME], "made": made, **facts})
+        self.write("about", {"key": self.key, "name": name[:_LONGEST_NAME], "made": now(), **facts})
 
     def read(self, record: str) -> Json | None:
         try:
@@ -80,7 +88,7 @@ class Item:
 
 
 class Workspace:
-    """Each kind of item has a folder: data, models, lots, corrections and runs."""
+    """Each of KINDS has a folder."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -115,12 +123,14 @@ class Workspace:
     def place(self, kind: str, key: str) -> Item:
         """Where an item is or would be."""
         if not _KEY.fullmatch(key):
-            raise MissingError(f"nothing is chosen from the workspace's {kind}; choose one")
+            raise MissingError(f"no {_NOUNS.get(kind, kind[:-1])} is chosen; choose one")
         return Item(self.root / kind / key)
 
     def item(self, kind: str, key: str) -> Item:
         item = self.place(kind, key)
-        item.require()
+        if not item.read("about"):
+            noun = _NOUNS.get(kind, kind[:-1])
+            raise MissingError(f"this {noun} is no longer in the workspace; choose another")
         return item
 
     def listed(self, kind: str) -> list[Json]:

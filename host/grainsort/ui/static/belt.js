@@ -1,12 +1,14 @@
 // The live belt. Lines arrive in bursts, so the picture glides after the newest of them.
 
-import { send } from "./api.js";
+import { picture, soon } from "./api.js";
 import { h, sharpContext } from "./dom.js";
 
 const GLIDE_MS = 900;
 const MOST_BEHIND = 1024; // lines; a faster belt is shown as stills
 const GAP_LINES = 8; // between two stills
 const KEPT_LINES = 8192;
+const BROAD = 1024; // pixels across; on such a chute, only what is to be ejected is boxed
+const EJECTED = "#ff4d6d";
 
 export class Belt {
   constructor(colours, signal) {
@@ -20,6 +22,7 @@ export class Belt {
 
   async update({ width, spans, objects, lines }) {
     Object.assign(this, { width, spans });
+    this.canvas.classList.toggle("broad", width > BROAD);
     for (const object of objects) this.objects.set(String(object.box), object);
     if (lines > this.newest) await this.fetchStrip();
     const oldest = this.newest - KEPT_LINES;
@@ -30,13 +33,11 @@ export class Belt {
   }
 
   async fetchStrip() {
-    const response = await send("GET", `line/belt?from=${this.newest}`, null, this.signal);
-    if (response.status === 204) return;
-    const [first, lines] = ["X-First-Line", "X-Lines"].map((name) =>
-      Number(response.headers.get(name)),
-    );
+    const { bitmap, header } = await picture(`line/belt?from=${this.newest}`, soon(this.signal));
+    if (!bitmap) return;
+    const [first, lines] = [header("X-First-Line"), header("X-Lines")];
     this.closeGap(first - this.newest - GAP_LINES);
-    this.strips.push({ first, lines, bitmap: await createImageBitmap(await response.blob()) });
+    this.strips.push({ first, lines, bitmap });
     this.newest = first + lines;
   }
 
@@ -64,31 +65,38 @@ export class Belt {
       if (x(first + lines) > 0)
         context.drawImage(bitmap, x(first), 0, lines * scale + 1, clientHeight);
     }
-    context.lineWidth = 2;
+    context.lineWidth = this.width > BROAD ? 1.5 : 2;
     for (const {
       box: [line, column, lines, columns],
       outcome,
       eject,
     } of this.objects.values()) {
-      if (x(line + lines) < 0) continue;
+      if (x(line + lines) < 0 || (this.width > BROAD && !eject)) continue;
       const [left, top, right, bottom] = [
         x(line) - 2,
         column * scale - 2,
         x(line + lines) + 2,
         (column + columns) * scale + 2,
       ];
-      context.strokeStyle = this.colours.get(outcome);
+      context.strokeStyle = this.width > BROAD ? EJECTED : this.colours.get(outcome);
       context.beginPath();
       context.rect(left, top, right - left, bottom - top);
-      if (eject) context.lineTo(right, bottom);
+      if (eject && this.width <= BROAD) context.lineTo(right, bottom);
       context.stroke();
     }
     Object.assign(context, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
+    const every = 2 ** Math.ceil(Math.log2(Math.max(1, (16 * this.spans.length) / clientHeight)));
+    context.fillStyle = "#000b";
+    for (const [first, last] of this.spans)
+      context.fillRect(0, first * scale + 0.5, 26, (last - first + 1) * scale - 1);
+    context.fillStyle = "#fff";
     this.spans.forEach(([first, last], valve) => {
-      context.fillStyle = "#000b";
-      context.fillRect(0, first * scale + 1, 22, (last - first + 1) * scale - 2);
-      context.fillStyle = "#fff";
-      context.fillText(valve + 1, 6, ((first + last) / 2) * scale);
+      if (valve % every === 0)
+        context.fillText(valve + 1, 5, Math.max(7, ((first + last) / 2) * scale));
     });
+  }
+
+  get caption() {
+    return `${this.width > BROAD ? "Boxed kernels" : "Crossed boxes"} are to be ejected. The numbers are the valves.`;
   }
 }

@@ -2,10 +2,10 @@
 
 import { h, rounded, sharpContext } from "./dom.js";
 
-const MARGIN = { left: 52, right: 14, top: 10, bottom: 36 };
+const MARGIN = { left: 52, right: 22, top: 10, bottom: 36 };
 
-/** Each of `series` has `points` of [x, y], a `colour` and perhaps a `width`. The y axis starts at 0. */
-export function drawChart(canvas, series, { label, lastX, topY, formatY = rounded }) {
+/** Each of `series` has `points` of [x, y], a `colour` and perhaps a `width` or the radius of `dots`. Both axes start at 0. */
+export function drawChart(canvas, series, { label, lastX, topY, format = rounded }) {
   const context = sharpContext(canvas);
   const [right, bottom] = [canvas.clientWidth - MARGIN.right, canvas.clientHeight - MARGIN.bottom];
   const [stepX, stepY] = [roundStep(lastX), roundStep(topY)];
@@ -21,18 +21,29 @@ export function drawChart(canvas, series, { label, lastX, topY, formatY = rounde
     context.fillStyle = "#e4e5dc";
     context.fillRect(MARGIN.left, Math.round(y(value)), right - MARGIN.left, 1);
     Object.assign(context, { fillStyle: "#5c665a", textAlign: "right" });
-    context.fillText(formatY(value), MARGIN.left - 6, y(value));
+    context.fillText(format(value), MARGIN.left - 6, y(value));
   }
   context.textAlign = "center";
   for (let value = 0; value <= lastX; value += stepX)
-    context.fillText(rounded(value), x(value), bottom + 12);
+    context.fillText(format(value), x(value), bottom + 12);
   context.fillText(label, (MARGIN.left + right) / 2, bottom + 28);
-  for (const { points, colour, width = 2 } of series) {
+  context.beginPath();
+  context.rect(0, 0, right + 8, canvas.clientHeight);
+  context.save();
+  context.clip();
+  for (const { points, colour, width = 2, dots } of series) {
     Object.assign(context, { strokeStyle: colour, lineWidth: width });
     context.beginPath();
     for (const point of points) context.lineTo(x(point[0]), y(point[1]));
     context.stroke();
+    context.fillStyle = colour;
+    for (const point of dots ? points : []) {
+      context.beginPath();
+      context.arc(x(point[0]), y(point[1]), dots, 0, 2 * Math.PI);
+      context.fill();
+    }
   }
+  context.restore();
 }
 
 function roundStep(span) {

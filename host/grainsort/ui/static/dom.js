@@ -1,5 +1,7 @@
 // Builds the page from nodes. No string is ever parsed as markup, so users' names stay text.
 
+import { reworded } from "./labels.js";
+
 /** An element from "tag.class.class", optional properties, and children; falsy ones are skipped. */
 export function h(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
@@ -15,15 +17,15 @@ export function fill(element, ...children) {
 }
 
 export const whole = (number) => Math.round(number).toLocaleString("en");
-export const percent = (share) => `${(100 * share).toFixed(1)}\u00a0%`;
+export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}\u00a0%`);
 export const rounded = (number, digits = 3) =>
   number.toLocaleString("en", { maximumSignificantDigits: digits });
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 /** With a capital, unless it starts with a file's name. */
 export const sentence = (text) =>
   /^[^:]*[./][^:]*:/.test(text)
-    ? text
-    : text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+    ? reworded(text)
+    : reworded(text).replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
 export const when = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
@@ -56,6 +58,9 @@ export const card = (title, ...children) => h("section.card", title && h("h2", t
 export const badge = (text) => h(`span.badge.${text}`, text);
 export const warnings = (texts) =>
   texts.filter(Boolean).map((text) => h("p.warning", sentence(text)));
+/** Why something that was asked for did not happen. */
+export const problem = (text) => text && h("p.warning.problem", { role: "alert" }, sentence(text));
+export const title = (text, note) => h("div", h("h1", text), h("p.muted", note));
 export const tile = (label, value, note, bad) =>
   h(bad ? ".tile.bad" : ".tile", h("small", label), h("strong", value), note && h("small", note));
 
@@ -89,35 +94,6 @@ export function table(headings, rows) {
     ),
   );
   return h(".scroll", h("table", head, body));
-}
-
-/** A text field, or with `choices` of [value, label] a list. */
-export function field(label, name, { choices, value, hint, placeholder = "", wide } = {}) {
-  const options = choices?.map(([value, text]) => h("option", { value }, text));
-  const control = options ? h("select", { name }, options) : h("input", { name, placeholder });
-  if (value && (!choices || choices.some(([choice]) => choice === value))) control.value = value;
-  return h(wide ? "label.field.wide" : "label.field", label, control, hint && h("small", hint));
-}
-
-/** --separator, --decimal and --encoding. */
-export const tableFields = (saved) =>
-  [
-    ["Table's separator", "separator", "tab, comma, semicolon, bar or space."],
-    ["Table's decimal mark", "decimal", "point or comma."],
-    ["Table's encoding", "encoding", "Such as cp1251, gbk or shift_jis."],
-  ].map(([label, name, hint]) =>
-    field(label, name, { value: saved[name], placeholder: "Automatic", hint }),
-  );
-
-export const tick = (label, name, checked) =>
-  h("label.tick", h("input", { type: "checkbox", name, checked }), label);
-
-/** What the named controls in `element` hold. */
-export function values(element) {
-  const controls = [...element.querySelectorAll("[name]")];
-  return Object.fromEntries(
-    controls.map((c) => [c.name, c.type === "checkbox" ? c.checked : c.value]),
-  );
 }
 
 /** The canvas's context, with one of its pixels for each of the screen's and units of CSS pixels. */

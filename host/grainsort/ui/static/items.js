@@ -3,8 +3,22 @@
 import { call } from "./api.js";
 import { badge, button, h, percent, when } from "./dom.js";
 
-export const modelLabel = (model) =>
-  `${model.name} · ${percent(model.accuracy)} · ${when(model.made)}`;
+export const modelChoices = (models) =>
+  models.map(({ key, name, good_loss, accuracy, made }) => [
+    key,
+    `${name} · ${good_loss ? "good product" : percent(accuracy)} · ${when(made)}`,
+  ]);
+
+export const itemChoices = (items) =>
+  items.map(({ key, name, made }) => [key, `${name} · ${when(made)}`]);
+
+/** The data sets whose kernels can be laid on a chute for this model; its own comes first. */
+export function feedsFor(page, model) {
+  const known = new Set(model.classes.map((name) => name.toLowerCase()));
+  return page.workspace.data
+    .filter((data) => data.classes.some((name) => known.has(name.toLowerCase())))
+    .sort((a, b) => (b.key === model.data) - (a.key === model.data));
+}
 
 /** A list of links, folded on a phone. */
 export function itemList(page, title, items, route) {
@@ -33,17 +47,3 @@ export const deleteButton = (page, path, item, route) =>
     await call("DELETE", path);
     page.go(route);
   });
-
-/** The item's report, as tall as its content. It holds no script and may run none. */
-export function reportFrame(path, title) {
-  const frame = h("iframe", { title, src: `/api/${path}/report` });
-  const fit = () => {
-    const root = frame.contentDocument?.documentElement;
-    if (root) frame.style.height = `${root.offsetHeight + 2}px`;
-  };
-  frame.onload = () => {
-    fit();
-    frame.contentWindow.addEventListener("resize", fit);
-  };
-  return frame;
-}

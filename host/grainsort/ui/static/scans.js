@@ -1,13 +1,13 @@
 // An item's pictures, one at a time, in the viewer.
 
-import { get, send } from "./api.js";
+import { get, patiently, picture } from "./api.js";
 import { button, fill, h, named, showError, whole } from "./dom.js";
 import { Viewer, classOf } from "./viewer.js";
 
 export class Scans {
-  /** `onPick` gets the object that was clicked, or null. */
-  constructor(page, path, names, colours, onPick = () => {}) {
-    Object.assign(this, { page, path, colours, onPick, index: 0 });
+  /** `onPick` gets the object that was clicked, or null. `ids` name the pictures in place of numbers. */
+  constructor(page, path, names, colours, { onPick = () => {}, onOpen = () => {}, ids } = {}) {
+    Object.assign(this, { page, path, colours, onPick, onOpen, ids, index: 0 });
     this.viewer = new Viewer(colours, onPick);
     this.legend = h(".legend.grow");
     this.list = h(
@@ -39,18 +39,18 @@ export class Scans {
 
   async open(index) {
     this.list.selectedIndex = index;
-    const path = `${this.path}/scans/${index}`;
+    const path = `${this.path}/scans/${this.ids?.[index] ?? index}`;
     try {
       const { signal } = this.page;
-      const [scan, picture] = await Promise.all([
+      const [scan, { bitmap, header }] = await Promise.all([
         get(path, signal),
-        send("GET", `${path}/picture`, null, signal),
+        patiently(() => picture(`${path}/picture`, signal)),
       ]);
-      const bitmap = await createImageBitmap(await picture.blob());
       if (index !== this.list.selectedIndex) return; // another was chosen meanwhile
       this.index = index;
       this.problem = scan.problem;
-      this.viewer.show(bitmap, Number(picture.headers.get("X-Full-Width")), scan.objects);
+      this.onOpen(scan.objects);
+      this.viewer.show(bitmap, header("X-Full-Width"), scan.objects);
       this.showLegend();
       this.onPick(null);
     } catch (error) {
@@ -79,6 +79,7 @@ export class Scans {
   }
 
   restyle() {
+    if (!this.viewer.view) return;
     this.viewer.restyle();
     this.showLegend();
   }

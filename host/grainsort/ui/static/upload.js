@@ -1,51 +1,58 @@
 // Files and folders, from a drop or a chooser to the workspace.
 
-import { call } from "./api.js";
-import { button, counted, fill, h, showError, whole } from "./dom.js";
+import { call, patiently } from "./api.js";
+import { button, counted, fill, h, problem, showError, whole } from "./dom.js";
 
 const AT_ONCE = 3;
 const BATCH = { files: 40, bytes: 8e6 }; // a request costs more than a small picture does
 const CLUTTER = /(^|\/)(\.|__MACOSX\/|thumbs\.db$|desktop\.ini$)/i;
+const UNDER_WAY = "upload";
 
-/** The files go to the item at `path`, or to one that `create(name)` makes; `done(path)` follows. */
-export function dropZone(page, { title, hint, path, create, done }) {
-  const zone = h(".drop");
+/**
+ * The files become an item of `kind`, or join one, as `about()` says. `done` then gets its record.
+ * A `slim` zone is a row of buttons. With `single`, it is one button of that label, for one file.
+ */
+export function dropZone(
+  page,
+  { title, hint, kind, about = () => ({}), done, slim, single, accept = "" },
+) {
+  const zone = h(single ? ".row" : slim ? ".drop.slim" : ".drop");
   const take = async (finding) => {
     try {
       const files = checked(await finding, page.workspace.limits);
-      const target = path ?? (await create(nameFor(files)));
-      await upload(files, target, zone).catch(async (error) => {
-        // Part of a lot must not pass for the whole of it.
-        await (path ? page.refresh() : call("DELETE", target));
-        throw error;
-      });
-      await done(target);
+      const asked = about();
+      const item = await upload(
+        files,
+        kind,
+        { ...asked, name: asked.name?.trim() || nameFor(files) },
+        zone,
+      );
+      if (zone.isConnected) done(item);
+      else if (location.hash === zone.hash) page.refresh();
+      invite();
     } catch (error) {
-      showError(error);
+      if (!zone.isConnected) showError(error);
+      invite(error.name !== "AbortError" && error.message);
     }
-    invite();
   };
+  zone.hash = location.hash;
   const chooser = (label, properties) => {
     const input = h("input", { type: "file", hidden: true, ...properties });
     input.onchange = () =>
       take([...input.files].map((file) => ({ file, name: file.webkitRelativePath || file.name })));
     return [button("", label, () => input.click()), input];
   };
-  const invite = () => {
-    const { file_bytes, bytes, files } = page.workspace.limits;
+  const invite = (refusal) => {
+    if (single) return fill(zone, chooser(single, { accept }), problem(refusal));
+    const buttons = [
+      chooser("Choose files", { multiple: true }),
+      chooser("Choose a folder", { webkitdirectory: true }),
+    ];
     fill(
       zone,
-      h("h2", title),
-      h("p", hint),
-      h(
-        ".row",
-        chooser("Choose files", { multiple: true }),
-        chooser("Choose a folder", { webkitdirectory: true }),
-      ),
-      h(
-        "small",
-        `Up to ${file_bytes / 1e9} GB a file; ${whole(files)} files and ${bytes / 1e9} GB in all.`,
-      ),
+      h("div", h(slim ? "h3" : "h2", title), h("p.muted", hint)),
+      h(".row", buttons),
+      problem(refusal),
     );
   };
   zone.ondragover = () => zone.classList.add("over");
@@ -57,6 +64,28 @@ export function dropZone(page, { title, hint, path, create, done }) {
   };
   invite();
   return zone;
+}
+
+export const clipChooser = (page, done) =>
+  dropZone(page, {
+    kind: "clips",
+    single: "Open a picture or video",
+    accept: "image/*,video/*",
+    done,
+  });
+
+/** An upload that a reload cut off is thrown away, and the person is told. */
+export async function reportLostUpload() {
+  const lost = JSON.parse(sessionStorage.getItem(UNDER_WAY));
+  if (!lost) return;
+  const { discarded } = await patiently(() => call("DELETE", `uploads/${lost.key}`));
+  sessionStorage.removeItem(UNDER_WAY);
+  if (discarded)
+    showError(
+      new Error(
+        `the upload of “${lost.name}” was interrupted, so none of it was kept; give it again`,
+      ),
+    );
 }
 
 async function filesBelow(entries) {
@@ -102,7 +131,10 @@ function checked(found, limits) {
 function nameFor(files) {
   const tops = [...new Set(files.map(({ name }) => name.split("/")[0]))];
   return (
-    tops.slice(0, 2).join(", ") + (tops.length > 2 ? ` and ${whole(tops.length - 2)} more` : "")
+    tops
+      .slice(0, 2)
+      .map((top) => top.replace(/\.zip$/i, ""))
+      .join(", ") + (tops.length > 2 ? ` and ${whole(tops.length - 2)} more` : "")
   );
 }
 
@@ -120,15 +152,20 @@ function batches(files) {
   return all;
 }
 
-async function upload(files, path, zone) {
+async function upload(files, kind, about, zone) {
   const stopping = new AbortController();
   const progress = h("progress", { max: files.length, value: 0 });
-  fill(
-    zone,
-    h("h2", `Copying ${counted(files.length, "file")}`),
-    progress,
-    button("", "Cancel", () => stopping.abort()),
-  );
+  const title = h("strong", { role: "status" });
+  const cancel = button("", "Cancel", () => stopping.abort());
+  const copying = () => (title.textContent = `Copying ${counted(files.length, "file")}`);
+  const lost = () =>
+    (title.textContent = "No connection. Copying goes on when the workbench answers.");
+  const send = (...request) =>
+    patiently(() => call(...request, stopping.signal), lost).finally(copying);
+  fill(zone, title, progress, cancel);
+  copying();
+  const { key } = await send("POST", "uploads", undefined);
+  sessionStorage.setItem(UNDER_WAY, JSON.stringify({ key, name: about.name }));
   const queue = batches(files).values();
   const sender = async () => {
     for (const batch of queue) {
@@ -138,17 +175,30 @@ async function upload(files, path, zone) {
           ["size", file.size],
         ]),
       );
-      await call(
-        "PUT",
-        `${path}/files?${query}`,
-        new Blob(batch.map(({ file }) => file)),
-        stopping.signal,
-      );
+      await Promise.all(batch.map(checkReadable));
+      await send("PUT", `uploads/${key}?${query}`, new Blob(batch.map(({ file }) => file)));
       progress.value += batch.length;
     }
   };
-  await Promise.all(Array.from({ length: AT_ONCE }, sender)).finally(() => stopping.abort());
+  try {
+    await Promise.all(Array.from({ length: AT_ONCE }, sender));
+    cancel.disabled = true;
+    return await send("POST", `uploads/${key}/${kind}`, { ...about, count: files.length });
+  } finally {
+    stopping.abort();
+    sessionStorage.removeItem(UNDER_WAY);
+    call("DELETE", `uploads/${key}`).catch(() => {}); // the server clears old ones too
+  }
 }
+
+/** Sending a file that has gone would look like a lost connection. */
+const checkReadable = ({ file, name }) =>
+  file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${name}: can no longer be read; choose it again`);
+    });
 
 export function modelImporter(page, route) {
   const input = h("input", { type: "file", hidden: true, accept: ".json" });

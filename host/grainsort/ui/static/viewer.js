@@ -6,6 +6,7 @@ const SKETCH_SIDE = 2048;
 const SETTLE_MS = 150;
 const DASHED = new Set(["unknown", "clump", "border", "other"]); // to differ by more than colour
 
+export const PASSES = "passes"; // outlined only on request, so that what is ejected stands out
 export const classOf = (object) => object.corrected ?? object.outcome;
 
 /** While the view moves, it shows one ready-made sketch, so speed does not depend on the count. */
@@ -144,7 +145,7 @@ export class Viewer {
     context.lineJoin = "round";
     for (const object of objects) {
       const name = classOf(object);
-      if (this.only !== null && name !== this.only) continue;
+      if (this.only === null ? name === PASSES : name !== this.only) continue;
       const path = pathOf(object);
       const width =
         Math.min(2.5, Math.max(1.2, (Math.max(object.box[2], object.box[3]) * scale) / 12)) / scale;
@@ -239,7 +240,8 @@ export class Viewer {
 function pathOf(object) {
   if (!object.path) {
     object.path = new Path2D();
-    const { outline, path } = object;
+    const { outline = [], box, path } = object;
+    if (!outline.length) path.roundRect(box[0] - 2, box[1] - 2, box[2] + 4, box[3] + 4, 3);
     for (let i = 0; i < outline.length; i += 2) path.lineTo(outline[i] + 0.5, outline[i + 1] + 0.5);
     path.closePath();
   }

@@ -9,6 +9,7 @@ from grainsort.commands.build import BuildOptions, build, count_resources
 from grainsort.commands.verify import VerifyOptions, verify
 from grainsort.files import write_whole
 from grainsort.progress import announce
+from grainsort.spec.boards import DEFAULT_BOARD
 from grainsort.ui.form import Form
 from grainsort.ui.workspace import Item, Workspace
 
@@ -18,7 +19,7 @@ def build_project(workspace: Workspace, model: Item, form: Form) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "grainsort-project"
         options = form.options(
-            BuildOptions, "core line", model_file=model.model_file, output=folder
+            BuildOptions, "board core line", model_file=model.model_file, output=folder
         )
         manifest = build(options).json
         archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
@@ -28,7 +29,8 @@ def build_project(workspace: Workspace, model: Item, form: Form) -> None:
 
 def synthesise(workspace: Workspace, model: Item, form: Form) -> None:
     announce("Generating Verilog")
-    model.write("resources", count_resources(model.model_file, form.text("core")))
+    board = form.text("board") or DEFAULT_BOARD
+    model.write("resources", count_resources(model.model_file, form.text("core"), board))
 
 
 def run_verify(workspace: Workspace, model: Item, form: Form) -> None:

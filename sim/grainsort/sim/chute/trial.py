@@ -98,7 +98,8 @@ class Trial:
         """How many of the distinct kernels the model learnt from, if that is known."""
         if self.feed.trained_on is None:
             return None
-        return len({kernel.origin for kernel in self.machine.kernels} & {*self.feed.trained_on})
+        laid = {(kernel.origin, kernel.label) for kernel in self.machine.kernels}
+        return sum(origin in self.feed.trained_on for origin, _ in laid)
 
     @property
     def singly_interval(self) -> Range:

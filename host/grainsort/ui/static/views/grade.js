@@ -1,29 +1,30 @@
-// Grade: from scans to a lot's shares.
+// Grade: from scans to a lot's grade and shares.
 
 import { call, get } from "../api.js";
 import {
   button,
   card,
-  field,
+  counted,
   fill,
   h,
   link,
   named,
   percent,
   rounded,
-  tableFields,
   tile,
-  values,
+  title,
   warnings,
   when,
   whole,
 } from "../dom.js";
-import { isRunning, jobPanel, removeButton, startJob } from "../job.js";
-import { deleteButton, heading, modelLabel, reportFrame, itemList } from "../items.js";
+import { Form } from "../forms.js";
+import { deleteButton, heading, itemList, modelChoices } from "../items.js";
+import { isRunning, jobPanel, leaveOutButton, leftOut, startJob } from "../job.js";
+import { reportCard } from "../report.js";
 import { dropZone, modelImporter } from "../upload.js";
 import { inspector } from "./kernel.js";
 
-let typed = {}; // the next lot is usually graded like the last
+const span = ({ low, high }) => `${(100 * low).toFixed(1)} to ${percent(high)}`;
 
 export async function grade(page) {
   const aside = h(
@@ -31,100 +32,101 @@ export async function grade(page) {
     link("", "New lot", "#grade"),
     itemList(page, "Lots", page.workspace.lots, "grade"),
   );
-  if (page.key === "with") typed = { model: page.detail };
   return [aside, h("main", page.key && page.key !== "with" ? await lot(page) : start(page))];
 }
 
 function start(page) {
-  const title = h(
-    "div",
-    h("h1", "Grade a lot"),
-    h("p.muted", "Count and classify every kernel of a sample."),
-  );
+  const top = title("Grade a lot", "Count and classify every kernel of a sample.");
   const importer = modelImporter(page, (model) => `grade/with/${model.key}`);
   if (!page.workspace.models.length) {
+    const training =
+      !page.workspace.missing_extras.train && link(".primary", "Train one", "#train");
     return [
-      title,
+      top,
       card(
         "First, a model",
         h("p", "Grading needs a model that knows your classes."),
-        h(
-          ".row",
-          !page.workspace.missing_extras.train && link(".primary", "Train one", "#train"),
-          importer,
-        ),
+        h(".row", training, importer),
       ),
     ];
   }
-  typed = { ...typed, mass: "" };
-  const form = settings(page, field("Lot's name", "name", { placeholder: "From the files" }));
-  const create = async (name, synthetic) =>
-    `lots/${(await call("POST", "lots", { name: values(form).name.trim() || name, synthetic })).key}`;
-  const begin = async (path, task) => {
-    await call("POST", `${path}/job/${task}`, form.asked());
-    page.go(path.replace("lots", "grade"));
+  const form = new Form("lot"); // the next lot is usually graded like the last
+  if (page.detail) {
+    form.set("model", page.detail);
+    history.replaceState(null, "", "#grade"); // so that a reload does not undo a later choice
+  }
+  settings(page, form, "From the files");
+  const open = (made) => {
+    for (const own of ["name", "mass"]) form.set(own, "");
+    page.go(`grade/${made.key}`);
   };
   const zone = dropZone(page, {
     title: "Drop scans here",
-    hint: "Pictures of one lot, or a table of measurements. Grading starts at once.",
-    create,
-    done: (path) => begin(path, "grade"),
+    hint: "Pictures of one lot, a ZIP of them, or a table of measurements. Grading starts when all have arrived.",
+    kind: "lots",
+    about: () => ({ name: form.known.name, task: "grade", form: form.asked() }),
+    done: open,
   });
-  const tray = button("", "Grade a synthetic tray", async () =>
-    begin(await create("Synthetic tray", true), "tray"),
-  );
-  return [title, card(null, form, zone, h(".row", tray, importer))];
+  const tray = button("", "Grade a synthetic tray", async () => {
+    const name = form.known.name.trim() || "Synthetic tray";
+    open(await call("POST", "lots", { name, synthetic: true, task: "tray", form: form.asked() }));
+  });
+  return [top, card(null, form.element, zone, h(".row", tray, importer))];
 }
 
-function settings(page, ...more) {
-  const { models } = page.workspace;
-  const choices = models.map((model) => [model.key, modelLabel(model)]);
-  const chooser = field("Model", "model", { choices, value: typed.model, wide: true });
+/** Fills the form. It asks for a name if there is a `usualName`. */
+function settings(page, form, usualName) {
+  const { models, standards } = page.workspace;
   const prices = h(".fields");
-  const classes = () => models.find((model) => model.key === values(chooser).model)?.classes ?? [];
-  const showPrices = () => {
-    const kept = values(chooser).model === typed.model ? typed : {};
+  const classes = () => models.find((model) => model.key === form.known.model)?.classes ?? [];
+  const showPrices = () =>
     fill(
       prices,
-      classes().map((name, index) =>
-        field(`Price of ${name}`, `price${index}`, { value: kept[`price${index}`] }),
-      ),
+      classes().map((name) => form.field(`price ${name}`, { label: `Price of ${name}` })),
     );
-  };
-  chooser.onchange = showPrices;
-  showPrices();
-  const form = h(
-    ".stack",
-    h(".fields", chooser, more),
+  const choices = [
+    ["", "The built-in ones"],
+    ...standards.map(({ key, name, standards }) => [key, `${standards.join(", ")} (${name})`]),
+  ];
+  const loader = dropZone(page, {
+    kind: "standards",
+    single: "Load your own standard",
+    accept: ".json",
+    done: (standard) => (form.set("standard", standard.key), page.refresh()),
+  });
+  const forget = button(".quiet", "Delete the chosen standard", async () => {
+    if (!form.known.standard || !confirm("Delete this standard from the workspace?")) return;
+    await call("DELETE", `standards/${form.known.standard}`);
+    form.set("standard", "");
+    await page.refresh();
+  });
+  fill(
+    form.element,
     h(
-      "details",
-      h("summary", "Scale, mass, prices and table format"),
+      ".fields.halves",
+      form.field("model", { label: "Model", choices: modelChoices(models), onchange: showPrices }),
+      usualName && form.field("name", { label: "Lot's name", placeholder: usualName }),
+      form.field("standard", { label: "Standard", choices }),
+      form.field("mass", { hint: "For the thousand-kernel weight." }),
+    ),
+    h(".row", loader, standards.length > 0 && forget),
+    form.fold(
+      "Scale, prices and table format",
       h(
-        ".stack",
-        h(
-          ".fields",
-          field("Scale, in dpi", "dpi", { value: typed.dpi, placeholder: "The scanner's tag" }),
-          field("Bar in the pictures, in mm", "ruler", { value: typed.ruler, hint: "For the scale." }),
-          field("Model's scale, in dpi", "model_dpi", {
-            value: typed.model_dpi,
-            hint: "Only if its training pictures had none.",
-          }),
-          field("Sample's mass, in grams", "mass", {
-            value: typed.mass,
-            hint: "For the thousand-kernel weight.",
-          }),
-          ...tableFields(typed),
-        ),
-        prices,
+        ".fields",
+        form.field("dpi", { placeholder: "The scanner's tag" }),
+        form.field("ruler", { hint: "For the scale." }),
+        form.field("model_dpi", { hint: "Only if its training pictures had none." }),
+        form.tableFormat(),
       ),
+      prices,
     ),
   );
+  showPrices();
   form.asked = () => {
-    typed = values(form);
-    const priced = classes().map(
-      (name, index) => typed[`price${index}`].trim() && `${name}=${typed[`price${index}`]}`,
-    );
-    return { ...typed, prices: priced.filter(Boolean) };
+    const asked = form.values();
+    const priced = classes().filter((name) => asked[`price ${name}`].trim());
+    return { ...asked, prices: priced.map((name) => `${name}=${asked[`price ${name}`]}`) };
   };
   return form;
 }
@@ -134,50 +136,104 @@ async function lot(page) {
   const shown = await get(path, page.signal);
   const graded = shown.grade;
   const note = `Lot, ${when(shown.made)}${graded ? `, graded by ${graded.model_name}` : ""}`;
-  const title = heading(shown, note, deleteButton(page, path, shown, "grade"));
-  if (!graded) return [title, ungraded(page, path, shown)];
-  const downloads = h(
-    ".row",
-    link("", "Download the report", `/api/${path}/download/report.html`),
-    link("", "Download the kernels as CSV", `/api/${path}/download/kernels.csv`),
+  const top = heading(
+    shown,
+    note,
+    graded && button("", "Print", () => print()),
+    deleteButton(page, path, shown, "grade"),
+  );
+  // A lot from release 0.1.0 has no form, and must not get the newest model unasked.
+  const sent = shown.forms.grade ?? shown.forms.tray ?? { model: modelOf(page, graded) };
+  const form = new Form(path, sent);
+  if (!graded) return [top, ungraded(page, path, shown, settings(page, form))];
+  const again = button(".primary", "Grade", async () =>
+    page.go(`grade/${(await call("POST", `${path}/again`, form.asked())).key}`),
   );
   return [
-    title,
-    card(null, figures(graded), warnings(graded.warnings), downloads),
-    graded.scans.length > 0 && card(null, inspector(page, path, graded)),
-    card(null, reportFrame(path, "Lot report")),
+    top,
+    card(
+      null,
+      grades(graded),
+      warnings(graded.warnings),
+      figures(graded),
+      h(
+        ".row",
+        link("", "Download the report", `/api/${path}/download/report.html`),
+        link("", "Download the kernels as CSV", `/api/${path}/download/kernels.csv`),
+      ),
+      form.fold(
+        "Grade again",
+        h("p.muted", "The same files become a new lot. This one stays as it is."),
+        settings(page, form, shown.name).element,
+        h(".row", again),
+      ),
+    ),
+    graded.scans.length > 0 && card(null, inspector(page, path, shown)),
+    reportCard(path, "Lot report", note),
   ];
 }
 
-function ungraded(page, path, shown) {
+const modelOf = (page, graded) =>
+  page.workspace.models.find(({ identity }) => identity === graded?.model)?.key ?? "";
+
+function ungraded(page, path, shown, form) {
   const job = jobPanel(page, path, shown.job);
   if (isRunning(shown)) return card(null, job);
-  const form = settings(page);
-  const again = () => startJob(page, path, "grade", form.asked());
+  const again = () =>
+    startJob(page, path, shown.forms.tray && !shown.file_count ? "tray" : "grade", form.asked());
+  const more = shown.file_count > shown.files.length ? "…" : ".";
   return card(
     "Not graded yet",
     job,
-    removeButton(path, shown, again),
-    form,
+    leaveOutButton(path, shown, again),
+    shown.file_count > 0 &&
+      h("p.muted", `${counted(shown.file_count, "file")}: ${shown.files.join(", ")}${more}`),
+    leftOut(shown),
+    form.element,
     h(".row", button(".primary", "Grade", again)),
   );
 }
 
+/** The user's own standard comes first. */
+function grades({ grades, own_standards: own = [] }) {
+  const result = ({ standard, grade, possible, classes, basis = "count", share, share_by_area }) =>
+    h(
+      possible.length > 1 ? ".grade.undecided" : ".grade",
+      h("small", h("bdi", standard)),
+      h("strong", h("bdi", grade)),
+      possible.length > 1 && h("p", `It may be ${possible.join(" or ")}.`),
+      h(
+        "small",
+        `${span(basis === "area" ? share_by_area : share)} ${classes.join(" or ")}, by ${basis}. Not an official grade.`,
+      ),
+    );
+  const sorted = grades.toSorted((a, b) => own.includes(b.standard) - own.includes(a.standard));
+  return grades.length > 0 && h(".grades", sorted.map(result));
+}
+
 function figures(graded) {
-  const [colours, shares] = [new Map(graded.colours), new Map(graded.shares)];
-  const byArea = new Map(graded.shares_by_area);
+  const [colours, shares, byArea] = [graded.colours, graded.shares, graded.shares_by_area].map(
+    (pairs) => new Map(pairs),
+  );
+  const lines = (...texts) => texts.filter(Boolean).map((text) => h("div", text));
+  const reasons = Object.entries(graded.reasons ?? {}).map(
+    ([name, count]) => count > 0 && `${whole(count)} ${name}`,
+  );
   const outcome = ([name, count]) => {
-    const share = shares.get(name);
-    const label = named(name, colours.get(name));
-    if (!share) return count > 0 && tile(label, whole(count));
-    return tile(label, percent(share.estimate), [
-      `${percent(share.low)} to ${percent(share.high)}`,
-      h("br"),
-      `${whole(count)} counted`,
-      ...(byArea.has(name) ? [h("br"), `${percent(byArea.get(name).estimate)} by area`] : []),
-    ]);
+    const [share, area, label] = [
+      shares.get(name),
+      byArea.get(name),
+      named(name, colours.get(name)),
+    ];
+    if (!share)
+      return count > 0 && tile(label, whole(count), name === "unknown" && lines(...reasons));
+    return tile(
+      label,
+      percent(share.estimate),
+      lines(span(share), `${whole(count)} counted`, area && `${percent(area.estimate)} by area`),
+    );
   };
-  const weight = graded.thousand_kernel_weight;
+  const { brokens, thousand_kernel_weight: weight } = graded;
   return h(
     ".tiles",
     tile(
@@ -186,12 +242,12 @@ function figures(graded) {
       graded.border > 0 && `and ${whole(graded.border)} cut by the border`,
     ),
     graded.counts.map(outcome),
-    graded.brokens &&
-      tile("Broken, by length", percent(graded.brokens.share.estimate), [
-        `${percent(graded.brokens.share.low)} to ${percent(graded.brokens.share.high)}`,
-        h("br"),
-        `${whole(graded.brokens.count)} counted`,
-      ]),
+    brokens &&
+      tile(
+        "Broken, by length",
+        percent(brokens.share.estimate),
+        lines(span(brokens.share), `${whole(brokens.count)} counted`),
+      ),
     weight && tile("Thousand-kernel weight", `${rounded(weight)} g`),
     graded.value && tile("Value", rounded(graded.value.estimate, 6)),
   );

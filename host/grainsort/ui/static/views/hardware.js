@@ -6,18 +6,17 @@ import {
   bar,
   button,
   card,
-  field,
+  fill,
   h,
   link,
   percent,
   rounded,
   table,
-  tick,
   tile,
-  values,
   warnings,
   whole,
 } from "../dom.js";
+import { Form } from "../forms.js";
 import { isRunning, jobPanel, startJob } from "../job.js";
 import { heading, itemList } from "../items.js";
 
@@ -27,7 +26,6 @@ const CORES = [
   ["engine", "Engine: any model, loaded at run time"],
 ];
 const CELLS = { luts: "LUTs", flip_flops: "Flip-flops", dsps: "DSPs", block_rams: "Block RAMs" };
-let typed = {};
 
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
   .format;
@@ -48,18 +46,28 @@ export async function hardware(page) {
   page.key ??= models[0].key;
   const path = `models/${page.key}`;
   const model = await get(path, page.signal);
-  const form = h(
-    ".stack",
-    h(".fields", field("Core", "core", { choices: CORES, value: typed.core, wide: true })),
-    !model.unfit_for_line &&
-      tick("Put the whole sorting line in the board project", "line", typed.line ?? false),
+  const form = new Form(
+    "hardware",
+    Object.values(model.forms).findLast((sent) => "core" in sent),
   );
-  form.oninput = () => (typed = values(form));
+  fill(
+    form.element,
+    h(
+      ".fields",
+      form.field("board", {
+        choices: page.workspace.boards,
+        hint: "For the resources and the project.",
+      }),
+      form.field("core", { choices: CORES, wide: true }),
+    ),
+    !model.unfit_for_line && form.tick("line", "Put the whole sorting line in the board project"),
+  );
 
+  const boards = new Map(page.workspace.boards);
   const step = (task, title, purpose, label, show) => {
     const missing = page.workspace.missing_extras[task];
     const run = button(model[task] ? "" : ".primary", model[task] ? "Run again" : label, () =>
-      startJob(page, path, task, values(form)),
+      startJob(page, path, task, form.values()),
     );
     run.disabled = Boolean(missing) || isRunning(model);
     return card(
@@ -67,15 +75,18 @@ export async function hardware(page) {
       h(".row", h(".grow", h("h2", title), h("p.muted", purpose)), run),
       warnings([missing]),
       model.job?.task === task && jobPanel(page, path, model.job),
+      boards.has(model[task]?.board) && h("p", `For the ${boards.get(model[task].board)}.`),
       model[task] && show(model[task], path),
     );
   };
+  const isElsewhere = isRunning(model) && ["trial", "look"].includes(model.job.task);
   return [
     h("aside", itemList(page, "Models", models, "hardware")),
     h(
       "main",
-      heading(model, `${model.description}, for the PYNQ-Z2`),
-      form,
+      heading(model, model.description),
+      isElsewhere && card(null, jobPanel(page, path, model.job)),
+      form.element,
       step(
         "resources",
         "Resources",

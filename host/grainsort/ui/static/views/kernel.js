@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { bar, button, fill, h, named, rounded, table } from "../dom.js";
+import { REASONS } from "../reasons.js";
 import { Scans } from "../scans.js";
 import { classOf } from "../viewer.js";
 
@@ -10,10 +11,16 @@ const NOT_CLASSIFIED = {
   border: "Cut by the picture's border, and left out.",
 };
 
-export function inspector(page, path, graded) {
+const fate = (dataSets) =>
+  dataSets
+    ? `Corrected, and kept for the next training of ${dataSets.map((name) => `“${name}”`).join(" and ")}.`
+    : "Corrected, but no training will use this until the workspace has pictures of these classes.";
+
+export function inspector(page, path, { grade: graded, learners }) {
   const colours = new Map(graded.colours);
+  const isGoodOnly = graded.classes.length === 1;
   const panel = h(".stack.kernel");
-  const scans = new Scans(page, path, graded.scans, colours, show);
+  const scans = new Scans(page, path, graded.scans, colours, { onPick: show });
 
   function show(object) {
     if (!object) {
@@ -32,10 +39,12 @@ export function inspector(page, path, graded) {
       h("h2", `Item ${object.item}: `, named(object.outcome, colours.get(object.outcome))),
       scans.viewer.portrait(object),
       object.scores
-        ? [scores(object), correction(object), features(object)]
+        ? [isGoodOnly ? reason(object) : [scores(object), correction(object)], features(object)]
         : h("p.muted", NOT_CLASSIFIED[object.outcome]),
     );
   }
+
+  const reason = ({ why }) => why && h("p", h("strong", why), `: ${REASONS[why]}`);
 
   function scores(object) {
     const odds = object.scores.map((score) => Math.exp(score - Math.max(...object.scores)));
@@ -65,7 +74,7 @@ export function inspector(page, path, graded) {
         { ariaPressed: String(classOf(object) === name) },
       );
     const note = object.corrected
-      ? "Corrected, and kept for the next training. This lot's report does not change."
+      ? `${fate(learners[object.corrected])} This lot's report does not change.`
       : "If the class is wrong, press the right one.";
     return [
       h(
@@ -83,7 +92,7 @@ export function inspector(page, path, graded) {
       const slack = 1e-4 * Math.abs(value); // values come rounded
       const outside = value < low - slack || value > high + slack;
       return [
-        name,
+        name.replaceAll("_", " "),
         h(outside ? "span.outside" : "span", rounded(value)),
         h("small", `${rounded(low, 2)} to ${rounded(high, 2)}`),
       ];

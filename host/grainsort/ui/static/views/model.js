@@ -2,31 +2,26 @@
 
 import { get } from "../api.js";
 import { card, counted, h, link, named, percent, tile, warnings, when, whole } from "../dom.js";
-import { deleteButton, heading, reportFrame } from "../items.js";
+import { deleteButton, heading } from "../items.js";
+import { reportCard } from "../report.js";
 import { trainLists } from "./train.js";
+import { tryOut } from "./trial.js";
 
 export async function model(page) {
   const path = `models/${page.key}`;
-  const shown = await get(path, page.signal);
+  const shown = {
+    ...page.workspace.models.find(({ key }) => key === page.key),
+    ...(await get(path, page.signal)),
+  };
   const colours = new Map(shown.colours);
-  const interval =
-    shown.train && `95 % interval: ${shown.train.cv_interval.map(percent).join(" to ")}`;
-  const actions = h(
-    ".row",
-    link(".primary", "Grade a lot", `#grade/with/${shown.key}`),
-    link("", "Download the model", `/api/${path}/download/model.json`),
-    shown.train && link("", "Download the report", `/api/${path}/download/report.html`),
-    !shown.unfit_for_line && link("", "Run the line", `#line/with/${shown.key}`),
-    link("", "Hardware", `#hardware/${shown.key}`),
-  );
+  const isForLine = !shown.unfit_for_line;
   const summary = card(
     null,
     h(
       ".tiles",
-      tile(shown.cross_validated ? "Accuracy, cross-validated" : "Accuracy on its import data", percent(shown.accuracy), interval),
-      ...Object.entries(shown.train?.held_out ?? {}).map(([split, score]) =>
-        tile(`On the ${split} split`, percent(score.accuracy), counted(score.samples, "kernel")),
-      ),
+      shown.good_loss
+        ? tile("Learnt from", "Good product", "It ejects all else.")
+        : accuracies(shown),
       tile(
         "Training kernels",
         whole(shown.samples),
@@ -34,12 +29,23 @@ export async function model(page) {
       ),
       tile("Features", whole(shown.features), shown.description),
     ),
+    !shown.good_loss &&
+      h(
+        ".row",
+        shown.classes.map((name) => named(name, colours.get(name))),
+      ),
+    !shown.train && warnings(shown.warnings),
     h(
       ".row",
-      shown.classes.map((name) => named(name, colours.get(name))),
+      isForLine && link(".primary", "Run the line", `#line/with/${shown.key}`),
+      link(isForLine ? "" : ".primary", "Grade a lot", `#grade/with/${shown.key}`),
+      link("", "Hardware", `#hardware/${shown.key}`),
+      link(".quiet", "Download the model", `/api/${path}/download/model.json`),
+      shown.train && link(".quiet", "Download the report", `/api/${path}/download/report.html`),
     ),
-    !shown.train && warnings(shown.warnings),
-    actions,
+    !isForLine &&
+      shown.pictures &&
+      h("small", "To sort with it, train it again with the recipe “Sorting line”."),
   );
   return [
     trainLists(page),
@@ -51,7 +57,22 @@ export async function model(page) {
         deleteButton(page, path, shown, "train"),
       ),
       summary,
-      shown.train && card(null, reportFrame(path, "Training report")),
+      isForLine && tryOut(page, path, shown),
+      shown.train && reportCard(path, "Training report"),
+    ),
+  ];
+}
+
+function accuracies({ train, cross_validated, accuracy }) {
+  const interval = train && `95 % interval: ${train.cv_interval.map(percent).join(" to ")}`;
+  return [
+    tile(
+      cross_validated ? "Accuracy, cross-validated" : "Accuracy on its import data",
+      percent(accuracy),
+      interval,
+    ),
+    Object.entries(train?.held_out ?? {}).map(([split, score]) =>
+      tile(`On the ${split} split`, percent(score.accuracy), counted(score.samples, "kernel")),
     ),
   ];
 }
