@@ -21,6 +21,7 @@ lint: .venv/.dev
 	.venv/bin/lint-imports
 
 bench: .venv/.bench simulators
+	scripts/provide qemu-arm arm-linux-gnueabihf-gcc || true
 	benchmarks/run $(DATA)
 
 simulators:

@@ -125,7 +125,9 @@ def main():
     parser.add_argument("--host", type=Path, default=ROOT / "host")
     host, named = parser.parse_args().host.resolve(), dict(models())
     if not (shutil.which("qemu-arm") and shutil.which(CROSS_COMPILER)):
-        sys.exit("install Debian's qemu-user and gcc-arm-linux-gnueabihf")
+        sys.exit(
+            "not run: `scripts/provide qemu-arm arm-linux-gnueabihf-gcc` installs what it needs"
+        )
     counts = count(named, host)
     print("| model | driver: one kernel | each further one | C: one kernel | each further one |")
     print("|---|---|---|---|---|")

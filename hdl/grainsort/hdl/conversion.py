@@ -1,7 +1,9 @@
 """Amaranth's RTLIL, without the seconds that it spends on each bit of memories full of zeros."""
 
+import gc
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from amaranth import Module
@@ -13,6 +15,19 @@ _NO_CONTENTS = re.compile(
 )
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Nearly every object lives to the end, and searching them again and again takes a third."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def rtlil_text(m: Module, name: str, ports: Any) -> str:
     """The text of `rtlil.convert`. Amaranth has no public way to hold back a memory's contents."""
     fragment = Fragment.get(m, None)

@@ -3,7 +3,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <deque>
 #include <vector>
 
 struct Beat {
@@ -58,13 +57,13 @@ class Dma {
   void reset() {
     send = receive = Channel();
     offered = Beat();
-    arrived.clear();
+    beats_in = beats_out = 0;
     resetting = RESET_CYCLES;
   }
 
   const Beat &offering() const { return offered; }
   // The receiver takes a few beats even when it is not armed.
-  bool accepting() const { return !resetting && arrived.size() < UNARMED_BEATS; }
+  bool accepting() const { return !resetting && beats_in - beats_out < UNARMED_BEATS; }
   bool busy() const { return send.active || receive.active || resetting; }
 
   // One clock edge: whether the offered beat was taken, and the beat that came in, if valid.
@@ -73,13 +72,13 @@ class Dma {
       resetting--;
       return;
     }
-    if (incoming.valid) arrived.push_back(incoming);
+    if (incoming.valid) arrived[beats_in++ % UNARMED_BEATS] = incoming;
     if (taken) {
       if (send.moved >= send.length) send.complete();
       offered = Beat();
     }
     if (!offered.valid && send.due()) fetch();
-    if (receive.due() && !arrived.empty()) store();
+    if (receive.due() && beats_in != beats_out) store();
   }
 
  private:
@@ -120,7 +119,8 @@ class Dma {
 
   Channel send, receive;
   Beat offered;
-  std::deque<Beat> arrived;
+  Beat arrived[UNARMED_BEATS];
+  uint32_t beats_in = 0, beats_out = 0;
   uint32_t resetting = 0;
 
   static bool strikes(Fault &pending, Fault fault) {
@@ -155,8 +155,7 @@ class Dma {
     if (receive.moved >= receive.length) return receive.fail(INTERNAL_ERROR);
     uint32_t *word = next_word(receive, receive_fault);
     if (!word) return;
-    const Beat beat = arrived.front();
-    arrived.pop_front();
+    const Beat beat = arrived[beats_out++ % UNARMED_BEATS];
     *word = beat.data;
     if (tlast(beat.last, receive_fault)) receive.length = receive.moved, receive.complete();
   }
