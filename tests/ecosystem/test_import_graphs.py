@@ -155,6 +155,17 @@ def test_refusals_name_the_cause(run, net, cause):
     assert cause in run(REFUSED[cause](net.keras()), fails=True)
 
 
+def test_the_attributes_of_early_opsets_are_read(net, seeds, tmp_path):
+    old = {"broadcast": 1}
+    graph = Graph((1, 7), opset=6).add("Sub", ..., net.mean, **old).add("Dropout", is_test=1)
+    statistics = np.ones(7), np.zeros(7), np.zeros(7), net.deviation**2
+    graph.add("BatchNormalization", ..., *statistics, epsilon=0.0, is_test=1, spatial=1)
+    graph.add("Gemm", ..., net.first, net.bias, **old).add("Clip", min=0.0, max=0.5)
+    read = OnnxFile(graph.save(tmp_path / "old.onnx")).source(seeds.names, seeds.features).network
+    wanted = np.clip(np.arctanh(net.hidden(seeds.features)), 0, 0.5)
+    assert read.scores(seeds.features) == pytest.approx(wanted, abs=1e-3)
+
+
 def with_lost_statistics(net, path, *, variance):
     """As Keras 3 exports Normalization: with the variance folded in, or as an input too."""
     graph = Graph().add("Sub", "x", "mean")

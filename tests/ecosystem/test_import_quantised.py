@@ -1,6 +1,7 @@
 """QDQ and QONNX graphs keep their integers. ONNX Runtime says what they answer."""
 
 import json
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,7 @@ from onnxruntime import quantization
 from ecosystem.graphs import Graph, run_by_onnxruntime, without_qonnx, write_table
 from grainsort.backends.engine.image import fits
 from grainsort.models.lowering import Chain, WordLengths
+from grainsort.models.lowering.chain import Thrift
 from grainsort.models.lowering.steps import add_steps_layer
 from grainsort.program import Dense
 from grainsort.program.activations import Steps
@@ -181,7 +183,15 @@ def test_a_wide_network_is_made_compact_for_the_engine(imported, tmp_path):
     assert np.mean(NumpyDevice(model).run(OTHER_ROWS).best == wanted) >= 0.995
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
+def test_a_wide_binary_scaled_network_fits_the_engine_and_stays_exact(imported, tmp_path):
+    path = qonnx_graph(QUANTISERS["relu"], (6, 128, 100, 3))[0].save(tmp_path / "net.onnx")
+    source = without_qonnx(onnx.load(path))
+    model, _ = imported(path, ROWS, run_by_onnxruntime(source, ROWS))
+    scores = run_by_onnxruntime(source, OTHER_ROWS)
+    assert fits(model.datapath) and share_with_the_same_scores(model, OTHER_ROWS, scores) == 1
+
+
+@settings(max_examples=120, derandomize=True, deadline=None)
 @given(
     weight=st.integers(-40, 40),
     bias=st.integers(-300, 300),
@@ -189,12 +199,13 @@ def test_a_wide_network_is_made_compact_for_the_engine(imported, tmp_path):
     low=st.integers(-9, 5),
     count=st.integers(0, 20),
     rounding=st.sampled_from(["even", "floor"]),
+    thrift=st.sampled_from([Thrift.NONE, Thrift.ONE_DENSE]),
 )
-def test_a_shift_rounds_as_the_quantiser_does(weight, bias, shift, low, count, rounding):
+def test_a_shift_rounds_as_the_quantiser_does(weight, bias, shift, low, count, rounding, thrift):
     chain, steps = Chain(np.linspace(-1, 1, 200)[:, None], 7), Steps(low, low + count, rounding)
     weights, biases = np.array([[weight / 2**shift]]), np.array([bias / 2 ** (shift + 1)])
     sums = chain.values @ weights + biases
-    add_steps_layer(chain, weights, biases, sums, steps, WordLengths.of(16))
+    add_steps_layer(chain, weights, biases, sums, steps, replace(WordLengths.of(16), thrift=thrift))
     assert (chain.values == steps(sums)).all()
 
 

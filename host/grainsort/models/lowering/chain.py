@@ -1,5 +1,6 @@
 """A Program under construction, and the rounding of its dense layers."""
 
+import enum
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,14 @@ MAX_ACTIVATION_BITS = 16
 MAX_TABLE_ENTRIES = 8192
 
 
+class Thrift(enum.Enum):
+    """What an already quantised layer gives up, to take fewer of the engine's steps."""
+
+    NONE = enum.auto()
+    ONE_DENSE = enum.auto()  # a multiplier is folded into the weights, and a table breaks ties
+    TIES_UP = enum.auto()  # the same with no such table
+
+
 @dataclass(frozen=True)
 class WordLengths:
     """Inputs, weights and table indices are signed; activations are unsigned."""
@@ -23,7 +32,7 @@ class WordLengths:
     weights: int
     table_index: int
     activations: int
-    compact: bool = False  # a quantised layer gets one Dense, even where that is not exact
+    thrift: Thrift = Thrift.NONE
 
     @classmethod
     def of(cls, bits: int) -> "WordLengths":

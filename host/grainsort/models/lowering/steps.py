@@ -7,7 +7,7 @@ exactly. Any other step is a multiplier in a Dense of its own, after the graph's
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.models.lowering.chain import Chain, WordLengths
+from grainsort.models.lowering.chain import MAX_TABLE_ENTRIES, Chain, Thrift, WordLengths
 from grainsort.program import Dense, Lookup, Narrow
 from grainsort.program.activations import Steps
 from grainsort.spec.engine.layout import OPERAND_BITS
@@ -43,9 +43,12 @@ def add_steps_layer(
     if (shifts := _exact_shifts(weights)) is not None:
         # Inputs are cut from real numbers, so their sums tie only if the features lie on a grid.
         may_tie = bool(chain.operations) or (sums % 1 == 0.5).any()
-        to_even = steps.rounding == "even" and may_tie and not lengths.compact
-        _add_shifted(chain, weights, bias, shifts, steps, to_even)
-    elif not lengths.compact and (found := _columns_as_integers(weights)):
+        to_even = steps.rounding == "even" and may_tie
+        by_table = to_even and lengths.thrift == Thrift.ONE_DENSE and not steps.levels.size
+        if not (by_table and _add_rounding_table(chain, weights, bias, shifts, steps)):
+            to_even &= lengths.thrift == Thrift.NONE
+            _add_shifted(chain, weights, bias, shifts, steps, to_even)
+    elif lengths.thrift == Thrift.NONE and (found := _columns_as_integers(weights)):
         _add_multiplied(chain, *found, bias, steps)
     else:
         _add_shifted(chain, weights, bias, _widest_shifts(weights), steps, to_even=False)
@@ -117,6 +120,23 @@ def _add_shifted(
     chain.add(Narrow(np.tile(shifts + 1, 2), steps.low >> 1, (steps.high + 1) >> 1))
     chain.add(Dense(np.vstack([units, units]), np.zeros(len(bias), np.int64)))
     chain.add(Narrow(np.zeros(len(bias), np.int64), steps.low, steps.high))
+
+
+def _add_rounding_table(
+    chain: Chain, weights: Floats, bias: Floats, shifts: Ints, steps: Steps
+) -> bool:
+    """Returns whether a table of every sum that does not saturate is short enough."""
+    if not (found := as_integers(np.append((bias - 0.5) % 1, 1))):
+        return False
+    parts = max(1 << int(shifts.max()), round(1 / found[1]))
+    if parts & (parts - 1) or (steps.high - steps.low) * parts >= MAX_TABLE_ENTRIES // 2:
+        return False
+    sums = np.arange(steps.low * parts, steps.high * parts + 1)
+    chain.add(Dense(np.rint(weights * parts).astype(np.int64), _bias((bias - 0.5) * parts + 0.5)))
+    chain.add(Narrow(np.zeros(len(bias), np.int64), int(sums[0]), int(sums[-1])))
+    table = steps.whole(sums / parts).astype(np.int64)
+    chain.add(Lookup.elementwise(table, int(sums[0]), len(bias)))
+    return True
 
 
 def _add_multiplied(chain: Chain, integers: Ints, step: Floats, bias: Floats, steps: Steps) -> None:

@@ -22,6 +22,7 @@ _AGREEMENT, _WIDE_ENOUGH = 0.999, 0.997
 _MOST_ROWS, _PROBES = 4000, 3000
 # The original never saturates, so ranges are widened: from so many rows up, by these factors.
 # Many rows show the range well enough to give the margin up, if the network needs that last bit.
+_WIDENINGS: tuple[tuple[int, tuple[float, ...]], ...]
 _WIDENINGS = ((1000, (2, 1)), (200, (2,)), (0, (4,)))
 _FARTHEST_OUTLIER = 16  # in usual ranges; covering more would leave the other rows too few bits
 
@@ -95,7 +96,7 @@ def _calibrate(
         for quantised in attempts:
             shares = (_agreement(quantised.program, scaling.codes(x), y) for x, y in checks)
             tried.append(made := Calibrated(scaling, model, quantised, *shares))
-            if made.worst >= _AGREEMENT:
+            if made.worst >= (_WIDE_ENOUGH if network.is_quantised else _AGREEMENT):
                 return made
         if max(made.agreement for made in tried) >= _WIDE_ENOUGH:
             break
@@ -106,6 +107,8 @@ def _calibrate(
 def _scalings(network: ImportedNetwork, features: Floats, targets: Ints) -> list[Scaling]:
     """The most wanted first."""
     widenings = next(ways for least, ways in _WIDENINGS if len(features) >= least)
+    if network.is_quantised and widenings[-1] > 1:  # its steps turn a small error into a whole one
+        widenings = (*widenings, widenings[-1] * 0.7)
     scalings = [_wide_scaling(network, features, targets, widening) for widening in widenings]
     return [on_the_grid(network, scalings[0]), *scalings] if network.is_quantised else scalings
 
@@ -124,7 +127,7 @@ def _blends(features: Floats, targets: Ints, seed: int) -> Floats:
 
 
 def _wide_scaling(
-    network: ImportedNetwork, features: Floats, targets: Ints, widening: int
+    network: ImportedNetwork, features: Floats, targets: Ints, widening: float
 ) -> Scaling:
     usual = fit_scaling(features, targets)
     farthest = np.abs(features - usual.centre).max(axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grainsort.arrays import Floats
-from grainsort.models.lowering.chain import table_bits
+from grainsort.models.lowering.chain import MAX_TABLE_ENTRIES
 from grainsort.models.lowering.mlp import needs_table
 from grainsort.program import Scaling
 from grainsort.program.activations import Activation, Curve, Logistic, Relu, Steps
@@ -21,7 +21,7 @@ def float_model_of(network: ImportedNetwork, scaling: Scaling, probes: Floats) -
     weights, biases, values = list(network.weights), list(network.biases), probes
     biases[0] = biases[0] + scaling.centre @ weights[0]
     weights[0] = weights[0] * scaling.reach[:, None]
-    entries = 1 << table_bits(max(1, sum(map(needs_table, network.activations))))
+    entries = MAX_TABLE_ENTRIES // max(1, sum(map(needs_table, network.activations)))
     activations: list[Activation] = []
     for k, function in enumerate(network.activations):
         sums = values @ weights[k] + biases[k]

@@ -179,7 +179,7 @@ def _refuse_lossy(source: NetworkSource, made: Calibrated, rows: int) -> None:
     """One row on the border proves nothing, and blends of a few rows are only an estimate."""
     allowed = 1 - AGREEMENT
     if 1 - made.on_rows > max(allowed, 1.5 / rows) or 1 - made.on_blends > 2 * allowed:
-        raise InputError(
-            f"{source.name}: {_loss(made)}; train it with scaled features and more weight decay, "
-            "or accept that with --bits 16"
-        )
+        cure = "train it with scaled features and more weight decay"
+        if source.network.is_quantised:
+            cure = "quantise its inputs, and the sums before any smooth activation, to 10 bits"
+        raise InputError(f"{source.name}: {_loss(made)}; {cure}, or accept that with --bits 16")

@@ -136,9 +136,10 @@ class ImportedNetwork(Layers):
         is_stepped = isinstance(outer, Steps) or getattr(inner, "is_stepped", False)
         both = Formula(lambda sums: outer(inner(sums) * factor + offset), is_stepped)
         if isinstance(inner, Steps):
-            levels = both(np.arange(inner.low, inner.high + 1.0)[:, None])
-            is_shared = (levels == levels[:, :1]).all() and np.isfinite(levels).all()
-            return before._with_levels(inner, levels[:, 0]) if is_shared else None
+            if both(np.zeros((1, 1))).shape[1] > 1:
+                return None
+            levels = both(np.arange(inner.low, inner.high + 1.0)[:, None])[:, 0]
+            return before._with_levels(inner, levels) if np.isfinite(levels).all() else None
         if isinstance(outer, Steps):  # a ReLU or a clip before a quantiser only moves its ends
             sums = np.linspace(outer.low - 2.123, outer.high + 2.123, 4099)[:, None]
             found = both((sums - offset) / factor)

@@ -182,6 +182,8 @@ def _unify_domains(model: onnx.ModelProto) -> None:
             node.domain = QONNX
         elif node.domain == "com.microsoft" and node.op_type in _ALSO_MICROSOFT:
             node.domain = ""
+        if node.op_type in ("Add", "Div", "Mul", "Sub"):  # their attributes went with opset 7
+            del node.attribute[:]
     model.opset_import.append(onnx.helper.make_opsetid(QONNX, 1))
 
 

@@ -357,7 +357,9 @@ class _Step:
 
     def _run_by_reference(self) -> Callable[..., Any]:
         """The node, on operands of (rows, units) or of one column."""
-        evaluator = ReferenceEvaluator(self.node, self.trace.opsets, new_ops=operators.OPERATORS)
+        result = onnx.helper.make_empty_tensor_value_info(self.name)
+        alone = onnx.helper.make_graph([self.node], "node", [], [result])
+        evaluator = ReferenceEvaluator(alone, self.trace.opsets, new_ops=operators.OPERATORS)
         constants = {
             name: self._each(self.trial[name])
             for name in self.node.input
@@ -368,8 +370,8 @@ class _Step:
         def run(*operands: np.ndarray) -> Any:
             given = zip(self.operands, operands, kinds, strict=True)
             feed = {n: (x if t.kind == "f" else np.rint(x + 0.0)).astype(t) for n, x, t in given}
-            (result,) = evaluator.run(None, constants | feed)
-            return result
+            (values,) = evaluator.run(None, constants | feed)
+            return values
 
         return run
 

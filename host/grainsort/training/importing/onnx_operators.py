@@ -133,7 +133,8 @@ class BatchNormalization(BatchNormalization_14):
     """Below opset 14, the reference would use the statistics of the batch."""
 
     def _run(self, x: np.ndarray, *statistics: np.ndarray, **settings: Any) -> Any:
-        settings.pop("spatial", None)
+        settings = {key: settings[key] for key in ("epsilon", "training_mode") if key in settings}
+        settings["momentum"] = 0.9
         if channel_axis(x.shape, len(statistics[0])) == 0:
             return (super()._run(x.T, *statistics, **settings)[0].T,)
         return super()._run(x, *statistics, **settings)
@@ -142,6 +143,13 @@ class BatchNormalization(BatchNormalization_14):
 def channel_axis(shape: tuple[int, ...], channels: int) -> int:
     """Early Keras converters transposed a dense layer's result as if it were a picture."""
     return 0 if len(shape) == 2 and shape[1] != channels == shape[0] else 1
+
+
+class Dropout(OpRun):
+    """A graph in training mode is refused, so it does nothing."""
+
+    def _run(self, x: np.ndarray, *_: Any, **__: Any) -> tuple[np.ndarray, ...]:
+        return (x, np.ones(x.shape, bool))[: len(self.output)]
 
 
 class Erf(OpRun):
@@ -191,5 +199,5 @@ class PRelu(OpRun):
 
 OPERATORS: list[type[OpRun]] = [
     *(QuantizeLinear, DequantizeLinear, Quant, IntQuant, BipolarQuant, ZipMap, BatchNormalization),
-    *(Erf, Erfc, Gelu, Softplus, Mish, HardSwish, PRelu),
+    *(Dropout, Erf, Erfc, Gelu, Softplus, Mish, HardSwish, PRelu),
 ]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from grainsort.arrays import Floats
 from grainsort.backends.engine.image import fits
 from grainsort.models.lowering import WordLengths, lower
+from grainsort.models.lowering.chain import Thrift
 from grainsort.models.quantisation import Quantised
 from grainsort.program import Datapath, Gate, Program, Scaling
 from grainsort.program.activations import Steps
@@ -36,12 +38,11 @@ def _power_of_two(values: Floats) -> Floats:
 
 
 def keeping_integers(model: Mlp | Network, probes: Floats, bits: int) -> Iterator[Quantised]:
-    """The exact Program. Before it, a compact one, if only that fits the engine."""
-    exact = lower(model, probes, WordLengths.of(bits))
-    programs = [exact]
+    """The exact Program. Before it, a thriftier one, if only that fits the engine."""
+    made = (lower(model, probes, replace(WordLengths.of(bits), thrift=each)) for each in Thrift)
+    programs = [exact := next(made)]
     if not _fits_engine(exact[0]):
-        compact = lower(model, probes, replace(WordLengths.of(bits), compact=True))
-        programs = [compact, exact] if _fits_engine(compact[0]) else programs
+        programs[:0] = islice((each for each in made if _fits_engine(each[0])), 1)
     codes = Scaling(np.zeros(probes.shape[1]), np.ones(probes.shape[1])).codes(probes)
     wanted = model.scores(probes).argmax(axis=1)
     for program, step in programs:
