@@ -18,10 +18,13 @@ from grainsort.hdl.axi import AxiStream
 from grainsort.hdl.export import axi_design
 from grainsort.hdl.line.colours import grey_of as fabric_grey
 from grainsort.hdl.line.labeller import LabellerStage, finished_port, sum_widths
+from grainsort.hdl.line.linker import LATENCY
 from grainsort.hdl.line.port import PixelPort, following
+from grainsort.hdl.staging import delayed
 from grainsort.sim.cocotb_run import failures, run_cocotb
 from grainsort.spec.line.features import BINS
 from grainsort.spec.line.registers import BLANKING
+from grainsort.spec.line.spots import RARITY_BITS
 from grainsort.vision.stream.colours import grey_of
 
 _TOP, _MASK = "pixels_to_objects", "mask.npy"
@@ -42,6 +45,8 @@ class PixelsToObjects(wiring.Component):
         column, pixel = following(m, port.o, latency), labeller.i
         m.d.comb += [pixel[name].eq(column[name]) for name in ("valid", "ends", "void", "x", "rgb")]
         m.d.comb += [pixel.grey.eq(grey), port.width.eq(self.width)]
+        red = delayed(m, column.rgb[0], LATENCY)
+        m.d.comb += [labeller.spots.rarity.eq(red[:RARITY_BITS]), labeller.spots.spots.eq(red[7])]
         m.d.comb += pixel.set.eq(column.valid & ~column.blank & (grey > THRESHOLD))
         return m
 
@@ -61,6 +66,7 @@ def _expected(mask: Bools, rgb: Bytes) -> list[dict[str, int]]:
         terms = {"area": x**0, "x": x, "xx": x * x, "d": d, "pairs": d * (d - 1) // 2, "xd": x * d}
         terms |= {"grey": grey, "grey2": grey * grey}
         terms |= dict(zip(("red", "green", "blue"), rgb[y, x].T, strict=True))
+        terms |= {"rarity": terms["red"] % (1 << RARITY_BITS), "spots": terms["red"] >> 7}
         terms |= {f"bin{k}": BINS * grey // 256 == k for k in range(BINS)}
         box = {
             "not_left": 4095 - x.min(),

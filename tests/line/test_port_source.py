@@ -13,6 +13,7 @@ from grainsort.hdl.design import Design
 from grainsort.runtime.line import Job
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.known_answers import known_strip
+from grainsort.runtime.line.opening import open_line
 from grainsort.runtime.line.port import capture, driver
 from grainsort.runtime.line.port.driver import PortDriver
 from grainsort.runtime.line.port.line import PortLine
@@ -154,9 +155,10 @@ def test_a_camera_that_cannot_work_is_named(
         PortDriver(board, PortOptions(**options))
 
 
-def test_a_line_without_the_port_says_how_to_get_one(opened):
+def test_a_line_without_the_port_says_how_to_get_one(simulator):
+    board = open_line(settings_of(64), "sim", "unrolled", simulator=simulator).board
     with pytest.raises(DeviceError, match="build it again with --line --camera"):
-        PortDriver(opened(settings_of(64)).board, PortOptions())
+        PortDriver(board, PortOptions())
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,9 @@
 """Bit fields, declared once for the HDL, the driver and the docs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from grainsort.arrays import Ints, Words
+if TYPE_CHECKING:  # `--help` reads the spec, and must not wait for numpy
+    from grainsort.arrays import Ints, Words
 
 WORD_BITS = 32
 
@@ -25,19 +24,20 @@ class BitFields(dict[str, int]):
         packed: Any = 0
         for name, bits in reversed(self.items()):
             value = values.pop(name, 0)
-            if np.count_nonzero(value >> bits):
+            excess = value >> bits
+            if excess if isinstance(excess, int) else excess.any():
                 raise ValueError(f"{name} has {bits} bits, too few for {value}")
             packed = packed << bits | value
         if values:
             raise ValueError(f"there is no field {', '.join(values)} among {', '.join(self)}")
         return packed
 
-    def unpack(self, words: Words) -> dict[str, Ints]:
+    def unpack(self, words: "Words") -> dict[str, "Ints"]:
         """Each field's column, from rows of words. No field may cross the end of a word."""
         columns, position = {}, 0
         for name, bits in self.items():
             word, shift = divmod(position, WORD_BITS)
-            columns[name] = words[:, word].astype(np.int64) >> shift & (1 << bits) - 1
+            columns[name] = words[:, word].astype("int64") >> shift & (1 << bits) - 1
             position += bits
         return columns
 

@@ -4,8 +4,6 @@ import enum
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from grainsort.spec.fields import WORD_BITS, BitFields
 
 ADDRESS_BITS = 16
@@ -65,7 +63,9 @@ class RegisterMap(enum.IntEnum):
 
     def writes(self, **values: Any) -> list[tuple[int, int]]:
         """A write of these fields; or, for arrays, one for each element."""
-        return [(self.value, word) for word in np.ravel(self.fields.pack(**values)).tolist()]
+        words = self.fields.pack(**values)
+        each = [words] if isinstance(words, int) else words.ravel().tolist()
+        return [(self.value, word) for word in each]
 
 
 def register_table(registers: Iterable[RegisterMap]) -> str:

@@ -1,12 +1,15 @@
 """What is fixed when a line is built. All else is set through its registers."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from grainsort.errors import InputError
 from grainsort.spec.line.camera import PixelFormat
 from grainsort.spec.line.features import LEARNED, MEANS, MeanFeature
-from grainsort.spec.line.filters import Filters
 from grainsort.spec.line.pixels import MAX_WIDTH, MIN_BUILD_WIDTH
+
+if TYPE_CHECKING:  # `--help` reads this file, and must not wait for numpy
+    from grainsort.spec.line.filters import Filters
 
 MAX_VALVES = 128
 MAX_VALVE_PINS = 32
@@ -25,7 +28,7 @@ class LineBuild:
     valve_pins: tuple[str, ...] = field(default=(), repr=False)  # by default the board's own
     bar: bool = False
     width: int = 2048
-    filters: Filters | None = None
+    filters: "Filters | None" = None
     camera: PixelFormat | None = None
 
     def __post_init__(self) -> None:
@@ -60,7 +63,7 @@ class LineBuild:
         bar = not valve_pins and valves > board_pins
         return cls(valves, valve_pins, bar, width or cls.width, camera=camera)
 
-    def holding(self, filters: Filters | None) -> "LineBuild":
+    def holding(self, filters: "Filters | None") -> "LineBuild":
         return replace(self, filters=filters)
 
     @property
