@@ -2,9 +2,11 @@
 
 alkaid is synthesised at each setting, then routed from the fewest cycles up until it meets 100 MHz.
 The LUT ratio is against its smallest setting, whether or not that one meets the clock.
+Exits with 1 if that ratio misses its target, or if the core misses 100 MHz.
 """
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from networks import NETWORKS
 
 # (latency cutoff, ternary adders). The first is its default; higher cutoffs are far from 100 MHz.
 SETTINGS = [(5, True), (5, False), (4, False), (3, False), (2, False)]
+MOST_RATIO = 0.72
 COLUMNS = ["network", "core", "LUTs", "flip-flops", "carry cells", "inverters", "cycles", "MHz"]
 
 
@@ -23,7 +26,7 @@ def show(network: str, core: Core, tools: Tools, clock: float | None) -> None:
     print(f"| {' | '.join(row)} |", flush=True)
 
 
-def compare(name: str, tools: Tools) -> str:
+def compare(name: str, tools: Tools) -> tuple[bool, str]:
     ours = grainsort_core(NETWORKS[name].program())
     show(name, ours, tools, tools.clock(ours))
     peers = [alkaid_core(NETWORKS[name], cutoff, fused) for cutoff, fused in SETTINGS]
@@ -34,12 +37,14 @@ def compare(name: str, tools: Tools) -> str:
         if clock and clock >= 100 and (not fastest or clock > tools.clock(fastest)):
             fastest = peer
     luts = tools.area(ours).luts / min(tools.area(peer).luts for peer in peers)
+    met = luts <= MOST_RATIO and tools.clock(ours) >= 100
+    size = f"{name}: {'met' if met else 'MISSED'}, {luts:.3f} of alkaid's LUTs"
     if not fastest:
-        return f"{name}: {luts:.2f} of alkaid's LUTs; none of its settings meets 100 MHz"
+        return met, f"{size}; none of its settings meets 100 MHz"
     at_own_clocks = ours.cycles / tools.clock(ours) / (fastest.cycles / tools.clock(fastest))
-    return (
-        f"{name}: {luts:.2f} of alkaid's LUTs; {ours.cycles / fastest.cycles:.2f} of its latency "
-        f"at 100 MHz, {at_own_clocks:.2f} with each at its own clock"
+    return met, (
+        f"{size}; {ours.cycles / fastest.cycles:.2f} of its latency at 100 MHz, "
+        f"{at_own_clocks:.2f} with each at its own clock"
     )
 
 
@@ -52,7 +57,8 @@ def main() -> None:
         tools = Tools(arguments.work or Path(scratch))
         print(f"{tools.versions}\n\n| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
         ratios = [compare(name, tools) for name in arguments.networks]
-    print("", *ratios, sep="\n")
+    print("", *(line for _, line in ratios), sep="\n")
+    sys.exit(not all(met for met, _ in ratios))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from grainsort.program.intervals import Intervals, signed_bits
 from grainsort.program.operations import Dense, Lookup, Maximum, Narrow, Operation, Product
 from grainsort.program.program import Program
 
+FREE_TABLE_BITS = 5  # a table with so few inputs shares its LUTs with the adder after it
 _HANDSHAKE = 3
 _HEAT = 4  # scores that the core compares all with all
 _TABLE_PAGE = 64
@@ -36,8 +37,22 @@ class _SumRange(NamedTuple):
 
 def estimate_luts(program: Program) -> int:
     """For the bare core, without DSPs or block RAM."""
-    layers = sum(map(_luts, program.operations, program.bounds, program.bounds[1:]))
+    layers = sum(
+        _luts(operation, *program.bounds[k : k + 2])
+        for k, operation in enumerate(program.operations)
+        if not adds_small_tables(program, k)
+    )
     return round(_HANDSHAKE + layers + _ranking(program.bounds[-1]))
+
+
+def adds_small_tables(program: Program, step: int) -> bool:
+    """Whether that operation only adds up small tables, once each, which takes no more LUTs."""
+    match program.operations[max(0, step - 1) : step + 1]:
+        case (Lookup(), Dense(weights)):
+            small = max(_spans(program.bounds[step - 1])) < 1 << FREE_TABLE_BITS
+            shifts = (weights >= 0) & (weights & (weights - 1) == 0)
+            return bool(small and shifts.all() and (weights > 0).sum(axis=1).max() == 1)
+    return False
 
 
 def _luts(operation: Operation, operand: Intervals, result: Intervals) -> float:

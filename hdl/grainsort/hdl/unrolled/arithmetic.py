@@ -10,7 +10,7 @@ from grainsort.hdl.unrolled.word import Word, flip, ones
 from grainsort.program.intervals import signed_bits
 
 
-def _window(word: Word, start: int, width: int) -> tuple[Value, int]:
+def window(word: Word, start: int, width: int) -> tuple[Value, int]:
     """The wires at `width` positions from `start`, zeros where there are none, and their mask."""
     padded = Cat(Const(0, word.shift), word.bits, Const(0, start + width))
     return padded[start : start + width], (word.inverted << word.shift >> start) & ones(width)
@@ -29,13 +29,14 @@ def add(pipe: Pipeline, a: Word, b: Word, low: int, high: int) -> Word:
 
     base, start = sorted((a.shift, b.shift))
     overlap = start < b.end
-    offset = a.offset + b.offset - (overlap << start)
+    offset = a.offset + b.offset
     width = max(1, ((high - offset) >> start).bit_length())
     slot = pipe.slot([a, b], carry_ns(width) if overlap else 0)
     a, b = slot.operands
-    below, inverted = _window(a if a.shift < b.shift else b, base, start - base)
+    below, inverted = window(a if a.shift < b.shift else b, base, start - base)
     if overlap:
-        above = _sum_plus_one(_window(a, start, width), _window(b, start, width), b.end - start)
+        doubled = _twice_sum(window(a, start, width), window(b, start, width), b.end - start)
+        above: Value = pipe.wire(doubled, slot.stage, "sum")[1:]
     else:
         above, inverted = a.bits, inverted | a.inverted << len(below)
     bits = pipe.wire(Cat(below, above), slot.stage, "sum")
@@ -55,11 +56,11 @@ def add_three(pipe: Pipeline, words: Sequence[Word], low: int, high: int) -> Wor
     width = max(word.end for word in words) - start
     chain_ns = carry_ns(width + 2)
     slot = pipe.slot(sorted(words, key=lambda word: word.shift), THIRD_INPUT_NS + chain_ns)
-    x, y, z = (flip(*_window(word, start, width)) for word in slot.operands)
+    x, y, z = (flip(*window(word, start, width)) for word in slot.operands)
 
     def above(word: Word, upper: Value, offset: int) -> Word:
         """`upper` over the wires that `word` has below `start`."""
-        lower, inverted = _window(word, word.shift, start - word.shift)
+        lower, inverted = window(word, word.shift, start - word.shift)
         bits = pipe.wire(Cat(lower, upper), slot.stage, "row")
         most = offset + (ones(len(bits)) << word.shift)
         ready = slot.ready - chain_ns
@@ -68,6 +69,13 @@ def add_three(pipe: Pipeline, words: Sequence[Word], low: int, high: int) -> Wor
     sums = above(slot.operands[0], x ^ y ^ z, sum(word.offset for word in words))
     carries = above(slot.operands[1], Cat(Const(0, 1), x & y | x & z | y & z), 0)
     return add(pipe, sums, carries, low, high)
+
+
+def _twice_sum(a: tuple[Value, int], b: tuple[Value, int], overlap: int) -> Value:
+    """`2 (a + b) + 1`. The added position takes up the carry of 1, with which Yosys would make
+    the sum's lowest bit again in a second LUT."""
+    x, y = ((Cat(Const(0, 1), bits), mask << 1) for bits, mask in (a, b))
+    return _sum_plus_one(x, y, overlap + 1)
 
 
 def _sum_plus_one(a: tuple[Value, int], b: tuple[Value, int], overlap: int) -> Value:
@@ -93,7 +101,7 @@ def plain(pipe: Pipeline, word: Word) -> Word:
     addend = word.offset & ones(width)
     needs_carries = addend & (top - 1)
     slot = pipe.slot([word], carry_ns(width) if needs_carries else 0)
-    bits, inverted = _window(slot.operands[0], 0, width)
+    bits, inverted = window(slot.operands[0], 0, width)
     if not needs_carries:
         bits = flip(bits, inverted ^ addend)
     else:
@@ -141,8 +149,13 @@ def choose(
     return replace(word, low=low, high=high, offset=-top, inverted=top)
 
 
-def narrow(pipe: Pipeline, word: Word, shift: int, floor: int, ceiling: int) -> Word:
-    """`word >> shift`, saturated to `floor`..`ceiling`."""
+def narrow(
+    pipe: Pipeline, word: Word, shift: int, floor: int, ceiling: int, loose: int = 0
+) -> Word:
+    """`word >> shift`, saturated to `floor`..`ceiling`.
+
+    Where it saturates, the result may be any of the `loose` values at that end.
+    """
     least, most = word.low >> shift, word.high >> shift
     low, high = (min(max(end, floor), ceiling) for end in (least, most))
     if low == high:
@@ -158,7 +171,9 @@ def narrow(pipe: Pipeline, word: Word, shift: int, floor: int, ceiling: int) -> 
             full = high - base == ones(width)
             over = count[width:-1].any() if full else count[:-1] > high - base
             value = Mux(over, high - base, value)
-        return Mux(count[-1], 0, value) if least < low else value
+        value = Mux(count[-1], 0, value) if least < low else value
+        spared = max(0, loose.bit_length() - 1) if high - low == ones(width) else 0
+        return Cat(count[:spared], value[spared:]) if spared else value
 
     counted = plain(pipe, word.plus(-(base << shift)))
     delay = LUT_NS * ((most > high) + (least < low))

@@ -12,9 +12,10 @@ from grainsort.hdl.unrolled import arithmetic
 from grainsort.hdl.unrolled.dense import dense
 from grainsort.hdl.unrolled.pipeline import Pipeline
 from grainsort.hdl.unrolled.ranking import largest
-from grainsort.hdl.unrolled.tables import look_up
+from grainsort.hdl.unrolled.tables import entries_of, flat_ends, look_up, sum_tables
 from grainsort.hdl.unrolled.word import Word, flip
-from grainsort.program import Dense, Intervals, Lookup, Maximum, Narrow, Operation, Product, Program
+from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program
+from grainsort.program.cost import adds_small_tables
 from grainsort.spec.registers import CLOCK_MHZ
 
 
@@ -62,10 +63,10 @@ class UnrolledCore(wiring.Component):
             with pipe.m.If(self.i.valid):  # no toggling between kernels: less power, faster sims
                 pipe.m.d.sync += held.eq(self.i.payload[f"x{k}"])
             words.append(Word(flip(held, -low), low, high, offset=low, stage=1))
-        steps = zip(program.step_names, program.operations, program.bounds[1:], strict=True)
-        for name, operation, bounds in steps:
-            pipe.begin(name)
-            words = _lower(pipe, operation, words, bounds)
+        for step, name in enumerate(program.step_names):
+            if not adds_small_tables(program, step):  # the lookup before it has done that
+                pipe.begin(name)
+                words = _lower(pipe, program, step, words)
         pipe.begin("scores")
         scores = [arithmetic.plain(pipe, word) for word in pipe.each(words)]
         pipe.begin("ranking")
@@ -89,20 +90,23 @@ class UnrolledCore(wiring.Component):
         return m
 
 
-def _lower(pipe: Pipeline, operation: Operation, x: list[Word], bounds: Intervals) -> list[Word]:
+def _lower(pipe: Pipeline, program: Program, step: int, x: list[Word]) -> list[Word]:
+    operation, bounds = program.operations[step], program.bounds[step + 1]
+    following = next(iter(program.operations[step + 1 :]), None)
     match operation:
         case Dense():
             return dense(pipe, x, operation)
         case Narrow(shifts, low, high):
-            pairs = pipe.each(zip(x, shifts.tolist(), strict=True))
-            return [arithmetic.narrow(pipe, word, shift, low, high) for word, shift in pairs]
-        case Lookup(tables, first, sources, choices):
             words = []
-            for source, choice in pipe.each(zip(sources, choices, strict=True)):
-                index = x[source]
-                entries = tables[choice, index.low - first : index.high - first + 1].tolist()
-                words.append(look_up(pipe, index, entries, index.low))
+            for k, word in enumerate(pipe.each(x)):
+                loose = flat_ends(following, k, *bounds[k]) if isinstance(following, Lookup) else 0
+                words.append(arithmetic.narrow(pipe, word, int(shifts[k]), low, high, loose))
             return words
+        case Lookup() if isinstance(following, Dense) and adds_small_tables(program, step + 1):
+            return sum_tables(pipe, x, operation, following)
+        case Lookup(sources=sources):
+            indices = enumerate(x[source] for source in pipe.each(sources))
+            return [look_up(pipe, index, entries_of(operation, k, index)) for k, index in indices]
         case Product(left, right):
             factors = pipe.each(zip(left.tolist(), right.tolist(), bounds, strict=True))
             return [arithmetic.multiply(pipe, x[a], x[b], *ends) for a, b, ends in factors]

@@ -87,7 +87,7 @@ def _claim_dsps(pipe: Pipeline, inputs: list[Word], weights: Ints) -> Bools:
 
 def dense(pipe: Pipeline, inputs: list[Word], operation: Dense) -> list[Word]:
     in_dsps = _claim_dsps(pipe, inputs, operation.weights)
-    plan = plan_sums(operation.weights * ~in_dsps)
+    plan = plan_sums(operation.weights * ~in_dsps, [len(word.bits) for word in inputs])
     layer = _Layer(pipe, inputs)
     pipe.element = "shared"
     for a, b in plan.shared:

@@ -11,10 +11,23 @@ from grainsort.hdl.unrolled.word import Word
 
 # Up to four compare all with all and pass the winner on through one LUT a bit.
 _GROUP = 4
+_RIPPLE_BITS = 7  # so few take fewer LUTs in plain logic than on a carry chain
 
 
 def _beats(earlier: Word, later: Word) -> Value:
-    return signed(later) > signed(earlier)
+    width = max(len(earlier.bits), len(later.bits))
+    if width > _RIPPLE_BITS:
+        return signed(later) > signed(earlier)
+    # Flipping the sign bits makes both unsigned.
+    a, b = ((signed(w) | Const(0, width).as_signed()) ^ 1 << width - 1 for w in (earlier, later))
+    beats: Value = Const(0)
+    for k in range(width):
+        beats = b[k] & ~a[k] | (b[k] | ~a[k]) & beats
+    return beats
+
+
+def _comparing_ns(width: int) -> float:
+    return carry_ns(width) + LUT_NS / 2 if width > _RIPPLE_BITS else LUT_NS * max(1, width // 2)
 
 
 def _winner(size: int, *outcomes: Word) -> Value:
@@ -40,7 +53,7 @@ def _largest_of_group(pipe: Pipeline, candidates: list[tuple[Word, Word]]) -> tu
     if len(candidates) == 1:
         return candidates[0]
     values, indices = zip(*candidates, strict=True)
-    delay = carry_ns(max(len(word.bits) for word in values)) + LUT_NS / 2
+    delay = _comparing_ns(max(len(word.bits) for word in values))
     outcomes = [compute(pipe, list(pair), delay, _beats, 1) for pair in combinations(values, 2)]
     size = len(values)
     position = compute(pipe, outcomes, LUT_NS * (size > 2), partial(_winner, size), size - 1)

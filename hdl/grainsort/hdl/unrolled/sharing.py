@@ -1,9 +1,11 @@
 """Plans a constant matrix product as shifts and adds, sharing sums between its outputs."""
 
 import heapq
+import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ from grainsort.arrays import Ints
 
 # Pairs grow with the square of the inputs, so sums are shared only within blocks of this many.
 _BLOCK = 24
+_MOST_FORMS = 2
+_MOST_TRIES, _TRIED_WEIGHTS = 24, 1500  # in all tries of a layer
 
 
 class Term(NamedTuple):
@@ -22,6 +26,10 @@ class Term(NamedTuple):
 
 
 Pair = tuple[Term, Term]
+Form = frozenset[Term]  # one way to write a node's weight
+Column = dict[int, list[Form]]  # by node
+# What a pair has in common with its shifted and negated copies: nodes, distance and sign.
+Pattern = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -42,81 +50,137 @@ def signed_digits(value: int) -> Iterator[tuple[int, int]]:
         shift += 1
 
 
-def plan_sums(weights: Ints) -> SharingPlan:
-    """Keep replacing the commonest pair of terms by one shared sum."""
+@cache
+def _shortest_forms(value: int, digits: int, shift: int = 0) -> list[tuple[tuple[int, int], ...]]:
+    """Every way to write `value << shift` in so many digits. 3 is 2 + 1, and also 4 - 1."""
+    if not value or not digits:
+        return [] if value else [()]
+    if not value & 1:
+        return _shortest_forms(value >> 1, digits, shift + 1)
+    return [
+        ((shift, sign), *higher)
+        for sign in (1, -1)
+        for higher in _shortest_forms((value - sign) >> 1, digits - 1, shift + 1)
+    ]
+
+
+def _forms(node: int, weight: int, chance: random.Random) -> list[Form]:
+    forms = _shortest_forms(weight, len(list(signed_digits(weight))))
+    some = chance.sample(forms, min(len(forms), _MOST_FORMS))
+    return [frozenset(Term(node, *digit) for digit in form) for form in some]
+
+
+def plan_sums(weights: Ints, widths: Sequence[int]) -> SharingPlan:
+    """Keep replacing the pair of terms that saves most LUTs by one shared sum.
+
+    A weight keeps several of its shortest forms until a shared sum needs one of them. Which
+    ones it starts with is left to seeded chance, and a small layer gets the best of several tries.
+    """
     n_inputs, n_outputs = weights.shape
-    plan = SharingPlan([], [[] for _ in range(n_outputs)])
+    plan, chance = SharingPlan([], [[] for _ in range(n_outputs)]), random.Random(0)
+    tries = min(_MOST_TRIES, 1 + _TRIED_WEIGHTS // (1 + int((weights != 0).sum())))
     for start in range(0, n_inputs, _BLOCK):
-        columns = [
-            {
-                Term(node, *digit)
-                for node, weight in enumerate(column, start)
-                for digit in signed_digits(weight)
-            }
-            for column in weights[start : start + _BLOCK].T.tolist()
-        ]
-        plan.shared.extend(_PairSearch(columns).share(first_node=n_inputs + len(plan.shared)))
-        for terms, column in zip(plan.outputs, columns, strict=True):
-            terms.extend(sorted(column))
+        block = weights[start : start + _BLOCK].T.tolist()
+        searches = (
+            _PairSearch(
+                [{k: _forms(k, w, chance) for k, w in enumerate(own, start) if w} for own in block],
+                dict(enumerate(widths)),
+                first_node=n_inputs + len(plan.shared),
+            )
+            for _ in range(tries)
+        )
+        best = min(searches, key=lambda search: search.luts)
+        plan.shared.extend(best.shared)
+        for terms, left in zip(plan.outputs, best.outputs, strict=True):
+            terms.extend(left)
     return plan
 
 
-def _pattern(a: Term, b: Term) -> Pair:
-    """What two terms have in common with every shifted or negated copy of the pair."""
+def _pattern(a: Term, b: Term) -> Pattern:
     if b < a:
         a, b = b, a
-    base = min(a.shift, b.shift)
-    return Term(a.node, a.shift - base, 1), Term(b.node, b.shift - base, a.sign * b.sign)
+    return a.node, b.node, b.shift - a.shift, a.sign * b.sign
+
+
+def _terms(forms: list[Form]) -> Form:
+    return forms[0].union(*forms[1:])
+
+
+def _patterns(column: Column, nodes: Collection[int]) -> list[Pattern]:
+    """Of each pair of terms that the column could use, and that involves one of `nodes`."""
+    others = [term for node, forms in column.items() if node not in nodes for term in _terms(forms)]
+    found: list[Pattern] = []
+    for forms in (column[node] for node in nodes if node in column):
+        own = _terms(forms)
+        found += {_pattern(a, b) for form in forms for a, b in combinations(form, 2)}
+        found += [_pattern(a, b) for a in own for b in others]
+        others += own
+    return found
 
 
 class _PairSearch:
     """Rewrites `columns` in place, and keeps count of every pattern in them."""
 
-    def __init__(self, columns: list[set[Term]]) -> None:
-        self.columns = columns
+    def __init__(self, columns: list[Column], widths: dict[int, int], first_node: int) -> None:
+        self.columns, self.widths = columns, widths
+        self.luts = 0  # but for a constant
         self.depth: Counter[int] = Counter()
-        self.counts = Counter(
-            _pattern(a, b) for column in columns for a, b in combinations(column, 2)
-        )
-        self.queue = [self._rank(pair) for pair, count in self.counts.items() if count > 1]
+        self.counts = Counter(found for column in columns for found in _patterns(column, column))
+        self.queue = [self._rank(pattern) for pattern, count in self.counts.items() if count > 1]
         heapq.heapify(self.queue)
+        self.shared = self._share(first_node)
+        self.outputs = [sorted(t for forms in c.values() for t in forms[0]) for c in columns]
+        self.luts += sum(widths[term.node] + 1 for terms in self.outputs for term in terms)
 
-    def _rank(self, pair: Pair) -> tuple[int, int, int, Pair]:
-        """Commonest first; then shallow sums, for speed; then narrow ones, for area."""
-        a, b = pair
-        depth = max(self.depth[a.node], self.depth[b.node])
-        return -self.counts[pair], depth, a.shift + b.shift, pair
+    def _overlap(self, pattern: Pattern) -> int:
+        a, b, distance, _ = pattern
+        return min(self.widths[a], distance + self.widths[b]) - max(0, distance)
 
-    def share(self, first_node: int) -> list[Pair]:
+    def _rank(self, pattern: Pattern) -> tuple[int, int, int, Pattern]:
+        """The most LUTs saved first; then shallow sums, for speed."""
+        depth, count = max(self.depth[node] for node in pattern[:2]), self.counts[pattern]
+        return (1 - count) * self._overlap(pattern), depth, count, pattern
+
+    def _share(self, first_node: int) -> list[Pair]:
         shared: list[Pair] = []
-        while self.queue:
-            count, depth, _, pair = heapq.heappop(self.queue)
-            if self.counts[pair] == -count:
+        while self.queue and self.queue[0][0] < 0:
+            _, depth, count, pattern = heapq.heappop(self.queue)
+            if self.counts[pattern] == count:
+                a, b, distance, sign = pattern
                 node = first_node + len(shared)
+                pair = Term(a, max(0, -distance), 1), Term(b, max(0, distance), sign)
                 shared.append(pair)
-                self.depth[node] = depth + 1
+                self.depth[node], self.luts = depth + 1, self.luts + self._overlap(pattern)
+                self.widths[node] = 1 + max(term.shift + self.widths[term.node] for term in pair)
                 self._substitute(pair, node)
-            elif self.counts[pair] > 1:
-                heapq.heappush(self.queue, self._rank(pair))
+            elif self.counts[pattern] > 1:
+                heapq.heappush(self.queue, self._rank(pattern))
         return shared
 
     def _substitute(self, pair: Pair, node: int) -> None:
         first, second = pair
-        created = set()
+        nodes, created = sorted({first.node, second.node, node}), set[Pattern]()
         for column in self.columns:
-            for a in sorted(term for term in column if term.node == first.node):
+            if first.node not in column or second.node not in column:
+                continue
+            changed = column
+            for a in sorted(_terms(column[first.node])):
                 base = a.shift - first.shift
                 b = Term(second.node, base + second.shift, a.sign * second.sign)
-                if a not in column or b not in column:
-                    continue
-                for gone in (a, b):
-                    column.remove(gone)
-                    self.counts.subtract(_pattern(gone, other) for other in column)
-                term = Term(node, base, a.sign)
-                patterns = [_pattern(term, other) for other in column]
-                column.add(term)
-                self.counts.update(patterns)
-                created.update(patterns)
+                if without := _without(_without(changed, a), b):
+                    own = without.get(node, [Form()])[0]
+                    changed = without | {node: [own | {Term(node, base, a.sign)}]}
+            if changed is not column:
+                self.counts.subtract(_patterns(column, nodes))
+                column.update(changed)
+                self.counts.update(patterns := _patterns(column, nodes))
+                created.update(pattern for pattern in patterns if pattern[1] == node)
         for pattern in created:
             if self.counts[pattern] > 1:
                 heapq.heappush(self.queue, self._rank(pattern))
+
+
+def _without(column: Column, term: Term) -> Column:
+    """With the forms that have `term`, less that term; or empty if there is none."""
+    forms = [form - {term} for form in column.get(term.node, ()) if term in form]
+    return column | {term.node: forms} if forms else {}
