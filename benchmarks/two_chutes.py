@@ -10,7 +10,7 @@ import argparse
 import sys
 import tempfile
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -84,7 +84,8 @@ def shares(used, design, most):
 
 
 def route(model, feed, args):
-    design = Design.of(model.datapath, "unrolled", line=BUILD)
+    """With the camera port too, which makes it the largest such design."""
+    design = Design.of(model.datapath, "unrolled", line=replace(BUILD, camera="rgb24"))
     result = implement(design.verilog(design.top), design.top, design.board, args.folder)
     yield from shares(result["resources"], design, MOST_SHARE)
     mhz, least = result["fmax_mhz"], CLOCK_MHZ * (1 + CLOCK_MARGIN)

@@ -43,7 +43,7 @@ def test_a_model_repeats_and_its_gate_watches_dropped_features(cli, two_kinds, t
         )
     assert paths[0].read_bytes() == paths[1].read_bytes()
     model = Model.load(paths[0])
-    assert not model.datapath.program.operations[0].weights[1:].any()
+    assert model.datapath.program.input_bits[1:].tolist() == [1, 1]
     for device in ("float", "cpu"):
         results = open_device(model, device).run(np.array([[0.0, 0, 0], [7, 0, 0], [7, 0, 12]]))
         assert results.best[:2].tolist() == [0, 1]
@@ -70,6 +70,9 @@ def test_too_many_classes_are_refused(cli, tmp_path):
         (("--margin", 2), "--margin is for --optimise area"),
         ((*AREA, "--margin", -1), "from 0 to 20"),
         ((*AREA, "--margin", "nan"), "from 0 to 20"),
+        (("--luts", 50, "--margin", 1), "give only one"),
+        (("--luts", 0), "1 or more"),
+        (("--luts", 50, "--model", "som"), "--luts is for --model mlp"),
         ((*AREA, "--bits", 6), "leave out --bits"),
         ((*AREA, "--model", "som"), "--optimise is for --model mlp"),
     ],

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grainsort.errors import InputError
 from grainsort.hdl.export import core_design
 from grainsort.hdl.flow.synthesis import NO_BLOCKS, synthesise
 from grainsort.hdl.unrolled import UnrolledCore
 from grainsort.hdl.unrolled.sharing import signed_digits
 from grainsort.models import MlpClassifier
-from grainsort.models.area import Teacher, search
+from grainsort.models.area import Teacher, search, teacher_of
 from grainsort.models.area.biases import tuned, without_low_bits
 from grainsort.models.area.distillation import SoftLabels, brier_scores
 from grainsort.models.area.student import Student
@@ -36,12 +37,18 @@ def rings(count, seed):
     return units.clip(-1, 1), targets
 
 
-def searched(make, hidden, margin):
+def quadrants(count, seed):
+    """Synthetic: the class says whether two features have the same sign."""
+    units = np.random.default_rng(seed).uniform(-0.9, 0.9, (count, 2))
+    return units, (units.prod(axis=1) > 0).astype(np.int64)
+
+
+def searched(make, hidden, margin, budget=None):
     units, targets = make(1500, 0)
     mlp = MlpClassifier(hidden, alpha=0.01).fit(units, targets)
     plain = quantise(mlp.model_, units)
     teacher = Teacher(mlp.outputs, units, targets, 0.0)
-    return mlp, plain, search(teacher, (plain.program, plain.score_step), margin)
+    return mlp, plain, search(teacher, (plain.program, plain.score_step), margin, 0, budget)
 
 
 @pytest.fixture(scope="module")
@@ -63,10 +70,29 @@ def test_a_far_smaller_program_keeps_the_margin_on_fresh_kernels(make, name, req
     assert np.mean(answers == targets) > mlp.score(units, targets) - frontier.margin - 0.005
     assert frontier.chosen.luts < estimate_luts(plain.program) / 4
     assert program.input_bits[2:].max() == 1
-    assert not program.operations[0].weights[2:].any()
-    layers = [step.weights for step in program.operations if isinstance(step, Dense)]
-    assert len(layers) == (2 if make is rings else 1)
+
+
+def test_a_budget_is_kept_and_more_luts_lose_less():
+    small, large = (searched(rings, (12,), 0.0, luts)[2].chosen for luts in (30, 70))
+    assert small.luts <= 30 < large.luts <= 70
+    assert large.shortfall < small.shortfall
+    with pytest.raises(InputError, match=r"within --luts 2; the smallest has about \d"):
+        searched(blobs, (4,), 0.0, 2)
+
+
+def test_a_network_is_chosen_where_no_sum_of_tables_parts_the_classes():
+    chosen = searched(quadrants, (8,), 0.03)[2].chosen
+    layers = [step.weights for step in chosen.program.operations if isinstance(step, Dense)]
+    assert len(layers) == 2 and chosen.luts < 200
     assert max(len(digit_places(w)) for layer in layers for w in layer.ravel().tolist()) <= 2
+
+
+def test_the_jury_of_few_rows_is_nearer_the_truth_than_the_float_model():
+    (units, targets), (fresh, truth) = blobs(45, 0), blobs(5000, 1)
+    mlp = MlpClassifier((4,)).fit(units, targets)
+    teacher = teacher_of(mlp, units, targets, np.arange(45), 0)
+    jury, alone = (brier_scores(f(fresh), truth) for f in (teacher.probabilities, mlp.outputs))
+    assert jury.mean() < alone.mean()
 
 
 def test_soft_labels_score_a_program_exactly(curved):

@@ -131,6 +131,9 @@ class TrainOptions(TrainingDataOptions):
         float | None,
         Option("The accuracy that --optimise may lose, in percent points.", "POINTS", default="1"),
     ] = None
+    luts: Annotated[
+        int | None, Option("Search for the most accurate core of at most so many LUTs.", "N")
+    ] = None
 
 
 def train(

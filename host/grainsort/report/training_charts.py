@@ -39,12 +39,15 @@ def agreement_chart(found: Validation) -> bytes:
 def area_chart(frontier: Frontier, float_accuracy: float) -> bytes:
     """The designs' shortfalls, hung from the float model's cross-validated accuracy."""
     axes, top = new_axes("LUTs, estimated", "expected accuracy, %"), 100 * float_accuracy
-    margin = frontier.margin
+    margin = frontier.chosen.shortfall if frontier.budget else frontier.margin
     shown = [design for design in frontier.designs if design.shortfall <= margin + _SHOWN_BELOW]
     shown = shown or [frontier.chosen]
     luts, accuracies = zip(*((d.luts, top - 100 * d.shortfall) for d in shown), strict=True)
     axes.axhline(top, color=COLOURS[2], linewidth=1, label="float")
-    axes.axhline(top - 100 * margin, color=COLOURS[2], linewidth=1, ls="--", label="margin")
+    if frontier.budget:
+        axes.axvline(frontier.budget, color=COLOURS[2], linewidth=1, ls="--", label="budget")
+    else:
+        axes.axhline(top - 100 * margin, color=COLOURS[2], linewidth=1, ls="--", label="margin")
     axes.plot(luts, accuracies, ".-", color=COLOURS[0], drawstyle="steps-post", label="designs")
     chosen = frontier.chosen.luts, top - 100 * frontier.chosen.shortfall
     axes.plot(*chosen, "o", color=COLOURS[5], label="chosen")

@@ -88,6 +88,8 @@ def _size(outcome: Outcome) -> list[str]:
             f"Model     {model.training.description}",
             f"Logic     about {frontier.chosen.luts:,} LUTs (estimated), with inputs of up to "
             f"{quantised.bits} bits; {agreement}",
+            f"          the folds' accuracy is that of their own designs, of "
+            f"{min(outcome.validation.luts):,} to {max(outcome.validation.luts):,} LUTs",
         ]
     return [
         f"Model     {model.training.description}; {model.float_model.n_parameters:,} parameters",

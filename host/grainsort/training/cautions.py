@@ -77,6 +77,7 @@ def cautions(
         _COSTLY_ROUNDING, 2.5 / len(found.rows)
     ):
         cure = "give a smaller --margin" if options.optimise else "give more --bits"
+        cure = "give more --luts" if options.luts else cure
         yield (
             f"fixed point scores {_percent(found.accuracy)} where float scores "
             f"{_percent(found.float_accuracy)}; {cure}"

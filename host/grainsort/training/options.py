@@ -28,6 +28,7 @@ class Options:
     bits: int | None = None
     optimise: str | None = None  # "area"
     margin: float | None = None  # points of accuracy that `optimise` may give up
+    luts: int | None = None  # in place of a margin: the most LUTs of the core
     shrink: int | None = None  # for the line: pictures are made this many times smaller
     aspect: float | None = None  # for the line: a pixel's length over its width
     seed: int = 0
@@ -44,6 +45,8 @@ class Options:
         given = {
             f.name: value for f in fields(self) if (value := getattr(self, f.name)) is not None
         }
+        if self.luts is not None:
+            given.setdefault("optimise", "area")
         implied = (_MODEL_OF_OPTION[name] for name in given if name in _MODEL_OF_OPTION)
         model = self.model or next(implied, recipe.model or "mlp")
         for name in given:
@@ -83,6 +86,10 @@ class Options:
             raise InputError("--optimise area chooses every word length itself; leave out --bits")
         if self.margin is not None and not self.optimise:
             raise InputError("--margin is for --optimise area; add that, or leave it out")
+        if self.luts is not None and self.margin is not None:
+            raise InputError("--luts and --margin each set the size of the core; give only one")
+        if self.luts is not None and self.luts < 1:
+            raise InputError("--luts must be 1 or more")
         if self.margin is not None and not 0 <= self.margin <= MAX_MARGIN:
             raise InputError(f"--margin must be from 0 to {MAX_MARGIN:g} points of accuracy")
 
@@ -93,7 +100,7 @@ def _check_choice(what: str, value: str | None, choices: tuple[str, ...]) -> Non
 
 
 _MODEL_OF_OPTION = {
-    **dict.fromkeys(("hidden", "activation", "output", "trainer", "optimise"), "mlp"),
+    **dict.fromkeys(("hidden", "activation", "output", "trainer", "luts", "optimise"), "mlp"),
     "grid": "som",
     "memberships": "anfis",
 }

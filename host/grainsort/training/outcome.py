@@ -48,6 +48,7 @@ class Outcome:
             "bits": quantised.bits,
             "agreement": quantised.agreement,
             "luts_estimate": self.fitted.frontier and self.fitted.frontier.chosen.luts,
+            "cv_luts_estimates": list(found.luts) or None,
             "folds": found.folds,
             "grouped": self.data.grouped,
             "cv_optimistic": self.data.optimistic,

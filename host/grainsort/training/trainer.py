@@ -65,7 +65,7 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     Learned filters are the exception: they can differ between machines.
     """
     data = prepare(samples)
-    if options.optimise:
+    if options.resolved().optimise:
         refuse_too_many_classes(data)
     if samples.imaging and "learned" in (options.features or ()):
         return _with_filters(data, options)

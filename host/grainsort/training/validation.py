@@ -1,7 +1,7 @@
 """What the folds found: each row as judged by a model that never saw it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +32,8 @@ class Validation:
     float_best: Ints
     float_leads: Floats
     output_errors: Floats
+    # Estimated, of each fold's design, where the area was optimised.
+    luts: tuple[int, ...] = field(default=(), kw_only=True)
 
     def _counts(self, chosen: Bools | slice) -> Ints:
         cells = self.targets[chosen] * self.n_classes + self.best[chosen]
@@ -118,16 +120,17 @@ def accuracy_interval(right: Bools, groups: Ints) -> tuple[float, float]:
 
 def validate(rows: Rows, folds: list[Split], fits: Iterable[Fitted]) -> Validation:
     """Judge each fold's test rows by the fit on its training rows."""
-    parts = [
-        (batch, *_judge(fitted, rows.take(batch)))
-        for (_, test), fitted in zip(folds, fits, strict=True)
-        for batch in np.array_split(test, len(test) // _ROWS_AT_ONCE + 1)
-    ]
+    parts, luts = [], []
+    for (_, test), fitted in zip(folds, fits, strict=True):
+        batches = np.array_split(test, len(test) // _ROWS_AT_ONCE + 1)
+        parts += [(batch, *_judge(fitted, rows.take(batch))) for batch in batches]
+        luts += [fitted.frontier.chosen.luts] if fitted.frontier else []
     tested, *findings = map(np.concatenate, zip(*parts, strict=True))
     n_classes = int(rows.targets.max()) + 1
-    return Validation(
+    found = Validation(
         n_classes, len(folds), tested, rows.targets[tested], rows.groups[tested], *findings
     )
+    return replace(found, luts=tuple(luts))
 
 
 def judge(fitted: Fitted, rows: Rows, n_classes: int) -> Validation:

@@ -6,7 +6,7 @@ import numpy as np
 
 from grainsort.arrays import Floats, Ints
 from grainsort.models.area.distillation import SoftLabels
-from grainsort.program import Dense, Narrow, Program
+from grainsort.program import Dense, Narrow, Operation, Program
 
 _FARTHEST = 0.6  # log-odds, in one move
 _PASSES = 2
@@ -24,9 +24,16 @@ def tuned(program: Program, score_step: float, samples: SoftLabels) -> Program:
         move = _best_move(sums, index, shift, samples.probabilities, reach)
         sums[:, index] += move
         bias[index] += move
-    return without_low_bits(
-        Program(program.input_bits, (*earlier, replace(dense, bias=bias))), shift
-    )
+    moved = centred(program.input_bits, earlier, replace(dense, bias=bias), 1 << shift)
+    return without_low_bits(moved, shift)
+
+
+def centred(bits: Ints, earlier: list[Operation], last: Dense, step: int = 1) -> Program:
+    """With the multiple of `step` taken from every score that leaves them the fewest bits."""
+    bounds = Program(bits, (*earlier, Dense(last.weights, 0 * last.bias))).bounds[-1]
+    low, high = (last.bias + bounds.low).min(), (last.bias + bounds.high).max()
+    middle = (low + high + 1) // 2 // step * step
+    return Program(bits, (*earlier, Dense(last.weights, last.bias - middle)))
 
 
 def without_low_bits(program: Program, shift: int) -> Program:

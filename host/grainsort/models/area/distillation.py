@@ -1,4 +1,4 @@
-"""Kernels like the training rows, each with the float model's probability for every class.
+"""Kernels like the training rows, each with a probability for every class.
 
 Small designs learn from these and are judged on them. Probabilities say how near a boundary a
 kernel lies, so they rank two designs with far less noise than a few hundred labels do.
@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
+from grainsort.models.network import Array
 from grainsort.program import Dense, Program, Scaling
 from grainsort.program.scaling import ONE, RANGE_BITS
 
@@ -23,20 +24,23 @@ _EASY_WEIGHT = 0.3
 
 @dataclass(frozen=True, eq=False)
 class Teacher:
-    """A float model, with its training rows scaled to -1 .. 1.
+    """The best probabilities to be had, with the training rows scaled to -1 .. 1.
 
-    `optimism` is how much lower its Brier score is on those rows than on unseen ones.
+    `optimism` is how much lower their Brier score is on those rows than on unseen ones.
+    Designs are compared with `float_model`, if that is not the teacher itself.
     """
 
     probabilities: Callable[[Floats], Floats]
     units: Floats
     targets: Ints
     optimism: float
+    float_model: Callable[[Floats], Floats] | None = None
 
     def sample(self, count: int, random: np.random.Generator) -> "SoftLabels":
         parents, offsets = self._offsets(count, random)
         copies = (self.units[parents] + self.jitter * offsets).clip(-1, 1)
-        return SoftLabels(copies, self.probabilities(copies))
+        answers = self.float_model(copies).argmax(axis=1) if self.float_model else None
+        return SoftLabels(copies, self.probabilities(copies), answers)
 
     def _offsets(self, count: int, random: np.random.Generator) -> tuple[Ints, Floats]:
         """Rows to copy, and for each, another row's offset from their class's mean, either way."""
@@ -49,7 +53,7 @@ class Teacher:
 
     @cached_property
     def jitter(self) -> float:
-        """Enough to make copies as hard for the float model as unseen kernels are."""
+        """Enough to make copies as hard for the teacher as unseen kernels are."""
         parents, offsets = self._offsets(_PROBES, np.random.default_rng(0))
 
         def brier(jitter: float) -> float:
@@ -65,10 +69,20 @@ def brier_scores(outputs: Floats, targets: Ints) -> Floats:
     return ((outputs - (targets[:, None] == np.arange(outputs.shape[1]))) ** 2).sum(axis=1)
 
 
+def cross_entropy(scores: Array, wanted: Array) -> tuple[Array, float]:
+    """Each class's probability, and the loss in nats a kernel. A column is a kernel."""
+    scores = scores - scores.max(axis=0)
+    powers = np.exp(np.maximum(scores, -25))
+    totals = powers.sum(axis=0)
+    losses = np.log(totals) - (scores * wanted).sum(axis=0)
+    return powers / totals, float(losses.mean(dtype=np.float64))
+
+
 @dataclass(frozen=True, eq=False)
 class SoftLabels:
     units: Floats
     probabilities: Floats
+    float_answers: Ints | None = None  # by default, the most probable classes
 
     @cached_property
     def _codes(self) -> Ints:
@@ -82,21 +96,35 @@ class SoftLabels:
         taken = random.choice(len(weights), count, replace=False, p=weights / weights.sum())
         return SoftLabels(self.units[taken], self.probabilities[taken])
 
+    def inputs(self, bits: int | Ints) -> Ints:
+        return self._codes >> (RANGE_BITS - bits)
+
     def scores(self, program: Program) -> Ints:
-        """For a Program that starts with a dense layer. Inputs without weights are skipped."""
-        first, *later = program.operations
-        assert isinstance(first, Dense)
-        used = first.weights.any(axis=1)
-        inputs = self._codes[:, used] >> (RANGE_BITS - program.input_bits[used])
-        # Exact, since no value passes 48 bits, and many times faster than an integer product.
-        values = (inputs.astype(float) @ first.weights[used]).astype(np.int64) + first.bias
-        for operation in later:
-            values = operation.apply(values)
+        values = self.inputs(program.input_bits)
+        for step in program.operations:
+            if isinstance(step, Dense):
+                # Exact, since no value passes 48 bits, and many times faster than in integers.
+                values = (values.astype(float) @ step.weights).astype(np.int64) + step.bias
+            else:
+                values = step.apply(values)
         return values
+
+    @cached_property
+    def _standard(self) -> Ints:
+        given = self.float_answers
+        return self.probabilities.argmax(axis=1) if given is None else given
+
+    def _accuracy(self, answers: Ints) -> float:
+        return float(self.probabilities[np.arange(len(answers)), answers].mean())
+
+    @cached_property
+    def float_loss(self) -> float:
+        """How much less often the float model should be right than the teacher."""
+        return self._accuracy(self.probabilities.argmax(axis=1)) - self._accuracy(self._standard)
 
     def compare(self, program: Program) -> tuple[float, float]:
         """How much less often `program` should be right than the float model, and how often
         the two give the same class."""
         answers = self.scores(program).argmax(axis=1)
-        lost = self.probabilities.max(axis=1) - self.probabilities[np.arange(len(answers)), answers]
-        return float(lost.mean()), float(np.mean(lost == 0))
+        lost = self._accuracy(self._standard) - self._accuracy(answers)
+        return lost, float(np.mean(answers == self._standard))

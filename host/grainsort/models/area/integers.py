@@ -3,7 +3,7 @@
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.models.area.biases import without_low_bits
+from grainsort.models.area.biases import centred, without_low_bits
 from grainsort.models.area.rounding import Rounded, best_bits
 from grainsort.program import Dense, Narrow, Operation, Program
 from grainsort.program.cost import estimate_luts
@@ -35,8 +35,8 @@ def program_of(found: Rounded, price: float) -> tuple[Program, float]:
         ]
         weights, bias = layers[1][:-1] * coarse[:, None], layers[1][-1]
     step = _finest(weights)
-    last = _centred(Dense(_whole(weights / step), _whole(bias / step)), bits, operations)
-    return _coarsened(Program(bits, (*operations, last)), step * found.scale, found, price)
+    last = Dense(_whole(weights / step), _whole(bias / step))
+    return _coarsened(centred(bits, operations, last), step * found.scale, found, price)
 
 
 def _whole(values: Floats) -> Ints:
@@ -63,14 +63,6 @@ def _hidden_steps(found: Rounded, price: float) -> tuple[Floats, int]:
     costs = list(student.noise_costs())[1]
     bits = int(best_bits(costs @ spans[:, None] ** 2, 1.0, uses.sum(keepdims=True), price)[0])
     return spans / 2**bits, 2**bits - 1
-
-
-def _centred(last: Dense, bits: Ints, earlier: list[Operation]) -> Dense:
-    """With a constant taken from every score, so that they need the fewest bits."""
-    plain = Dense(last.weights, 0 * last.bias)
-    bounds = Program(bits, (*earlier, plain)).bounds[-1]
-    low, high = (last.bias + bounds.low).min(), (last.bias + bounds.high).max()
-    return Dense(last.weights, last.bias - (low + high + 1) // 2)
 
 
 def _coarsened(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from grainsort.arrays import Bools, Floats, Ints
+from grainsort.models.area.distillation import cross_entropy
 from grainsort.models.network import Array, ForwardPass, bias_mask, layers_of
 
 RIDGE = 2e-7
@@ -45,11 +46,7 @@ class Student:
 
     @cached_property
     def _softmax(self) -> tuple[Array, float]:
-        scores = self.forward.sums - self.forward.sums.max(axis=0)
-        powers = np.exp(np.maximum(scores, -25))
-        totals = powers.sum(axis=0)
-        losses = np.log(totals) - (scores * self.wanted).sum(axis=0)
-        return powers / totals, float(losses.mean(dtype=np.float64))
+        return cross_entropy(self.forward.sums, self.wanted)
 
     @property
     def loss(self) -> float:
