@@ -47,7 +47,12 @@ int grainsort_batch(const double *features, const int16_t *codes, size_t count, 
 #endif
       take_inputs(taken, block->codes, block->values0);
     classify(block, &work->verdicts);
+#ifdef SCALES_BLOCKS
+    const uintptr_t next = (uintptr_t)features + (first + LANES) * FEATURES * sizeof *features;
+    if (whole) gate(next, block->codes, work->verdicts.best, work->verdicts.flags);
+#else
     if (whole) gate(taken, block->codes, work->verdicts.best, work->verdicts.flags);
+#endif
     if (lanes == LANES) /* a constant length, for the vectoriser */
       write_records(block, &work->verdicts, LANES, count, whole, records + first);
     else

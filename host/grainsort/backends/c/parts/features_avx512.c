@@ -98,7 +98,7 @@ INLINE int scale_quickly(const double *features, size_t first, size_t count,
     for (int i = 0; i < 4; i++, ahead += count * sizeof(double)) {
       const double *own = features + (k + 8 * i) * FEATURES + first;
       sums[i] = _mm512_fmadd_pd(_mm512_maskz_loadu_pd((1 << count) - 1, own), gains, starts);
-      __builtin_prefetch((const void *)ahead); /* a large batch comes from memory */
+      if (!AXES) __builtin_prefetch((const void *)ahead);
     }
     for (int i = 0; i < 4; i += 2) {
       least = _mm512_min_epu16(least, words_of(sums + i));
@@ -158,7 +158,8 @@ INLINE __m512i four_of_class(const void *table, __m512i classes) {
 
 /* Offsets are bytes, so one instruction sums four features. It takes them unsigned, which
  * `axis_bias` makes up for. The weights come as [four features][axis][class][4]. */
-INLINE __mmask32 outside_ellipsoids(int16_t (*restrict rows)[LANES], __m512i classes) {
+INLINE __mmask32 outside_ellipsoids(uintptr_t ahead, int16_t (*restrict rows)[LANES],
+                                    __m512i classes) {
   const __m512i zero = _mm512_setzero_si512();
   const __m512i halves[2] = {_mm512_unpacklo_epi16(classes, zero),
                              _mm512_unpackhi_epi16(classes, zero)};
@@ -167,6 +168,7 @@ INLINE __mmask32 outside_ellipsoids(int16_t (*restrict rows)[LANES], __m512i cla
     for (int half = 0; half < 2; half++)
       sums[axis][half] = four_of_class(axis_bias + axis * SLOTS, halves[half]);
   for (size_t first = 0; first < FEATURES; first += 4) {
+    for (int line = 0; line < 16; line++, ahead += 64) __builtin_prefetch((const void *)ahead);
     __m512i offsets[4];
     for (int i = 0; i < 4; i++) {
       const size_t k = MIN(first + i, FEATURES - 1);
@@ -195,9 +197,11 @@ INLINE __mmask32 outside_ellipsoids(int16_t (*restrict rows)[LANES], __m512i cla
 }
 #endif
 
-static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[LANES],
+/* A large batch comes from memory, so the next block, at `ahead`, is fetched early. That is best
+ * done here, where the ellipsoids need little else from memory; without them, scaling does it. */
+static inline void gate(uintptr_t ahead, int16_t (*restrict rows)[LANES],
                         const int32_t *restrict best, int16_t *restrict flags) {
-  (void)codes;
+  (void)ahead;
   __m512i classes = _mm512_packs_epi32(_mm512_loadu_si512(best), _mm512_loadu_si512(best + 16));
   classes = _mm512_permutexvar_epi64(_mm512_set_epi64(7, 5, 3, 1, 6, 4, 2, 0), classes);
   __m512i outside = _mm512_setzero_si512(), offsets = outside;
@@ -212,7 +216,7 @@ static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[
   }
   __mmask32 unknown = _mm512_cmpgt_epu16_mask(outside, WORDS(TOLERANCE));
 #if AXES
-  unknown |= outside_ellipsoids(rows, classes);
+  unknown |= outside_ellipsoids(ahead, rows, classes);
 #endif
   const __mmask32 saturated = _mm512_test_epi16_mask(offsets, WORDS(-2 * ONE));
   _mm512_storeu_si512(flags, _mm512_maskz_mov_epi16(unknown, WORDS(UNKNOWN)) |
