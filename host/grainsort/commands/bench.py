@@ -50,7 +50,7 @@ class BenchOptions(CommandOptions):
 def bench(options: BenchOptions) -> Result["SpeedComparison"]:
     """Compare latency and throughput on the FPGA and on this CPU, and say which is faster.
 
-    The first simulation of a core compiles it. For a large core, that takes minutes.
+    The first simulation of a core compiles it. For a large core, that can take a minute.
     """
     from grainsort.bench.comparison import BATCHES, compare
     from grainsort.report.bench_text import bench_text
