@@ -1,12 +1,10 @@
 """What a data set's files mean, as they are added, renamed and removed."""
 
-import cv2
 import numpy as np
 import pytest
 
 from grainsort.ui.data_sets import DataSet
-from grainsort.vision.synthetic import render_belt
-from ui.workbench import opened
+from ui.workbench import opened, save_video
 
 
 def named(names):
@@ -130,13 +128,7 @@ def test_a_table_trains_beside_other_files_with_merged_classes(bench):
 
 
 def test_good_product_is_captured_from_a_video(bench, tmp_path):
-    belt = np.concatenate([chunk.rgb for chunk in render_belt(12, seed=1, width=256, dpi=150)])
-    video = cv2.VideoWriter(
-        str(tmp_path / "a.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 30, (256, 160)
-    )
-    for top in range(0, len(belt) - 160, 40):
-        video.write(belt[top : top + 160, :, ::-1].copy())
-    video.release()
+    save_video(tmp_path / "a.avi", kernels=12)
     clip = bench.upload("clips", {"a.avi": (tmp_path / "a.avi").read_bytes()})
     data = f"data/{bench.post('data', purpose='good')['key']}"
     assert bench.classes(data) == {}

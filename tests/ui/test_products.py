@@ -1,4 +1,4 @@
-"""A product, set up from start to end in a real Chromium, on real rice."""
+"""A product, set up from start to end in a real Chromium."""
 
 import re
 import shutil
@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from ui.browser import (
     begin_with,
+    choose,
     cut_off,
     field,
     follow,
@@ -19,6 +20,7 @@ from ui.browser import (
     unfold,
     visit,
 )
+from ui.workbench import save_video
 
 A_SHARE = re.compile(r"\d\s%")
 
@@ -96,3 +98,27 @@ def test_from_a_mixed_lot_to_a_model(browser, bench, address, data, tmp_path, co
         assert number(tile(page, "Accuracy")) > 90
     (model,) = bench.get("workspace")["models"]
     assert model["classes"] == sorted(varieties) and model["samples"] == count * len(varieties)
+
+
+@pytest.mark.long
+def test_from_captured_kernels_to_a_sorted_video(browser, address, tmp_path):
+    with visit(browser, address) as page:
+        press(page.get_by_role("region", name="Good product alone"), "Capture with a camera")
+        field(page, "Source").select_option("clip")
+        choose(page, "Open a picture or video", save_video(tmp_path / "belt.avi", kernels=100))
+        expect(field(page, "Picture or video")).not_to_have_value("")
+        field(page, "Kernels to capture").fill("60")
+        press(page, "Capture")
+        expect(page.locator(".class")).to_contain_text("60 pictures")
+        unfold(page, "More settings")
+        field(page, "Number of kernels").fill("600")
+        press(page, "Teach")
+        expect(tile(page, "Defects removed")).to_have_text(A_SHARE)
+        follow(page, "Run the line")
+        heading_is(page, "The line is stopped")
+        field(page, "Source").select_option("clip")
+        press(page, "Start")
+        heading_is(page, "Running, valves closed")
+        report_is(page, "Lot report")
+        assert number(tile(page, "Objects")) >= 95
+        assert number(page.locator("main tr", has_text="good").locator("td").nth(1)) >= 80

@@ -8,10 +8,13 @@ import threading
 import time
 from contextlib import contextmanager
 
+import cv2
+import numpy as np
 from werkzeug.serving import make_server
 
 from grainsort.ui.access import CHANGE_HEADER, AccessPolicy
 from grainsort.ui.server import application
+from grainsort.vision.synthetic import render_belt
 
 PATIENCE = 300  # seconds; only a failure waits so long
 HOSTILE_CLASSES = ('<img src=x onerror="hacked()">', "=1+1 '\"*/ [hacked] ${x} \\ ../../hacked")
@@ -30,6 +33,17 @@ def files_in(folder):
     """As a browser names them when the folder is dropped."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {path.relative_to(folder.parent).as_posix(): path.read_bytes() for path in files}
+
+
+def save_video(path, kernels):
+    """Of a synthetic belt that moves up by 40 rows a frame."""
+    belt = np.concatenate([chunk.rgb for chunk in render_belt(kernels, seed=1, width=256, dpi=150)])
+    belt = np.pad(belt, ((0, 40), (0, 0), (0, 0)), "edge")
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 30, (256, 160))
+    for top in range(0, len(belt) - 160, 40):
+        video.write(belt[top : top + 160, :, ::-1].copy())
+    video.release()
+    return path
 
 
 class Bench:

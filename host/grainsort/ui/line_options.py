@@ -21,7 +21,7 @@ _FIELDS = (
     "device reject keep valves line_rate delay pulse max_open dpi model_dpi trigger "
     "unsynchronised advance frame_valid encoder speed"
 )
-_WIDTHS_A_SECOND, _LEAST_PACE = 0.25, 100.0  # slow enough for the eye to follow
+_WIDTHS_A_SECOND, _LEAST_PACE = 0.25, 200.0  # slow enough for the eye to follow
 _STEPS_A_SECOND = 4
 _REAL_LINE_RATE = 300.0  # for pixels that no camera times
 # The virtual board simulates every cycle, also between lines, and obeys only between steps.

@@ -47,8 +47,16 @@ export async function patiently(attempt, onLost = () => {}) {
 export const get = (path, signal) => patiently(() => call("GET", path, undefined, signal));
 
 /** A pulled cable gives no error, only silence. */
-export const soon = (signal, milliseconds = POLL_PATIENCE_MS) =>
-  AbortSignal.any([AbortSignal.timeout(milliseconds), ...(signal ? [signal] : [])]);
+export function soon(signal, milliseconds = POLL_PATIENCE_MS) {
+  const [both, timeout] = [new AbortController(), new AbortController()];
+  setTimeout(() => timeout.abort(new DOMException("", "TimeoutError")), milliseconds);
+  for (const each of signal ? [signal, timeout.signal] : [timeout.signal]) {
+    if (each.aborted) both.abort(each.reason);
+    each.addEventListener("abort", () => both.abort(each.reason), { signal: both.signal });
+  }
+  return both.signal;
+}
+
 export const poll = (path, signal) => call("GET", path, undefined, soon(signal));
 
 /** The picture, if there is one, and the headers that place it. */

@@ -17,6 +17,7 @@ export class Belt {
       role: "img",
       ariaLabel: "The belt, with each object boxed by class",
     });
+    new ResizeObserver(() => this.spans && this.draw()).observe(this.canvas);
     this.still = matchMedia("(prefers-reduced-motion: reduce)").matches;
   }
 

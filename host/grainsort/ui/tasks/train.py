@@ -46,8 +46,8 @@ def draw_durum(workspace: Workspace, item: Item, form: Form) -> None:
 
 def preview(workspace: Workspace, item: Item, form: Form) -> None:
     """Read the data as training would, and outline a few pictures of each class."""
-    item.forget("preview")
-    with _reading(data := DataSet(item), form, workspace.new("models")) as options:
+    (data := DataSet(item)).changed()
+    with _reading(data, form, workspace.new("models")) as options:
         if options.good_only:
             samples = read_labelled_folder(Path(), Imaging(("size",)), options.dpi)
         else:

@@ -39,7 +39,7 @@ export function captureForm(page, path, data) {
       form.element,
       h(
         "p.muted",
-        "Feed one kind of kernel at a time, thinly. Each whole kernel is kept as a picture.",
+        "Feed one kind of kernel at a time, thinly. Each kernel, or group that touches, is kept as a picture.",
       ),
       h(
         ".fields",

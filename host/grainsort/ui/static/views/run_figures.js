@@ -60,6 +60,7 @@ export function ejectedTable({ fired, counts, border, reasons }, colours) {
   const why = Object.entries(reasons ?? {}).filter(([, count]) => count > 0);
   return [
     table(["Class", "Seen", "Ejected"], rows),
+    !reasons && h("small", "Each class includes its doubtful and spotted kernels."),
     why.length > 0 &&
       h(
         "small",
