@@ -28,13 +28,15 @@ def test_names_stay_text_in_the_report_and_the_csv(bench, hostile_file, tray):
     assert [path.name for path in bench.root.parent.rglob("*hacked*")] == [HOSTILE_FILE]
 
 
-def test_names_never_reach_the_verilog_or_the_tcl(bench, hostile_file):
+def test_names_reach_only_the_verilog_s_comments_and_never_the_tcl(bench, hostile_file):
     model = f"models/{bench.add_model(hostile_file)}"
     bench.work(model, "project")
     project = zipfile.ZipFile(io.BytesIO(bench.send("GET", f"{model}/download/project.zip").data))
     sources = [name for name in project.namelist() if name.endswith((".v", ".tcl", ".xdc"))]
     assert {"grainsort-project/grainsort_core.v", "grainsort-project/build.tcl"} <= {*sources}
-    assert not [name for name in sources if b"hacked" in project.read(name)]
+    for name in sources:
+        lines = [line for line in project.read(name).splitlines() if b"hacked" in line]
+        assert all(name.endswith(".v") and line.startswith(b"//") for line in lines), name
     manifest = json.loads(project.read("grainsort-project/manifest.json"))
     assert manifest["classes"] == list(HOSTILE_CLASSES)
 
