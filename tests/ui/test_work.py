@@ -85,7 +85,7 @@ def test_hardware_s_figures(bench, model_file):
     assert 0 < shown["resources"]["used"]["luts"] < shown["resources"]["chip"]["luts"]
     assert shown["verify"]["vectors"] >= 50 and shown["verify"]["failures"] == []
     bases = {(row["platform"], row["basis"] == "measured") for row in shown["bench"]["rows"]}
-    assert bases == {("cpu", True), ("fpga", False)}
+    assert bases == {("cpu", True), ("arm", False), ("fpga", False)}
 
 
 def test_listed_pictures_are_split_and_kept_to_the_upload(bench, durum):

@@ -75,7 +75,8 @@ def verify(
     datapath, tops = model.datapath, modules_tested(design)
     writes = tuple(image_of(datapath).writes) if design.core == Core.ENGINE else ()
     latency = latency or design.cycles(datapath).latency
-    job = Regression(datapath, design.core, codes, latency, writes, design.line)
+    line = design.line and design.line.holding(None)
+    job = Regression(datapath, design.core, codes, latency, writes, line)
     sources = {
         top: verilog[top] if verilog and top in verilog else design.verilog(top) for top in tops
     }

@@ -1,7 +1,7 @@
 """What is fixed when a line is built. All else is set through its registers."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from grainsort.errors import InputError
 from grainsort.spec.line.camera import PixelFormat
@@ -10,6 +10,8 @@ from grainsort.spec.line.pixels import MAX_WIDTH, MIN_BUILD_WIDTH
 
 if TYPE_CHECKING:  # `--help` reads this file, and must not wait for numpy
     from grainsort.spec.line.filters import Filters
+else:
+    Filters = Any  # cattrs reads the annotation; a saved build leaves its filters to the model
 
 MAX_VALVES = 128
 MAX_VALVE_PINS = 32
