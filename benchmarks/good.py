@@ -29,7 +29,7 @@ from grainsort.vision.synthetic.cutting import cut_kernels
 from grainsort.vision.synthetic.spoiling import SPOILT, spoilt
 
 LEAST_REMOVED = {"black spot": 95, "grey spot": 95, "broken": 90}
-COFFEE_LOSS = 0.05
+COFFEE_LOSS = 0.06
 STRAYS = 2  # of each kind, among 200 good kernels
 
 

@@ -15,7 +15,7 @@ SCORE_STEP = 0.25
 _INPUT_BITS, _WEIGHT_BITS = 10, 9
 _DEVIATION_STEPS = 8  # in one standard deviation
 _LEAST_VARIANCE = 1e-3  # of the whole sample's: no cluster is thinner, in any direction
-_LEAST_SHARE = 0.07  # a smaller cluster may be stray defects of one kind
+_LEAST_SHARE = 0.035  # a smaller cluster may be stray defects of one kind
 
 
 def fit_clusters(units: Floats, count: int, seed: int) -> Clusters:

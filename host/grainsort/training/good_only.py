@@ -39,8 +39,9 @@ _MOST_ROWS = 4000  # that the clusters are fitted to
 _ROOM = 2.5  # the inputs' range, against that of the product
 _TRIMMED = 0.05  # of the kernels are left out of each fit: the furthest, in case they are defects
 _STRAY_FENCE = 4.0  # beyond the median distance, in steps from it to the 90th percentile
-_SHORTNESS = 2.0  # the weight of a length that is too short: broken kernels are a common defect
-_SPOT_DEVIATIONS = 4.5  # at which the count of spot pixels lies that 1 % of good kernels exceed
+_SHORTNESS = 3.5  # the weight of a length that is too short: broken kernels are a common defect
+_RARENESS = 2.0  # the weight of rare tints, which show real defects far better than mean colours
+_SPOT_DEVIATIONS = 6.0  # at which the count of spot pixels lies that 1 % of good kernels exceed
 _STRAY_SPOTS = 9
 _TAIL_KERNELS = 5  # beyond the loss of so few, the curve is extended and not measured
 
@@ -167,10 +168,11 @@ def _fit(features: Floats, seed: int) -> tuple[Scaling, Clusters]:
     count = int(np.clip(kernels // _KERNELS_A_CLUSTER, 1, _MOST_CLUSTERS))
     rough = np.nanmedian(_distances(fit_clusters(_rows(units), count, seed), units), axis=1)
     clusters = fit_clusters(_rows(units[rough <= np.quantile(rough, 1 - _TRIMMED)]), count, seed)
-    below = np.ones(units.shape[-1])
+    below, above = np.ones((2, units.shape[-1]))
+    above[GOOD_FEATURES.index(COLOUR_RARITY)] = _RARENESS
     below[GOOD_FEATURES.index("stream_length")] = _SHORTNESS
     below[GOOD_FEATURES.index(COLOUR_RARITY)] = 0  # colours cannot be too common
-    return scaling, with_count(replace(clusters, below=below), 1 / 16)
+    return scaling, with_count(replace(clusters, below=below, above=above), 1 / 16)
 
 
 def _usual_spots(counts: Floats) -> float:

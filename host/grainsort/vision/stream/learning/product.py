@@ -24,6 +24,7 @@ from grainsort.vision.synthetic.belt import BeltChunk
 from grainsort.vision.synthetic.cutting import Cut, backing_colour, cut_files, cut_kernels
 
 _WORKING_AREA = 900  # pixels of a usual kernel: more cost line rate, and gain little
+_AREA_FOR_SPOTS = 750  # on larger kernels, a spot at the edge outgrows the clues' window
 _LEAST_AREA, _WELL_PARTED = 200, 0.97
 _MOST_KERNELS = 8000
 _PICTURES_TRIED = 24
@@ -141,7 +142,8 @@ def _at_working_scale(imaging: Imaging, labels: Mapping[Path, str], dpi: float |
             picture = read_picture(path, dpi)
             cut = cut_kernels(picture, "", imaging.zoom(picture.dpi), imaging.aspect)
             areas += [float(np.median(cut.sizes[:, 0]))] if len(cut.sizes) else []
-        shrink = max(1, round((np.median(areas or [0]) / _WORKING_AREA) ** 0.5))
+        wanted = _AREA_FOR_SPOTS if "spots" in imaging.feature_sets else _WORKING_AREA
+        shrink = max(1, round((np.median(areas or [0]) / wanted) ** 0.5))
     return replace(imaging, shrink=shrink)
 
 
