@@ -42,7 +42,7 @@ _STRAY_FENCE = 4.0  # beyond the median distance, in steps from it to the 90th p
 _SHORTNESS = 3.5  # the weight of a length that is too short: broken kernels are a common defect
 _RARENESS = 2.0  # the weight of rare tints, which show real defects far better than mean colours
 _SPOT_DEVIATIONS = 6.0  # at which the count of spot pixels lies that 1 % of good kernels exceed
-_STRAY_SPOTS = 9
+_STRAY_SPOTS = 5
 _TAIL_KERNELS = 5  # beyond the loss of so few, the curve is extended and not measured
 
 

@@ -39,6 +39,16 @@ module bench;
   end
 endmodule
 """
+# nextpnr aborts on this memory, in which the guard counts for 64 valves. The other kind is equal.
+_TWO_PORTS = """
+module RAM64X1S(output O, input A0, A1, A2, A3, A4, A5, D, WCLK, WE);
+  parameter [63:0] INIT = 0;
+  parameter [0:0] IS_WCLK_INVERTED = 0;
+  RAM64X1D #(.INIT(INIT), .IS_WCLK_INVERTED(IS_WCLK_INVERTED)) _TECHMAP_REPLACE_(
+    .DPO(O), .D(D), .WCLK(WCLK), .WE(WE), .A0(A0), .A1(A1), .A2(A2), .A3(A3), .A4(A4), .A5(A5),
+    .DPRA0(A0), .DPRA1(A1), .DPRA2(A2), .DPRA3(A3), .DPRA4(A4), .DPRA5(A5));
+endmodule
+"""
 
 
 def xc7_tools() -> Path:
@@ -93,9 +103,10 @@ def _between_registers(folder: Path, top: str) -> str:
             used[bus] += len(port["bits"])
     bench = _BENCH.format(top=top, connections=", ".join(connections), **used)
     (folder / "bench.v").write_text(bench)
+    (folder / "two_ports.v").write_text(_TWO_PORTS)
     run_yosys(
-        f"read_json {NETLIST}; read_verilog bench.v; hierarchy -top bench; "
-        "flatten; delete t:$scopeinfo; opt_clean; write_json bench.json",
+        f"read_json {NETLIST}; read_verilog bench.v; techmap -map two_ports.v; "
+        "hierarchy -top bench; flatten; delete t:$scopeinfo; opt_clean; write_json bench.json",
         folder,
     )
     return "bench.json"
