@@ -1,25 +1,22 @@
 """One engine runs the model of every recipe, on every real kernel, beside the CPU.
 
-Cycles are simulated, on the virtual board. Resources are Yosys's, for the engine in its shell.
+Cycles are simulated, on the virtual board. Area and clock are estimated by Yosys and nextpnr.
 
-    python benchmarks/engine.py $DATA [--models DIR] [--synthesis]
+    python benchmarks/engine.py $DATA [--models DIR] [--route]
 """
 
 import argparse
-import json
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from grainsort.backends.engine.image import image_of
-from grainsort.hdl.engine import EngineProcessor
-from grainsort.hdl.export import axi_design
-from grainsort.hdl.flow.synthesis import Resources
-from grainsort.hdl.shell import Shell
-from grainsort.hdl.yosys import run_yosys
+from grainsort.hdl.design import Design
+from grainsort.hdl.flow import implement
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.registers import Register
+from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.training import Options, load, train
 
 DATA_SETS = {
@@ -29,7 +26,8 @@ DATA_SETS = {
     "pear-shape": "pear-shapes",
     "leaf-disease": "tomato-leaves",
 }
-COLUMNS = ["recipe", "data", "model", "kernels", "records that differ", "cycles", "bytes written"]
+COLUMNS = ["recipe", "data", "model", "kernels", "records that differ"]
+COLUMNS += ["latency", "interval", "bytes written"]
 
 
 def model_and_rows(recipe: str, data: Path, models: Path):
@@ -53,42 +51,38 @@ def run_recipes(data: Path, models: Path) -> int:
             else:
                 engine.change_model(model)
             engine.run(rows[:1])
-            cycles = engine.shell[Register.BUSY_CYCLES]
+            latency = engine.shell[Register.BUSY_CYCLES]
+            engine.run(rows[:11])
+            interval = (engine.shell[Register.BUSY_CYCLES] - latency) // 10
             differ = int(engine.run(rows).differs_from(open_device(model, "cpu").run(rows)).sum())
-            figures = [len(rows), differ, cycles, 4 * len(image_of(model.datapath).writes)]
+            written = 4 * len(image_of(model.datapath).writes)
+            figures = [len(rows), differ, latency, interval, written]
             row = [f"`{recipe}`", name.split("/")[0], model.training.description]
             print(f"| {' | '.join([*row, *(f'{n:,}' for n in figures)])} |", flush=True)
             wrong += differ
     return wrong
 
 
-def resources(folder: Path) -> Resources:
-    """From RTLIL, since Yosys takes minutes to parse the memories' zeros in Verilog."""
-    design = axi_design(Shell(EngineProcessor()))
-    (folder / "engine.il").write_text(design.rtlil)
-    run_yosys(
-        "read_rtlil engine.il; "
-        f"synth_xilinx -family xc7 -flatten -abc9 -noiopad -noclkbuf -top {design.top}; "
-        "tee -q -o cells.json stat -json",
-        folder,
-    )
-    statistics = json.loads((folder / "cells.json").read_text())
-    return Resources.of(statistics["design"]["num_cells_by_type"])
+def route(folder: Path) -> bool:
+    """Prints the area and clock of the engine in its shell, and says whether it meets 100 MHz."""
+    design = Design()
+    result = implement(design.verilog(design.top), design.top, design.board, folder, dsps=True)
+    print(result["resources"], f"{result['fmax_mhz']} MHz, {result['fmax_basis']}", sep="\n")
+    return result["fmax_mhz"] >= CLOCK_MHZ
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--models", type=Path, help="where trained models are kept and reused")
-    parser.add_argument("--synthesis", action="store_true", help="count the resources too")
+    parser.add_argument("--route", action="store_true", help="place and route the engine too")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         models = arguments.models or Path(scratch)
         models.mkdir(parents=True, exist_ok=True)
         wrong = run_recipes(arguments.data, models)
-        if arguments.synthesis:
-            print(resources(Path(scratch)))
-    sys.exit(1 if wrong else 0)
+        too_slow = arguments.route and not route(Path(scratch))
+    sys.exit(bool(wrong or too_slow))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,6 @@ from chute import rice_split
 from grainsort.hdl.design import Design
 from grainsort.hdl.flow import implement
 from grainsort.hdl.flow.bitstream import CLOCK_MARGIN
-from grainsort.hdl.flow.synthesis import synthesise
 from grainsort.runtime.line.chute import ChuteOptions, open_chute, with_standard_jets
 from grainsort.runtime.line.devices import TwinLine
 from grainsort.runtime.line.opening import open_line
@@ -93,10 +92,12 @@ def route(model, feed, args):
 
 
 def engine(model, feed, args):
-    """The line that takes any model must fit the chip too."""
+    """The line that takes any model must fit the chip and meet the clock too."""
     design = Design.of(model.datapath, "engine", line=BUILD)
-    (args.folder / "engine.v").write_text(design.verilog(design.top))
-    yield from shares(asdict(synthesise(args.folder, ["engine.v"], design.top)), design, 1)
+    verilog = design.verilog(design.top)
+    result = implement(verilog, design.top, design.board, args.folder, dsps=True)
+    yield from shares(result["resources"], design, 1)
+    yield f"{result['fmax_mhz']:g} MHz ({result['fmax_basis']})", result["fmax_mhz"] >= CLOCK_MHZ
 
 
 def main():

@@ -14,7 +14,6 @@ from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder, run_tool
 
 LOG = "nextpnr.log"
-PLACE_ONLY = ("--no-route",)  # its figure has been 0.5 to 0.6 of the routed one
 LARGE_DESIGN = ("--placer", "static")  # needs a third less wire for a line than the default
 # Every port faces a register, in a chain from the PS7 and back, so no logic can be dropped.
 _BENCH = """

@@ -11,7 +11,8 @@ NETLIST = "netlist.json"
 # Options of synth_xilinx that keep kinds of cells out.
 # nextpnr does not time a DSP's paths, and may put two shift registers with different enables in
 # one slice, which it then cannot route (its pull request 1782).
-ROUTABLE = "-nodsp -nosrl"
+WITH_DSPS = "-nosrl"
+ROUTABLE = f"-nodsp {WITH_DSPS}"
 NO_BLOCKS = "-nodsp -nobram"  # so that a core's whole cost shows in its LUTs
 LOGIC_ONLY = "-nodsp -nobram -nolutram -nosrl"  # leaves the cells that Project X-Ray knows best
 
