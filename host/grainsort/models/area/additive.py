@@ -15,7 +15,7 @@ from grainsort.program.cost import FREE_TABLE_BITS
 
 LEVELS = 1 << FREE_TABLE_BITS
 _KNOTS = np.array([0, 0.1, 0.5, 0.9, 1])  # quantiles of a feature at which its curves bend
-_RIDGE = 2e-5  # a curve's height costs bits
+_RIDGE = 1.5e-5  # a curve's height costs bits
 _MOST_CANDIDATES = 120
 
 
@@ -34,13 +34,15 @@ class Binned:
     basis: Array  # by feature and knot
 
     @classmethod
-    def of(cls, samples: SoftLabels) -> "Binned":
+    def of(cls, samples: SoftLabels, sharpness: int) -> "Binned":
+        """Scores become `sharpness` times the log-odds, which spends them on the boundaries."""
         levels = np.ascontiguousarray(samples.inputs(FREE_TABLE_BITS).T + LEVELS // 2)
         knots = np.quantile(levels, _KNOTS, axis=1).T + 1e-3 * np.arange(len(_KNOTS))
         corners = np.eye(len(_KNOTS))
         hats = np.array([[np.interp(np.arange(LEVELS), k, c) for c in corners] for k in knots])
         basis = np.take_along_axis(hats.astype(np.float32), levels[:, None], axis=2)
-        return cls(levels, np.ascontiguousarray(samples.probabilities.T, np.float32), hats, basis)
+        wanted = np.ascontiguousarray(samples.probabilities.T, np.float32) ** sharpness
+        return cls(levels, wanted / wanted.sum(axis=0), hats, basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,5 +182,5 @@ def shrinking(model: Additive) -> Iterator[Additive]:
         size = len(model.edges)
         model = model.exchanged(1 + size // 8)
         yield model
-        for _ in range(1 + size // 24):
+        for _ in range(1 + size // 12):
             model = model.thinned()

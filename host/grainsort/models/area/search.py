@@ -12,6 +12,8 @@ from grainsort.models.area.table_search import search_tables
 from grainsort.program import Program
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 6000, 8000
+_TABLE_SAMPLES_A_CLASS, _MOST_TABLE_SAMPLES = 1600, 12_000  # tables have many more parameters
+_ROWS_FOR_SURE_BOUNDARIES = 2000
 # The cheapest design to pass has been a little lucky, and more so if few rows taught the jury.
 _LUCK, _LUCK_ON_ONE_ROW, _MOST_LUCK = 0.1, 5.0, 0.6
 _BUDGET_USED = 0.95  # Yosys can count a little more than the estimate
@@ -47,7 +49,9 @@ def search(
     found = Shortlist(test, plain, margin, luck)
     if budget:
         found = BudgetShortlist(test, plain, int(_BUDGET_USED * budget))
-    search_tables(train, found)
+    many = min(_TABLE_SAMPLES_A_CLASS * plain[0].n_classes, _MOST_TABLE_SAMPLES)
+    sharpness = 2 if rows >= _ROWS_FOR_SURE_BOUNDARIES else 1
+    search_tables(teacher.sample(4 * many, random).hardest(many, random), found, sharpness)
     NetworkSearch(train, found, random).run()
     if budget and found.best.luts > budget:
         raise InputError(

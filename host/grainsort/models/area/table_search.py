@@ -8,28 +8,28 @@ from grainsort.models.area.tables import Tables
 
 _MOST_EDGES, _MOST_EDGES_A_CLASS = 128, 7
 _FEWEST_LUTS_AN_EDGE = 3
-_STEPS = (0.13, 0.18, 0.24, 0.3, 0.37, 0.45, 0.55, 0.67, 0.8, 1.0, 1.3)  # log-odds
+_STEPS = (0.13, 0.18, 0.24, 0.31, 0.4, 0.5, 0.63, 0.8, 1.1)  # log-odds
 
 
-def search_tables(train: SoftLabels, found: Shortlist) -> None:
+def search_tables(train: SoftLabels, found: Shortlist, sharpness: int) -> None:
     n_classes, n_features = train.probabilities.shape[1], train.units.shape[1]
     most = min(_MOST_EDGES, n_classes * min(_MOST_EDGES_A_CLASS, n_features))
-    model = Additive.flat(Binned.of(train))
+    model = Additive.flat(Binned.of(train, sharpness))
     while len(model.edges) < most:
         model = model.grown(1 + len(model.edges) // 4)
     for smaller in shrinking(model):
         may_fit = _FEWEST_LUTS_AN_EDGE * len(smaller.edges) <= found.most_luts
-        if may_fit and not _try_steps(smaller, train, found):
+        if may_fit and not _try_steps(smaller, train, found, sharpness):
             break
 
 
-def _try_steps(model: Additive, train: SoftLabels, found: Shortlist) -> bool:
+def _try_steps(model: Additive, train: SoftLabels, found: Shortlist, sharpness: int) -> bool:
     """Rounds ever more coarsely. Says whether a smaller model is still worth trying."""
     skip_below = 0.0
     for step in _STEPS:
         if step < skip_below:
             continue
-        if not (program := Tables(model, step).program()):
+        if not (program := Tables(model, sharpness * step).program()):
             break
         design = found.add(tuned(program, step, train), step)
         if design.shortfall <= found.most_shortfall:  # the ranking may do without a bit

@@ -10,13 +10,13 @@ from grainsort.program.cost import FREE_TABLE_BITS
 
 _MOST_BITS = 7
 _VALUES = np.arange(-(1 << _MOST_BITS) // 2, (1 << _MOST_BITS) // 2 + 1)
-_FARTHEST = 24.0  # log-odds; beyond it a kernel's loss is a straight line
+_FARTHEST = 24.0  # beyond this lead, a kernel's loss is a straight line
 _PRIOR = 0.003  # holds a level with few kernels near its curve, in kernels a squared nat
 _SWEEPS = 3
 
 
 class Tables:
-    """Whole numbers of `step` log-odds. A bit must save `price` nats of loss."""
+    """Whole numbers of `step` in the model's scores. A bit must save `price` nats of loss."""
 
     def __init__(self, model: Additive, step: float) -> None:
         self.data, self.edges, self.step = model.data, list(model.edges), step
