@@ -16,6 +16,7 @@ _TABLE_SAMPLES_A_CLASS, _MOST_TABLE_SAMPLES = 1600, 12_000  # tables have many m
 _ROWS_FOR_SURE_BOUNDARIES = 2000
 # The cheapest design to pass has been a little lucky, and more so if few rows taught the jury.
 _LUCK, _LUCK_ON_ONE_ROW, _MOST_LUCK = 0.1, 5.0, 0.6
+_TINY = 60  # LUTs. A network would save a few, but unlike a table it does not limit an outlier
 _BUDGET_USED = 0.95  # Yosys can count a little more than the estimate
 
 
@@ -52,7 +53,8 @@ def search(
     many = min(_TABLE_SAMPLES_A_CLASS * plain[0].n_classes, _MOST_TABLE_SAMPLES)
     sharpness = 2 if rows >= _ROWS_FOR_SURE_BOUNDARIES else 1
     search_tables(teacher.sample(4 * many, random).hardest(many, random), found, sharpness)
-    NetworkSearch(train, found, random).run()
+    if budget or found.best.luts > _TINY:
+        NetworkSearch(train, found, random).run()
     if budget and found.best.luts > budget:
         raise InputError(
             f"no core was found within --luts {budget}; the smallest has about {found.best.luts}"
