@@ -12,10 +12,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from grainsort.backends.engine.image import image_of
+from grainsort.bench.board import busy_cycles
 from grainsort.hdl.design import Design
 from grainsort.hdl.flow import implement
 from grainsort.runtime import Model, open_device
-from grainsort.runtime.registers import Register
 from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.training import Options, load, train
 
@@ -50,10 +50,8 @@ def run_recipes(data: Path, models: Path) -> int:
                 engine = stack.enter_context(open_device(model, "sim", "engine"))
             else:
                 engine.change_model(model)
-            engine.run(rows[:1])
-            latency = engine.shell[Register.BUSY_CYCLES]
-            engine.run(rows[:11])
-            interval = (engine.shell[Register.BUSY_CYCLES] - latency) // 10
+            latency = busy_cycles(engine, rows[:1])
+            interval = (busy_cycles(engine, rows[:11]) - latency) // 10
             differ = int(engine.run(rows).differs_from(open_device(model, "cpu").run(rows)).sum())
             written = 4 * len(image_of(model.datapath).writes)
             figures = [len(rows), differ, latency, interval, written]

@@ -23,7 +23,7 @@ class Register(RegisterMap):
     UNKNOWN = 0x30, "read", "records flagged unknown"
     SATURATED = 0x34, "read", "records flagged saturated"
     FRAMING_ERRORS = 0x38, "read", "batches that ended in mid-kernel, and register words lost"
-    BUSY_CYCLES = 0x3C, "read", "cycles from a batch's first word in to its last word out"
+    BUSY_CYCLES = 0x3C, "read", "adds each batch's cycles, from its first word in to its last out"
     FEED_EVEN = 0x40, "write", "register transport: words 0, 2, 4, ... since reset"
     FEED_ODD = 0x44, "write", "register transport: words 1, 3, 5, ..."
     TAKE_EVEN = 0x48, "read", "register transport: result words 0, 2, 4, ... since reset"
