@@ -45,7 +45,8 @@ def quadrants(count, seed):
 
 def searched(make, hidden, margin, budget=None):
     units, targets = make(1500, 0)
-    mlp = MlpClassifier(hidden, alpha=0.01).fit(units, targets)
+    telling = np.arange(units.shape[1]) < 2  # so that the teacher itself ignores the noise
+    mlp = MlpClassifier(hidden, alpha=0.01).fit(units * telling, targets)
     plain = quantise(mlp.model_, units)
     teacher = Teacher(mlp.outputs, units, targets, 0.0)
     return mlp, plain, search(teacher, (plain.program, plain.score_step), margin, 0, budget)
@@ -110,8 +111,8 @@ def test_score_steps_are_log_odds(linear):
     assert 0.5 < claimed[odds < 4].mean() / odds[odds < 4].mean() < 1.5
 
 
-def test_the_chosen_design_is_the_cheapest_that_clearly_passes(curved):
-    frontier = curved[2]
+def test_the_chosen_design_is_the_cheapest_that_clearly_passes(linear):
+    frontier = linear[2]
     cheaper = [design for design in frontier.designs if design.luts < frontier.chosen.luts]
     assert frontier.chosen in frontier.designs
     assert min(design.shortfall for design in cheaper) > frontier.chosen.shortfall

@@ -138,9 +138,12 @@ def test_no_worker_is_one_error(refusal):
         assert "no worker answers" in refusal(empty.scheduler_address)
 
 
-@pytest.mark.parametrize(("lost", "cause"), [("workers", "no worker has"), ("scheduler", "lost")])
+# A closing scheduler sends its workers away first, so either loss may be the one that is named.
+@pytest.mark.parametrize(
+    ("lost", "cause"), [("workers", "no worker has"), ("scheduler", "restart the cluster")]
+)
 def test_a_cluster_that_goes_away_is_one_error(refusal, monkeypatch, lost, cause):
-    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 2 if lost == "workers" else 30)
+    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 2)
     check = cluster._Backend.check_workers
     hasty = config.set({"distributed.comm.timeouts.connect": "2s"})  # or tidying up takes 30 s
     with hasty, local_cluster(1, processes=False, protocol="tcp://") as doomed:

@@ -16,7 +16,7 @@ from grainsort.models import (
     SomClassifier,
 )
 from grainsort.models.anfis import premise_gradient
-from grainsort.models.network import Network
+from grainsort.models.network import NetworkLoss
 
 XOR = np.repeat([[0.0, 0], [0, 1], [1, 0], [1, 1]], 5, axis=0), np.repeat([0, 1, 1, 0], 5)
 
@@ -50,7 +50,7 @@ def small_network(activation, output):
     rng = np.random.default_rng(0)
     wanted = np.eye(3)[rng.integers(3, size=9)].T
     decay = np.full(3 * 4 + 5 * 3 + 4 * 3, 0.01)
-    network = Network((2, 4, 3, 3), activation, output, rng.normal(size=(2, 9)), wanted, decay)
+    network = NetworkLoss((2, 4, 3, 3), activation, output, rng.normal(size=(2, 9)), wanted, decay)
     return network, rng.normal(size=len(decay))
 
 

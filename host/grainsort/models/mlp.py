@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from grainsort.arrays import Floats, Ints
 from grainsort.models import trainers
 from grainsort.models.base import Classifier, require, standard_scale, varies
-from grainsort.models.network import Network, bias_mask, layers_of, squash
+from grainsort.models.network import NetworkLoss, bias_mask, layers_of, squash
 from grainsort.program.floats import Mlp
 
 _CHOICES = {
@@ -77,11 +77,11 @@ class MlpClassifier(Classifier[Mlp]):
         biases[0] -= mean @ weights[0]
         return Mlp(tuple(weights), tuple(biases), self.activation)
 
-    def _network(self, standardised: Floats, targets: Ints) -> Network:
+    def _network(self, standardised: Floats, targets: Ints) -> NetworkLoss:
         hidden = np.atleast_1d(self.hidden).tolist()
         sizes = (standardised.shape[1], *hidden, len(self.classes_))
         require(min(sizes) > 0, f"hidden is {self.hidden}; each layer needs at least one unit")
-        return Network(
+        return NetworkLoss(
             sizes,
             self.activation,
             self.output,
@@ -90,7 +90,7 @@ class MlpClassifier(Classifier[Mlp]):
             decay=np.where(bias_mask(sizes), 0.0, self.alpha / len(targets)),
         )
 
-    def _train(self, network: Network) -> Floats:
+    def _train(self, network: NetworkLoss) -> Floats:
         random = check_random_state(self.random_state)
         start = random.uniform(-1, 1, len(network.decay))
         for layer in layers_of(network.sizes, start):

@@ -63,7 +63,7 @@ class ForwardPass:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class NetworkLoss:
     """The loss is cross-entropy for softmax outputs, else half the squared error.
 
     `inputs` and `wanted` have a column for each kernel, which keeps numpy's inner loops long;
@@ -80,7 +80,7 @@ class Network:
     def __len__(self) -> int:
         return self.inputs.shape[1]
 
-    def on(self, kernels: Ints) -> "Network":
+    def on(self, kernels: Ints) -> "NetworkLoss":
         return replace(self, inputs=self.inputs[:, kernels], wanted=self.wanted[:, kernels])
 
     def _forward(self, parameters: Floats) -> tuple[ForwardPass, Array]:

@@ -8,7 +8,7 @@ from scipy.optimize import OptimizeResult, minimize
 
 from grainsort.arrays import Floats
 from grainsort.errors import InputError
-from grainsort.models.network import Network, layers_of
+from grainsort.models.network import NetworkLoss, layers_of
 
 MAX_LEVENBERG_MARQUARDT_PARAMETERS = 1000
 _PATIENCE = 10
@@ -18,7 +18,7 @@ _PATIENCE = 10
 class StoppingRule:
     """The loss after each iteration, and the rules that end training."""
 
-    network: Network
+    network: NetworkLoss
     max_iter: int
     target_error: float
     tol: float
@@ -41,7 +41,7 @@ class StoppingRule:
         return parameters
 
 
-def lbfgs(network: Network, start: Floats, stopping: StoppingRule) -> Floats:
+def lbfgs(network: NetworkLoss, start: Floats, stopping: StoppingRule) -> Floats:
     """Searches in whitened inputs: the same minimum, far sooner, as grain features correlate."""
     inputs = network.inputs.astype(np.float64)
     spreads, axes = np.linalg.eigh(inputs @ inputs.T / len(network))
@@ -67,7 +67,7 @@ def lbfgs(network: Network, start: Floats, stopping: StoppingRule) -> Floats:
 
 
 def backpropagation(
-    network: Network,
+    network: NetworkLoss,
     parameters: Floats,
     rate: float,
     momentum: float,
@@ -95,7 +95,7 @@ def backpropagation(
         yield parameters, total / len(network)
 
 
-def levenberg_marquardt(network: Network, parameters: Floats) -> Iterator[tuple[Floats, float]]:
+def levenberg_marquardt(network: NetworkLoss, parameters: Floats) -> Iterator[tuple[Floats, float]]:
     """Damped Gauss-Newton steps, until no damping finds a lower loss."""
     if len(parameters) > MAX_LEVENBERG_MARQUARDT_PARAMETERS:
         raise InputError(

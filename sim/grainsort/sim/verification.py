@@ -17,7 +17,7 @@ from grainsort.runtime.bitstream import MODEL
 from grainsort.sim.benches.events import EVENTS
 from grainsort.sim.benches.regression import Regression, wrong_vectors
 from grainsort.sim.cocotb_run import LOG, failures, require_simulator, run_cocotb
-from grainsort.sim.coverage.code import COUNTS, VERILATOR_OPTIONS, Tally, code_coverage
+from grainsort.sim.coverage.code import COUNTS, VERILATOR_OPTIONS, PointCount, code_coverage
 from grainsort.spec.registers import Core
 
 JUNIT = "results.xml"
@@ -40,7 +40,7 @@ class RegressionResult:
     junit: Path
     waveforms: list[Path]
     events: dict[str, bool]  # whether each stall and reset happened
-    code: dict[str, dict[str, Tally]]  # by module; only under Verilator
+    code: dict[str, dict[str, PointCount]]  # by module; only under Verilator
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ from grainsort.hdl.verilog.names import name_nodes, scope_of
 from grainsort.hdl.verilog.nodes import (
     Bits,
     Circuit,
+    FlipFlops,
     Logic,
     Memory,
     Node,
     Port,
     Primitive,
     ReadPort,
-    Register,
     WritePort,
 )
 from grainsort.hdl.verilog.operators import case_of, key_tests, logic_of, resized
@@ -70,7 +70,7 @@ def _nodes_of(path: str, cell: dict[str, Any], initial: dict[int | str, str]) ->
         raise NotImplementedError(f"there is no Verilog for {path}, a {kind} with {parameters}")
     if kind == "$dff":
         start = tuple(initial.get(bit, "x") for bit in pins["Q"])
-        yield Register(pins["Q"], clock=pins["CLK"], value=pins["D"], initial=start)
+        yield FlipFlops(pins["Q"], clock=pins["CLK"], value=pins["D"], initial=start)
     elif kind == "$mem_v2":
         yield from _memory(name, attributes, parameters, pins)
     elif kind.startswith("$"):

@@ -6,13 +6,13 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from grainsort.hdl.verilog.nodes import Bits, Circuit, Logic, Node, Register
+from grainsort.hdl.verilog.nodes import Bits, Circuit, FlipFlops, Logic, Node
 from grainsort.hdl.verilog.operators import CHOICE
 
 _MOST_OPERANDS = 12  # in one expression
 
 
-class Run(NamedTuple):
+class BitRun(NamedTuple):
     """Bits `start` to `end` of `node`, so many `times`; or without a node, constant `digits`."""
 
     node: Node | None
@@ -60,7 +60,7 @@ class Expressions:
 
     def _branches(self, node: Node) -> Iterator[Logic]:
         """The choices that become a register's `if`s."""
-        values = [node.value] if isinstance(node, Register) else []
+        values = [node.value] if isinstance(node, FlipFlops) else []
         while values:
             if choice := self.choice(values.pop()):
                 values += choice.operands[1:]
@@ -75,15 +75,15 @@ class Expressions:
                 self.nested.discard(node)
         return self._sizes[node] if node in self.nested else 1
 
-    def _split(self, bits: Bits) -> list[Run]:
-        runs: list[Run] = []
+    def _split(self, bits: Bits) -> list[BitRun]:
+        runs: list[BitRun] = []
         for bit, same in groupby(bits):
             times, last = len(list(same)), runs[-1] if runs else None
             inverted = isinstance(bit, int) and bit < 0
             source = self._sources.get(abs(bit)) if isinstance(bit, int) else None
             if not source:
                 digits = runs.pop().digits if last and not last.node else ()
-                runs.append(Run(None, digits=digits + (bit,) * times))
+                runs.append(BitRun(None, digits=digits + (bit,) * times))
                 continue
             node, position = source
             if last and (last.node, last.end, last.times, last.inverted) == (
@@ -92,9 +92,9 @@ class Expressions:
                 1,
                 inverted,
             ):
-                runs[-1], times = Run(node, last.start, position + 1, 1, (), inverted), times - 1
+                runs[-1], times = BitRun(node, last.start, position + 1, 1, (), inverted), times - 1
             if times:
-                runs.append(Run(node, position, position + 1, times, inverted=inverted))
+                runs.append(BitRun(node, position, position + 1, times, inverted=inverted))
         return runs
 
     def sources(self, node: Node) -> Iterator[Node]:
@@ -128,7 +128,7 @@ class Expressions:
             return text
         return f"{{{text}}}" if sealed else f"({text})"
 
-    def _of_run(self, run: Run) -> str:
+    def _of_run(self, run: BitRun) -> str:
         if not (node := run.node):
             return constant(run.digits)
         high, low = node.lowest + run.end - 1, node.lowest + run.start

@@ -63,7 +63,7 @@ class Case(Node):
 
 
 @dataclass(eq=False, kw_only=True)
-class Register(Node):
+class FlipFlops(Node):
     clock: Bits
     value: Bits
     initial: Bits = ()

@@ -11,12 +11,12 @@ from grainsort.hdl.verilog.nodes import (
     Bits,
     Case,
     Circuit,
+    FlipFlops,
     Logic,
     Memory,
     Node,
     Primitive,
     ReadPort,
-    Register,
     WritePort,
     is_constant,
 )
@@ -64,7 +64,7 @@ def _if(test: str, chosen: list[Statement], other: list[Statement]) -> Statement
 
 
 def _is_clocked(node: Node) -> bool:
-    return isinstance(node, Register) or (isinstance(node, ReadPort) and bool(node.clock))
+    return isinstance(node, FlipFlops) or (isinstance(node, ReadPort) and bool(node.clock))
 
 
 def _is_continuous(node: Node) -> bool:
@@ -85,7 +85,7 @@ def _declaration(node: Node) -> str:
     else:
         kind = "reg" if _is_clocked(node) else "wire"
         shape = f"{kind} {_range(node.width, node.lowest)}{node.name}"
-    if isinstance(node, Register) and set(node.initial) != {"x"}:
+    if isinstance(node, FlipFlops) and set(node.initial) != {"x"}:
         shape += f" = {constant(node.initial)}"
     return _attributes(node) + shape
 
@@ -193,7 +193,7 @@ class _Writer:
                 yield f"{start} = {self._value(node)};"
             elif node not in self.early and not isinstance(node, Primitive):
                 yield f"{_declaration(node)};"
-        registers = [node for node in members if isinstance(node, Register)]
+        registers = [node for node in members if isinstance(node, FlipFlops)]
         for clock, group in groupby(registers, key=lambda register: register.clock):
             yield from self._on_edge(clock, self._updates([(r, r.value) for r in group]))
         for node in members:
@@ -218,10 +218,10 @@ class _Writer:
     def _on_edge(self, clock: Bits, statements: list[Statement]) -> Statement:
         return _block(f"always @(posedge {self.say.operand(clock)})", statements)
 
-    def _updates(self, updates: list[tuple[Register, Bits]]) -> list[Statement]:
+    def _updates(self, updates: list[tuple[FlipFlops, Bits]]) -> list[Statement]:
         """Neighbours that choose on the same condition share one `if`."""
 
-        def condition_of(update: tuple[Register, Bits]) -> Bits:
+        def condition_of(update: tuple[FlipFlops, Bits]) -> Bits:
             choice = self.say.choice(update[1])
             return choice.operands[0] if choice else ()
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from grainsort.sim.benches import CoreBench, Scoreboard
 from grainsort.sim.benches.core import Traffic
-from grainsort.sim.benches.events import Events, resumes, waits
+from grainsort.sim.benches.events import PortEvents, resumes, waits
 from grainsort.sim.benches.regression import Regression, report_wrong
 
 JOB = Regression.load()
@@ -18,7 +18,7 @@ SCORES = PROGRAM.scores(INPUTS)
 SCOREBOARD = Scoreboard(np.column_stack([SCORES.argmax(axis=1), SCORES]))
 GAP, REFUSED, STALLED = "a gap between kernels", "a kernel refused", "a result stalled"
 RESET = "a reset with kernels in flight"
-EVENTS = Events(GAP, REFUSED, STALLED, RESET)
+EVENTS = PortEvents(GAP, REFUSED, STALLED, RESET)
 
 
 async def checked(bench: CoreBench, vectors: Sequence[int], **pace: Any) -> Traffic:

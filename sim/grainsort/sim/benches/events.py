@@ -11,7 +11,7 @@ from cocotb.triggers import RisingEdge
 EVENTS = "events.json"
 
 
-class Events:
+class PortEvents:
     """Kept in the working folder, where `verify` reads them."""
 
     def __init__(self, *names: str) -> None:

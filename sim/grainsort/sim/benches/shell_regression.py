@@ -11,7 +11,7 @@ from cocotb.triggers import ClockCycles
 from grainsort.runtime.registers import IDENTITY, Register
 from grainsort.runtime.words import pack_kernels, pack_records, record_words
 from grainsort.sim.benches import Scoreboard, ShellBench
-from grainsort.sim.benches.events import Events, resumes, waits
+from grainsort.sim.benches.events import PortEvents, resumes, waits
 from grainsort.sim.benches.regression import Regression, report_wrong
 from grainsort.spec.records import kernel_words
 from grainsort.spec.registers import ADDRESS_BITS, VERSION
@@ -25,7 +25,7 @@ PACES = [(0, 0), (0.3, 0), (0, 0.5), (0.3, 0.3)]
 FEW = JOB.part(0, 1)[:5]
 GAP, REFUSED, STALLED = "a gap between words", "a word refused", "a record stalled"
 RESETS = {True: "a hard reset with kernels in flight", False: "a soft reset with kernels in flight"}
-EVENTS = Events(GAP, REFUSED, STALLED, *RESETS.values())
+EVENTS = PortEvents(GAP, REFUSED, STALLED, *RESETS.values())
 
 
 async def started(dut: Any) -> ShellBench:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grainsort.errors import ToolError
-from grainsort.sim.builtin.rtlil import Assignment, Bits, Body, Cell, Circuit, Memory
-from grainsort.sim.builtin.words import Logic, extended, pieces
+from grainsort.sim.builtin.rtlil import Assignment, Bits, Body, Cell, FlatCircuit, MemoryArray
+from grainsort.sim.builtin.words import WordBuilder, extended, pieces
 
 _BITWISE = {"$and": "{} & {}", "$or": "{} | {}", "$xor": "{} ^ {}"}
 
@@ -37,8 +37,8 @@ class Cycle:
     A clock is an input, which is 1 in the cycles in which it rises.
     """
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.circuit, self.logic = circuit, Logic(circuit)
+    def __init__(self, circuit: FlatCircuit) -> None:
+        self.circuit, self.logic = circuit, WordBuilder(circuit)
         self.initial: list[int] = []  # of each register
         self.arrays: list[Array] = []
         self.updates: list[Statement] = []
@@ -139,7 +139,7 @@ class Cycle:
             found = self.logic.bitwise("{} | {}", found, same) if found else same
         return found
 
-    def _memory(self, memory: Memory) -> None:
+    def _memory(self, memory: MemoryArray) -> None:
         ports, width, digits = memory.reads + memory.writes, memory.width, memory.contents
         size = max([memory.depth, *(1 << len(port.ports["ADDR"]) for port in ports)])
         ends = range(len(digits), 0, -width) if "1" in digits else ()
@@ -160,7 +160,7 @@ class Cycle:
                     Statement("if ({}) if (u64 mask = {}) " + store, operands)
                 )
 
-    def _read(self, memory: Memory, port: Cell, name: str, piece: slice) -> None:
+    def _read(self, memory: MemoryArray, port: Cell, name: str, piece: slice) -> None:
         logic, address, data = self.logic, port.ports["ADDR"], port.ports["DATA"][piece]
         word = logic.word(f"u64({name}[{{}}])", len(data), address)
         if not port.number("CLK_ENABLE"):

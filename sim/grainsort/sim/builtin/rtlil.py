@@ -39,7 +39,7 @@ Body = list[Assignment | Switch]
 
 
 @dataclass
-class Memory:
+class MemoryArray:
     width: int
     depth: int
     contents: str = ""  # binary digits, the last word's first
@@ -52,7 +52,7 @@ class _Module:
     wires: dict[str, Bits] = field(default_factory=dict)
     inputs: dict[str, Bits] = field(default_factory=dict)
     outputs: dict[str, Bits] = field(default_factory=dict)
-    memories: dict[str, Memory] = field(default_factory=dict)
+    memories: dict[str, MemoryArray] = field(default_factory=dict)
 
     def bits(self, text: str) -> Bits:
         return list(chain.from_iterable(reversed(self.chunks(text))))
@@ -74,13 +74,13 @@ class _Module:
         return target, list(chain.from_iterable(reversed(value)))
 
 
-class Circuit:
+class FlatCircuit:
     """Amaranth writes a module for each instance, so flattening only has to join their ports."""
 
     def __init__(self, rtlil: str, top: str) -> None:
         self.cells: list[Cell] = []
         self.processes: list[Body] = []
-        self.memories: list[Memory] = []
+        self.memories: list[MemoryArray] = []
         self.drivers: dict[int, int] = {}  # for each bit that only repeats another
         self.set_at_start: set[int] = set()
         self._bits_used = 2
@@ -123,7 +123,7 @@ class Circuit:
                     (module.inputs if "input" in options else module.outputs)[name[1:]] = bits
             elif word == "memory":
                 _, width, _, depth, name = rest.split()
-                self.memories.append(Memory(int(width), int(depth)))
+                self.memories.append(MemoryArray(int(width), int(depth)))
                 module.memories[name] = self.memories[-1]
             elif word == "cell":
                 self._cell(rest.split()[0], module)

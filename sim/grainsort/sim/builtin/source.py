@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from grainsort.sim.builtin.lowering import Array, Cycle, Statement, unsupported
-from grainsort.sim.builtin.rtlil import Bits, Circuit
-from grainsort.sim.builtin.words import WORD, Word, literal, ones
+from grainsort.sim.builtin.rtlil import Bits, FlatCircuit
+from grainsort.sim.builtin.words import WORD, MachineWord, literal, ones
 
 _PRELUDE = """\
 #include <stdint.h>
@@ -28,7 +28,7 @@ def simulator_source(rtlil: str, top: str, clock: str) -> str:
 
     `evaluate()` sets the outputs to what the coming edge samples; `commit()` is that edge.
     """
-    circuit = Circuit(rtlil, top)
+    circuit = FlatCircuit(rtlil, top)
     ports = circuit.inputs | circuit.outputs
     if any(len(bits) > WORD for bits in ports.values()):
         raise unsupported(f"a port of more than {WORD} bits")
@@ -80,15 +80,15 @@ class _Values:
     def __init__(self, cycle: Cycle) -> None:
         self.expressions: dict[str, str] = {}  # equal ones are computed once
         self._drivers, self._places = cycle.circuit.drivers, cycle.logic.places
-        self._names: dict[Word, str] = {}
+        self._names: dict[MachineWord, str] = {}
 
     def statement(self, statement: Statement) -> str:
         operands = [self._resolved(bits) for bits in statement.operands]
         self._name_all(self._words(operands))
         return statement.template.format(*map(self._gathered, operands))
 
-    def _name_all(self, wanted: list[Word]) -> None:
-        started: dict[Word, list[Bits]] = {}
+    def _name_all(self, wanted: list[MachineWord]) -> None:
+        started: dict[MachineWord, list[Bits]] = {}
         while wanted:
             if (word := wanted[-1]) in self._names:
                 wanted.pop()
@@ -101,7 +101,7 @@ class _Values:
                     raise unsupported("a word of logic that depends on itself")
                 wanted += needed
 
-    def _name(self, word: Word, operands: list[Bits]) -> str:
+    def _name(self, word: MachineWord, operands: list[Bits]) -> str:
         if not operands:
             return word.template
         if word.template == "{} ? {} : {}" and operands[0] in ([0], [1]):
@@ -120,7 +120,7 @@ class _Values:
             found.append(bit)
         return found
 
-    def _words(self, operands: list[Bits]) -> list[Word]:
+    def _words(self, operands: list[Bits]) -> list[MachineWord]:
         words = (self._places[bit][0] for bits in operands for bit in bits if bit > 1)
         return [word for word in dict.fromkeys(words) if word not in self._names]
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from grainsort.sim.builtin.rtlil import Bits, Circuit
+from grainsort.sim.builtin.rtlil import Bits, FlatCircuit
 
 WORD = 64
 
 
 @dataclass(eq=False)
-class Word:
+class MachineWord:
     """`template` has a `{}` for each operand. Its value is zero above `width` bits."""
 
     template: str
@@ -34,15 +34,15 @@ def pieces(width: int, step: int = WORD) -> Iterator[slice]:
     return (slice(low, min(low + step, width)) for low in range(0, width, step))
 
 
-class Logic:
+class WordBuilder:
     """Each method adds words, and returns the bits of its result."""
 
-    def __init__(self, circuit: Circuit) -> None:
-        self.places: dict[int, tuple[Word, int]] = {}
+    def __init__(self, circuit: FlatCircuit) -> None:
+        self.places: dict[int, tuple[MachineWord, int]] = {}
         self._circuit = circuit
 
     def word(self, template: str, width: int, *operands: Bits) -> Bits:
-        word, bits = Word(template, operands, width), self._circuit.new_bits(width)
+        word, bits = MachineWord(template, operands, width), self._circuit.new_bits(width)
         self.places.update((bit, (word, place)) for place, bit in enumerate(bits))
         return bits
 

@@ -11,7 +11,7 @@ _CONSTANTS = re.compile(r"^  \(\* rom_style.* (\w+) \[", re.M)
 
 
 @dataclass
-class Tally:
+class PointCount:
     reached: int = 0
     points: int = 0
     unreachable: int = 0  # by proof; not among the points
@@ -20,9 +20,12 @@ class Tally:
         return f"{self.reached:,} of {self.points:,}"
 
 
-def code_coverage(counts: str, verilog: str) -> dict[str, Tally]:
+def code_coverage(counts: str, verilog: str) -> dict[str, PointCount]:
     """Branches count as lines. The words of constant tables cannot toggle, and are left out."""
-    tallies, constants = {"lines": Tally(), "toggles": Tally()}, set(_CONSTANTS.findall(verilog))
+    tallies, constants = (
+        {"lines": PointCount(), "toggles": PointCount()},
+        set(_CONSTANTS.findall(verilog)),
+    )
     for key, count in _POINT.findall(counts):
         fields = dict(_FIELD.findall(key))
         is_toggle = fields["page"].startswith("v_toggle")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grainsort.sim.coverage.code import Tally
+from grainsort.sim.coverage.code import PointCount
 from grainsort.sim.coverage.points import Goal
 
 _SHOWN = 5
@@ -13,24 +13,24 @@ _SHOWN = 5
 
 @dataclass(frozen=True)
 class Coverage:
-    functional: dict[str, Tally]
+    functional: dict[str, PointCount]
     missed: list[str]
-    code: dict[str, dict[str, Tally]]  # by module; only under Verilator
+    code: dict[str, dict[str, PointCount]]  # by module; only under Verilator
 
     @classmethod
     def of(
-        cls, goals: list[Goal], events: Mapping[str, bool], code: dict[str, dict[str, Tally]]
+        cls, goals: list[Goal], events: Mapping[str, bool], code: dict[str, dict[str, PointCount]]
     ) -> "Coverage":
-        tallies: dict[str, Tally] = {}
+        tallies: dict[str, PointCount] = {}
         missed = []
         for goal in goals:
-            tally = tallies.setdefault(goal.group, Tally())
+            tally = tallies.setdefault(goal.group, PointCount())
             tally.reached += int(goal.reached.sum())
             tally.points += int((~goal.unreachable).sum())
             tally.unreachable += int(goal.unreachable.sum())
             missed += [goal.names[k] for k in np.flatnonzero(goal.missing)]
         for event, was_seen in events.items():
-            tally = tallies.setdefault("resets" if "reset" in event else "stalls", Tally())
+            tally = tallies.setdefault("resets" if "reset" in event else "stalls", PointCount())
             tally.reached += was_seen
             tally.points += 1
             missed += [event] * (not was_seen)
