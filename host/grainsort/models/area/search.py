@@ -57,6 +57,7 @@ def search(
         NetworkSearch(train, found, random).run()
     if budget and found.best.luts > budget:
         raise InputError(
-            f"no core was found within --luts {budget}; the smallest has about {found.best.luts}"
+            f"no core was found within --luts {budget}; the smallest has about "
+            f"{found.best.luts}, so give more"
         )
     return Frontier(found.pareto_front(), found.best, margin, budget)

@@ -21,7 +21,8 @@ class SmallCore:
     def describe(self) -> str:
         first = self.program.operations[0]
         if isinstance(first, Lookup):
-            return f"{len(first.sources):,} tables of {len(set(first.sources.tolist()))} features"
+            tables, features = len(first.sources), len(set(first.sources.tolist()))
+            return f"{tables} table{'s' * (tables > 1)} of {features} feature{'s' * (features > 1)}"
         layers = [step.weights for step in self.program.operations if isinstance(step, Dense)]
         sizes = [*(weights.any(axis=1).sum() for weights in layers), self.program.n_classes]
         weights = sum(int((layer != 0).sum()) for layer in layers)
