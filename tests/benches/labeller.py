@@ -24,7 +24,7 @@ from grainsort.hdl.staging import delayed
 from grainsort.sim.cocotb_run import failures, run_cocotb
 from grainsort.spec.line.features import BINS
 from grainsort.spec.line.registers import BLANKING
-from grainsort.spec.line.spots import RARITY_BITS
+from grainsort.spec.line.spots import MAX_SPOTS, RARITY_BITS, SPOT_BITS
 from grainsort.vision.stream.colours import grey_of
 
 _TOP, _MASK = "pixels_to_objects", "mask.npy"
@@ -74,7 +74,10 @@ def _expected(mask: Bools, rgb: Bytes) -> list[dict[str, int]]:
             "height": d.max(),
             "last_line": y.max(),
         }
-        objects.append({name: int(term.sum(dtype=np.int64)) for name, term in terms.items()} | box)
+        sums = {name: int(term.sum(dtype=np.int64)) for name, term in terms.items()}
+        # The top bit of this count stays set once it has overflowed.
+        sums["spots"] = sums["spots"] & MAX_SPOTS | (sums["spots"] > MAX_SPOTS) << SPOT_BITS
+        objects.append(sums | box)
     return objects
 
 
