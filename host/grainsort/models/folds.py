@@ -7,6 +7,7 @@ from grainsort.arrays import Ints
 
 Split = tuple[Ints, Ints]  # the rows to train on, and the rows to test
 _FEWEST_KEPT = 500
+_FEW_ROWS = 500
 
 
 def splits(targets: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
@@ -31,6 +32,11 @@ def splits(targets: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
         if test.any():
             found.append((np.flatnonzero(~test), np.flatnonzero(test)))
     return found
+
+
+def inner_splits(targets: Ints, groups: Ints, seed: int) -> list[Split]:
+    """The folds in which training makes its own choices. Few rows need more of them."""
+    return splits(targets, groups, 5 if len(targets) < _FEW_ROWS else 3, seed)
 
 
 def thinned(targets: Ints, most: int, seed: int) -> Ints:

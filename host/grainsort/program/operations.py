@@ -75,7 +75,10 @@ class Lookup:
 
     def reachable(self, operand: Intervals, element: int) -> Ints:
         """The entries that `element` can read, from its source's lowest value up."""
-        low, high = operand[int(self.sources[element])]
+        return self.entries(element, *operand[int(self.sources[element])])
+
+    def entries(self, element: int, low: int, high: int) -> Ints:
+        """Those of `element`'s table for the values `low` to `high`."""
         if low < self.first or high - self.first >= self.tables.shape[1]:
             raise ValueError(f"a table that starts at {self.first} does not cover {low}..{high}")
         return self.tables[self.choices[element], low - self.first : high - self.first + 1]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from grainsort.arrays import Floats, Ints
-from grainsort.models.folds import splits, thinned
+from grainsort.models.folds import inner_splits, thinned
 from grainsort.training.candidates import Candidate, Plan, SettingSteps
 from grainsort.training.dataset import Rows
 
@@ -22,7 +22,7 @@ class CandidateScorer:
     def __init__(self, plan: Plan, rows: Rows) -> None:
         seed = plan.options.seed
         self.plan, self.rows = plan, rows.take(thinned(rows.targets, _MOST_ROWS, seed))
-        folds = splits(self.rows.targets, self.rows.groups, 5 if len(rows) < 500 else 3, seed)
+        folds = inner_splits(self.rows.targets, self.rows.groups, seed)
         tested = np.cumsum([len(test) for _, test in folds])
         self.folds = folds[: np.searchsorted(tested, _ENOUGH_TESTED) + 1]
         self._losses: dict[Candidate, Floats] = {}

@@ -17,10 +17,7 @@ _LUT_INPUTS = 6
 
 def entries_of(lookup: Lookup, element: int, index: Word) -> list[int]:
     """Those that `index` can reach."""
-    start = index.low - lookup.first
-    return lookup.tables[
-        lookup.choices[element], start : start + index.high - index.low + 1
-    ].tolist()
+    return lookup.entries(element, index.low, index.high).tolist()
 
 
 def flat_ends(lookup: Lookup, source: int, low: int, high: int) -> int:

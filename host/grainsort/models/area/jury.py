@@ -10,11 +10,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from grainsort.arrays import Floats, Ints
 from grainsort.models.area.distillation import Teacher, brier_scores
 from grainsort.models.base import Classifier
-from grainsort.models.folds import splits
+from grainsort.models.folds import inner_splits
 
 Probabilities = Callable[[Floats], Floats]
 
-_FEW_ROWS = 500
 _SHRINKAGE = 1e-4  # only so that collinear features have a covariance with an inverse
 _DISCRIMINANT_SHARE = 0.6
 
@@ -27,7 +26,7 @@ def teacher_of(
     A linear discriminant joins them unless the folds speak against it. It gains most on few rows.
     """
     own = _normalised(model)
-    folds = splits(targets, groups, 5 if len(units) < _FEW_ROWS else 3, seed)
+    folds = inner_splits(targets, groups, seed)
     if not folds:
         return Teacher(own, units, targets, 0.0)
     members, held_out, linear_held_out = [own], [], []

@@ -46,10 +46,11 @@ def search(
     count = int(np.clip(rows, _FEWEST_SAMPLES, _MOST_SAMPLES))
     train = teacher.sample(2 * count, random).hardest(count // 2, random)
     test = teacher.sample(2 * count, random)
-    luck = min(_MOST_LUCK, _LUCK + _LUCK_ON_ONE_ROW / np.sqrt(rows))
-    found = Shortlist(test, plain, margin, luck)
     if budget:
-        found = BudgetShortlist(test, plain, int(_BUDGET_USED * budget))
+        found: Shortlist = BudgetShortlist(test, plain, int(_BUDGET_USED * budget))
+    else:
+        luck = min(_MOST_LUCK, _LUCK + _LUCK_ON_ONE_ROW / np.sqrt(rows))
+        found = Shortlist(test, plain, margin, luck)
     many = min(_TABLE_SAMPLES_A_CLASS * plain[0].n_classes, _MOST_TABLE_SAMPLES)
     sharpness = 2 if rows >= _ROWS_FOR_SURE_BOUNDARIES else 1
     search_tables(teacher.sample(4 * many, random).hardest(many, random), found, sharpness)
