@@ -1,4 +1,5 @@
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from grainsort.hdl.flow.synthesis import NO_BLOCKS, synthesise
 from grainsort.hdl.unrolled import UnrolledCore
 from grainsort.hdl.unrolled.sharing import signed_digits
 from grainsort.models import MlpClassifier
-from grainsort.models.area import Teacher, search, teacher_of
+from grainsort.models.area import Teacher, search, shortlist, teacher_of
 from grainsort.models.area.biases import tuned, without_low_bits
 from grainsort.models.area.distillation import SoftLabels, brier_scores
 from grainsort.models.area.student import Student
@@ -117,6 +118,17 @@ def test_the_chosen_design_is_the_cheapest_that_clearly_passes(linear):
     assert frontier.chosen in frontier.designs
     assert min(design.shortfall for design in cheaper) > frontier.chosen.shortfall
     assert frontier.chosen.shortfall <= frontier.margin
+
+
+def test_caution_spends_a_few_luts_on_much_accuracy_but_not_many(monkeypatch):
+    designs = {"plain": (900, 0.0), "small": (40, 0.004), "near": (44, 0.0), "far": (70, -0.002)}
+    monkeypatch.setattr(shortlist, "estimate_luts", lambda name: designs[name][0])
+    judge = SimpleNamespace(compare=lambda name: (designs[name][1], 1.0))
+    for caution, expected in (0.0, "small"), (0.5, "near"):
+        found = shortlist.Shortlist(judge, ("plain", 1.0), 0.01, caution=caution)
+        for name in "far", "small", "near":
+            found.add(name, 1.0)
+        assert found.best.program == expected
 
 
 def test_the_ordinary_program_stays_if_nothing_smaller_will_do(monkeypatch):

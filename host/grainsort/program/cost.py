@@ -21,6 +21,7 @@ _FLOOR_SHARE = 0.5  # a floor alone is free where it becomes the reset of a regi
 _UNSHARED_DIGITS, _SHARING = 3.0, 0.17
 _LUTS_A_PARTIAL_PRODUCT = 1.7
 _LUTS_A_COMPARED_BIT = 2.4  # to compare, and to pass the larger on
+_RIPPLE_BITS = 7  # so few are compared in plain logic, two bits of each score to a LUT
 
 
 class _SumRange(NamedTuple):
@@ -113,11 +114,13 @@ def _adders(terms: list[_SumRange]) -> int:
 def _ranking(scores: Intervals) -> float:
     ends = zip(scores.low, scores.high, strict=True)
     widths, luts = [signed_bits(low, high) * (low < high) for low, high in ends], 0.0
+    is_tiny = len(widths) <= _HEAT and max(widths) <= _RIPPLE_BITS
+    per_bit = 0.5 if is_tiny else 0.7
     while len(widths) > 1:
         heats = [widths[k : k + _HEAT] for k in range(0, len(widths), _HEAT)]
         for heat in heats:
             for pair in combinations(heat, 2):
-                luts += max(pair) * (0.7 if min(pair) else 0.3)
+                luts += max(pair) * (per_bit if min(pair) else 0.3)
             luts += 1.5 * (len(heat) - 1)
             luts += max(heat) * (len(heats) > 1 and len(heat) > 1)  # passing the winner on
         widths = [max(heat) for heat in heats]

@@ -13,7 +13,7 @@ import numpy as np
 
 from grainsort.arrays import Floats, Ints
 from grainsort.models.network import Array
-from grainsort.program import Dense, Program, Scaling
+from grainsort.program import Program, Scaling
 from grainsort.program.scaling import ONE, RANGE_BITS
 
 _JITTERS = np.geomspace(0.02, 1.2, 24)  # in units of a class's spread
@@ -102,11 +102,7 @@ class SoftLabels:
     def scores(self, program: Program) -> Ints:
         values = self.inputs(program.input_bits)
         for step in program.operations:
-            if isinstance(step, Dense):
-                # Exact, since no value passes 48 bits, and many times faster than in integers.
-                values = (values.astype(float) @ step.weights).astype(np.int64) + step.bias
-            else:
-                values = step.apply(values)
+            values = step.apply(values)
         return values
 
     @cached_property

@@ -17,7 +17,8 @@ _ROWS_FOR_SURE_BOUNDARIES = 2000
 # The cheapest design to pass has been a little lucky, and more so if few rows taught the jury.
 _LUCK, _LUCK_ON_ONE_ROW, _MOST_LUCK = 0.1, 5.0, 0.6
 _TINY = 60  # LUTs. A network would save a few, but unlike a table it does not limit an outlier
-_BUDGET_USED = 0.95  # Yosys can count a little more than the estimate
+_NEAR_ENOUGH = 0.01  # of accuracy: within a tiny budget, tables that lose no more will do
+_BUDGET_USED, _LEAST_RESERVE = 0.95, 4  # Yosys can count a little more than the estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ def search(
     seed: int = 0,
     budget: int | None = None,
 ) -> Frontier:
-    """The cheapest Program that is expected to lose at most the share `margin` of accuracy.
+    """A cheap Program that is expected to lose at most the share `margin` of accuracy.
 
     With a `budget` of LUTs, it is the most accurate one that fits, and `margin` is not used.
     `plain` is the float model's ordinary Program and score step, chosen if nothing else is better.
@@ -46,15 +47,21 @@ def search(
     count = int(np.clip(rows, _FEWEST_SAMPLES, _MOST_SAMPLES))
     train = teacher.sample(2 * count, random).hardest(count // 2, random)
     test = teacher.sample(2 * count, random)
+    few_rows = rows < _ROWS_FOR_SURE_BOUNDARIES
     if budget:
-        found: Shortlist = BudgetShortlist(test, plain, int(_BUDGET_USED * budget))
+        usable = min(int(_BUDGET_USED * budget), budget - _LEAST_RESERVE)
+        found: Shortlist = BudgetShortlist(test, plain, max(1, usable))
     else:
         luck = min(_MOST_LUCK, _LUCK + _LUCK_ON_ONE_ROW / np.sqrt(rows))
-        found = Shortlist(test, plain, margin, luck)
+        found = Shortlist(test, plain, margin, luck, caution=luck if few_rows else 0.0)
     many = min(_TABLE_SAMPLES_A_CLASS * plain[0].n_classes, _MOST_TABLE_SAMPLES)
-    sharpness = 2 if rows >= _ROWS_FOR_SURE_BOUNDARIES else 1
+    sharpness = 1 if few_rows else 2
     search_tables(teacher.sample(4 * many, random).hardest(many, random), found, sharpness)
-    if budget or found.best.luts > _TINY:
+    if budget:
+        tables_will_do = found.best.luts <= budget <= _TINY and found.best.shortfall <= _NEAR_ENOUGH
+    else:
+        tables_will_do = found.best.luts <= _TINY
+    if not tables_will_do:
         NetworkSearch(train, found, random).run()
     if budget and found.best.luts > budget:
         raise InputError(

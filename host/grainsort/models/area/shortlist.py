@@ -1,5 +1,6 @@
 """What the search is for, and the designs that it has found."""
 
+import math
 from dataclasses import dataclass
 
 from grainsort.models.area.distillation import SoftLabels
@@ -8,6 +9,7 @@ from grainsort.program.cost import estimate_luts
 
 _FAR_OUT = 0.04  # of accuracy
 _CLEARLY_CHEAPER = 1.4, 10  # a factor, and so many LUTs more
+_POINT = 0.01  # of accuracy
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +35,19 @@ class Shortlist:
     """Judges designs on `test`. The best is the cheapest that loses at most `margin`.
 
     One that passes by less than the share `luck` of the margin must be clearly cheaper.
+    With `caution`, a design counts as larger by the factor exp(caution) for each point that it
+    loses, or for each margin if that is wider. So LUTs are spent where a few buy much accuracy.
     """
 
     def __init__(
-        self, test: SoftLabels, plain: tuple[Program, float], margin: float, luck: float = 0.0
+        self,
+        test: SoftLabels,
+        plain: tuple[Program, float],
+        margin: float,
+        luck: float = 0.0,
+        caution: float = 0.0,
     ) -> None:
+        self._caution = caution / max(margin, _POINT)
         self._test, self._limit, self._margin = test, margin, (1 - luck) * margin
         self._designs = [self._judged(*plain)]
         self.best = self._designs[0]
@@ -53,12 +63,13 @@ class Shortlist:
     def _rank(self, design: SmallCore) -> tuple[float, ...]:
         passes = design is self._designs[0] or design.shortfall <= self._limit
         factor, more = _CLEARLY_CHEAPER if design.shortfall > self._margin else (1, 0)
-        return not passes, design.luts * factor + more, design.shortfall
+        size = (design.luts * factor + more) * math.exp(self._caution * design.shortfall)
+        return not passes, size, design.shortfall
 
     @property
     def most_luts(self) -> int:
-        """No larger design can be the best."""
-        return int(self._rank(self.best)[1])
+        """No larger design can be the best, even one as accurate as the teacher."""
+        return int(self._rank(self.best)[1] * math.exp(self._caution * self._test.float_loss))
 
     @property
     def most_shortfall(self) -> float:
