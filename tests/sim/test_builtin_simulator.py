@@ -4,7 +4,7 @@ import operator
 import random
 
 import pytest
-from amaranth import Cat, ClockDomain, Module, Mux, Shape, Signal
+from amaranth import Array, Cat, ClockDomain, Module, Mux, Shape, Signal
 from amaranth.back import rtlil
 from amaranth.lib.memory import Memory
 from amaranth.sim import Simulator
@@ -71,6 +71,13 @@ def random_design(rng):
                 pass
             with m.Default():
                 m.d[domain] += fields[100:].eq(operand())
+    for width in 9, 64, 70:  # switches among constants, whose cases overlap and leave gaps
+        results.append(Array(rng.getrandbits(width) for _ in range(8))[bits(3)])
+        results.append(chosen := Signal(width, init=rng.getrandbits(width)))
+        with m.Switch(bits(4)):
+            for patterns in ("1-0-", 3), ("11--",), (), (0,), ("0-1-",), (2,):
+                with m.Case(*patterns):
+                    m.d.comb += chosen[rng.randrange(3) :].eq(rng.getrandbits(width))
     for width, lanes, writes in (72, 9, True), (7, None, True), (70, None, False):
         contents = [rng.getrandbits(width) for _ in range(4)]
         m.submodules += (memory := Memory(shape=width, depth=5, init=contents))

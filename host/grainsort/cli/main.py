@@ -46,6 +46,8 @@ class Commands(click.Group):
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """click itself ends quietly on a closed pipe."""
+        # Imports and netlists live long, and searching them all for garbage costs a twentieth.
+        gc.set_threshold(*gc.get_threshold()[:2], 50)
         try:
             with _cleaning_up_on_sigterm():
                 return super().main(*args, **kwargs)

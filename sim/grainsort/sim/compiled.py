@@ -15,9 +15,9 @@ from grainsort.spec.registers import Transport
 from grainsort.tools import find_compiler, run_tool
 
 _HARNESS = Path(__file__).with_name("harness")
-_BUILTIN_FLAGS = ("-std=c++14", "-O1", "-fvisibility-inlines-hidden", "-shared", "-fPIC", "-w")
+_BUILTIN_FLAGS = ("-std=c++14", "-fvisibility-inlines-hidden", "-shared", "-fPIC", "-w")
 _VERILATOR = ("--cc", "-O3", "--prefix", "Vtop", "--Mdir", ".", "-Wno-fatal", "-Wno-lint")
-_VERILATOR_FLAGS = ("-std=c++17", "-O1", "-shared", "-fPIC", "-pthread", "-w")
+_VERILATOR_FLAGS = ("-std=c++17", "-shared", "-fPIC", "-pthread", "-w")
 _VERILATOR_RUNTIME = ("verilated.cpp", "verilated_threads.cpp")
 # Whatever a netlist follows from, besides its `Design`.
 _SOURCES = ("hdl", "program", "spec", "runtime")
@@ -45,6 +45,9 @@ def compile_netlist(netlist: Netlist, design: Design, simulator: str = DEFAULT_S
     options = [f"-DSHELL_BASE={addresses.shell}u", f"-DDMA_BASE={addresses.dma}u", "-I."]
     if addresses.high_memory:
         options.append(f"-DHIGH_MEMORY={addresses.high_memory[0]}ull")
+    # An unrolled core needs a few cycles a kernel, so compiling it takes longer than most runs.
+    is_brief = simulator == "builtin" and design.datapath and not design.line
+    options.append("-Og" if is_brief else "-O1")
     options += ["-DHAS_DMA"] * (design.transport == Transport.DMA)
     options += ["-DHAS_BAR"] * bool(design.line and design.line.bar)
     if design.line and design.line.camera:

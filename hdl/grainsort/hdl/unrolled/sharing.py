@@ -5,8 +5,8 @@ import random
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations
+from functools import cache, lru_cache
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from grainsort.arrays import Ints
@@ -76,11 +76,17 @@ def plan_sums(weights: Ints, widths: Sequence[int]) -> SharingPlan:
     A weight keeps several of its shortest forms until a shared sum needs one of them. Which
     ones it starts with is left to seeded chance, and a small layer gets the best of several tries.
     """
-    n_inputs, n_outputs = weights.shape
-    plan, chance = SharingPlan([], [[] for _ in range(n_outputs)]), random.Random(0)
-    tries = min(_MOST_TRIES, 1 + _TRIED_WEIGHTS // (1 + int((weights != 0).sum())))
+    plan = _planned(tuple(map(tuple, weights.T.tolist())), tuple(widths))
+    return SharingPlan(list(plan.shared), list(map(list, plan.outputs)))
+
+
+@lru_cache(maxsize=8)  # a build elaborates its core several times
+def _planned(columns: tuple[tuple[int, ...], ...], widths: tuple[int, ...]) -> SharingPlan:
+    n_inputs, n_weights = len(widths), sum(weight != 0 for own in columns for weight in own)
+    plan, chance = SharingPlan([], [[] for _ in columns]), random.Random(0)
+    tries = min(_MOST_TRIES, 1 + _TRIED_WEIGHTS // (1 + n_weights))
     for start in range(0, n_inputs, _BLOCK):
-        block = weights[start : start + _BLOCK].T.tolist()
+        block = [own[start : start + _BLOCK] for own in columns]
         searches = (
             _PairSearch(
                 [{k: _forms(k, w, chance) for k, w in enumerate(own, start) if w} for own in block],
@@ -103,17 +109,26 @@ def _pattern(a: Term, b: Term) -> Pattern:
 
 
 def _terms(forms: list[Form]) -> Form:
-    return forms[0].union(*forms[1:])
+    return forms[0].union(*forms[1:]) if len(forms) > 1 else forms[0]
 
 
 def _patterns(column: Column, nodes: Collection[int]) -> list[Pattern]:
     """Of each pair of terms that the column could use, and that involves one of `nodes`."""
-    others = [term for node, forms in column.items() if node not in nodes for term in _terms(forms)]
+    others: list[Term] = []
+    for node, forms in column.items():
+        if node not in nodes:
+            others += _terms(forms)
     found: list[Pattern] = []
-    for forms in (column[node] for node in nodes if node in column):
-        own = _terms(forms)
-        found += {_pattern(a, b) for form in forms for a, b in combinations(form, 2)}
-        found += [_pattern(a, b) for a in own for b in others]
+    for a in nodes:
+        if not (own := a in column and _terms(column[a])):
+            continue
+        if len(own) > 1:
+            found += {_pattern(*pair) for form in column[a] for pair in combinations(form, 2)}
+        found += [  # `_pattern`, spelled out for speed
+            (a, b, theirs - shift, sign * other) if a < b else (b, a, shift - theirs, sign * other)
+            for _, shift, sign in own
+            for b, theirs, other in others
+        ]
         others += own
     return found
 
@@ -124,8 +139,8 @@ class _PairSearch:
     def __init__(self, columns: list[Column], widths: dict[int, int], first_node: int) -> None:
         self.columns, self.widths = columns, widths
         self.luts = 0  # but for a constant
-        self.depth: Counter[int] = Counter()
-        self.counts = Counter(found for column in columns for found in _patterns(column, column))
+        self.depth = dict.fromkeys(widths, 0)
+        self.counts = Counter(chain.from_iterable(_patterns(each, each) for each in columns))
         self.queue = [self._rank(pattern) for pattern, count in self.counts.items() if count > 1]
         heapq.heapify(self.queue)
         self.shared = self._share(first_node)
@@ -138,7 +153,7 @@ class _PairSearch:
 
     def _rank(self, pattern: Pattern) -> tuple[int, int, int, Pattern]:
         """The most LUTs saved first; then shallow sums, for speed."""
-        depth, count = max(self.depth[node] for node in pattern[:2]), self.counts[pattern]
+        depth, count = max(self.depth[pattern[0]], self.depth[pattern[1]]), self.counts[pattern]
         return (1 - count) * self._overlap(pattern), depth, count, pattern
 
     def _share(self, first_node: int) -> list[Pair]:
@@ -158,23 +173,24 @@ class _PairSearch:
         return shared
 
     def _substitute(self, pair: Pair, node: int) -> None:
-        first, second = pair
+        (first, second), counts = pair, self.counts
         nodes, created = sorted({first.node, second.node, node}), set[Pattern]()
         for column in self.columns:
             if first.node not in column or second.node not in column:
                 continue
-            changed = column
+            changed, partners = column, _terms(column[second.node])
             for a in sorted(_terms(column[first.node])):
                 base = a.shift - first.shift
-                b = Term(second.node, base + second.shift, a.sign * second.sign)
-                if without := _without(_without(changed, a), b):
+                b = second.node, base + second.shift, a.sign * second.sign
+                if b in partners and (without := _without(_without(changed, a), Term(*b))):
                     own = without.get(node, [Form()])[0]
                     changed = without | {node: [own | {Term(node, base, a.sign)}]}
             if changed is not column:
-                self.counts.subtract(_patterns(column, nodes))
+                for pattern in _patterns(column, nodes):
+                    counts[pattern] -= 1
                 column.update(changed)
-                self.counts.update(patterns := _patterns(column, nodes))
-                created.update(pattern for pattern in patterns if pattern[1] == node)
+                counts.update(patterns := _patterns(column, nodes))
+                created.update([pattern for pattern in patterns if pattern[1] == node])
         for pattern in created:
             if self.counts[pattern] > 1:
                 heapq.heappush(self.queue, self._rank(pattern))

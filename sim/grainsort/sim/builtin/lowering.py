@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from grainsort.errors import ToolError
 from grainsort.sim.builtin.rtlil import Assignment, Bits, Body, Cell, FlatCircuit, MemoryArray
-from grainsort.sim.builtin.words import WordBuilder, extended, pieces
+from grainsort.sim.builtin.words import WORD, WordBuilder, extended, pieces
 
 _BITWISE = {"$and": "{} & {}", "$or": "{} | {}", "$xor": "{} ^ {}"}
+_FEWEST_CASES, _MOST_TESTED = 4, 8  # for a table: cases, and bits that they test
 
 
 @dataclass(frozen=True)
@@ -120,9 +122,11 @@ class Cycle:
                     if bits := statement.target:
                         value[bits[0] - first : bits[-1] + 1 - first] = statement.value
                     continue
-                entering = value
-                for patterns, inner in reversed(statement.cases):
-                    taken = after(inner, entering)
+                cases = [(patterns, after(inner, value)) for patterns, inner in statement.cases]
+                if looked_up := self._table(statement.test, cases, value):
+                    value = looked_up
+                    continue
+                for patterns, taken in reversed(cases):
                     if patterns and taken != value:
                         matches = self._matches(statement.test, patterns)
                         taken = self.logic.choice(matches, taken, value, edges)
@@ -130,6 +134,24 @@ class Cycle:
             return value
 
         self.circuit.connect(targets[0], after(body, targets[0]))
+
+    def _table(self, test: Bits, cases: list[tuple[list[str], Bits]], otherwise: Bits) -> Bits:
+        """A switch among many constants as one array, which compiles and runs faster than a
+        branch for each case. Empty for any other switch."""
+        cases = [*cases, ([], otherwise)]
+        suits = len(cases) > _FEWEST_CASES and len(test) <= _MOST_TESTED and len(otherwise) <= WORD
+        if not suits or any(bit > 1 for _, bits in cases for bit in bits):
+            return []
+        contents = [0] * (1 << len(test))
+        for patterns, bits in reversed(cases):  # the first match wins
+            for pattern in patterns or ["-" * len(test)]:
+                for digits in product(*(digit.replace("-", "01") for digit in pattern)):
+                    contents[int("0" + "".join(digits), 2)] = sum(
+                        b << k for k, b in enumerate(bits)
+                    )
+        name = f"table{len(self.arrays)}"
+        self.arrays.append(Array(name, len(otherwise), len(contents), contents, is_written=False))
+        return self.logic.word(f"u64({name}[{{}}])", len(otherwise), test)
 
     def _matches(self, test: Bits, patterns: list[str]) -> Bits:
         found: Bits = []

@@ -106,6 +106,9 @@ class _Values:
             return word.template
         if word.template == "{} ? {} : {}" and operands[0] in ([0], [1]):
             return self._gathered(operands[2 - operands[0][0]])
+        if word.template == "{} ? {} : {}" and not any(operands[1]):  # mostly a reset
+            kept = self._named(f"{self._gathered(operands[0])} - 1")
+            return self._named(f"{self._gathered(operands[2])} & {kept}")  # branches compile slowly
         return self._named(word.template.format(*map(self._gathered, operands)))
 
     def _named(self, expression: str) -> str:
@@ -139,23 +142,34 @@ class _Values:
             length = end - start
             while end < len(bits) and bits[end] == bits[end - 1]:
                 end += 1
-            term = _field(self._names[word], word.width, low, length, end - start)
-            terms.append(f"({term} << {start})" if start else term)
+            name = self._names[word]
+            if end - start > length:
+                terms.append(_moved(_extended(name, word.width, low, length, end - start), start))
+            else:
+                terms.append(_field(name, word.width, low, length, start))
             start = end
         if constant or not terms:
             terms.append(literal(constant))
         return terms[0] if len(terms) == 1 else self._named(" | ".join(terms))
 
 
-def _field(name: str, width: int, low: int, length: int, extended: int) -> str:
+def _moved(value: str, up: int) -> str:
+    return f"({value} {'<<' if up > 0 else '>>'} {abs(up)})" if up else value
+
+
+def _field(name: str, width: int, low: int, length: int, start: int) -> str:
+    """`length` bits from `low`, put at `start` by one shift and one mask at most."""
+    moved = _moved(name, start - low)
+    is_alone = low + length == width and not (low and start)
+    return moved if is_alone else f"({moved} & {literal((1 << length) - 1 << start)})"
+
+
+def _extended(name: str, width: int, low: int, length: int, extended: int) -> str:
     """`length` bits from `low`, with the last one repeated up to `extended` bits."""
-    if extended > length:
-        if width == 1:
-            return f"(-{name} & {ones(extended)})"
-        signed = f"u64(i64({name} << {WORD - low - length}) >> {WORD - length})"
-        return signed if extended == WORD else f"({signed} & {ones(extended)})"
-    moved = f"({name} >> {low})" if low else name
-    return moved if low + length == width else f"({moved} & {ones(length)})"
+    if width == 1:
+        return f"(-{name} & {ones(extended)})"
+    signed = f"u64(i64({name} << {WORD - low - length}) >> {WORD - length})"
+    return signed if extended == WORD else f"({signed} & {ones(extended)})"
 
 
 def _lines(expressions: dict[str, str], statements: list[str], ordinary: int) -> Iterator[str]:

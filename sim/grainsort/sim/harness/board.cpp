@@ -14,7 +14,7 @@ constexpr int TIMEOUT_CYCLES = 1000;  // cycles before an AXI access counts as u
 
 struct Board {
   Top top;
-  std::vector<uint32_t> memory;
+  Memory memory;
   Dma dma{memory};
 #ifdef CAPTURE_BASE
   Camera camera{top, Dma(memory)};
@@ -147,17 +147,19 @@ uint64_t board_run(Board *board, uint32_t limit) {
 
 // Returns the fault that was still pending on that channel.
 Fault board_inject(Board *board, bool receiving, Fault fault) {
-  std::swap(receiving ? board->dma.receive_fault : board->dma.send_fault, fault);
-  return fault;
+  Fault &pending = receiving ? board->dma.receive_fault : board->dma.send_fault;
+  const Fault before = pending;
+  pending = fault;
+  return before;
 }
 
 uint64_t board_allocate(Board *board, uint32_t words) {
-  size_t used = board->dma.memory.size();
-  board->dma.memory.resize(used + words);
+  size_t used = board->memory.size;
+  board->memory.grow(words);
   return Dma::MEMORY_BASE + 4 * used;
 }
 
 uint32_t *board_memory(Board *board, uint64_t address) {
-  return &board->dma.memory[(address - Dma::MEMORY_BASE) / 4];
+  return &board->memory.words[(address - Dma::MEMORY_BASE) / 4];
 }
 }

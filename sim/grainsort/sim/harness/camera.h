@@ -2,6 +2,7 @@
 // The sensor's clock rises together with the line's, in some of its cycles.
 #pragma once
 #include <cmath>
+#include <vector>
 
 #include "dma.h"
 

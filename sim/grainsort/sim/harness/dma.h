@@ -2,8 +2,23 @@
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include <vector>
+// Not a std::vector, which would take a quarter of the time that a small design compiles in.
+struct Memory {
+  uint32_t *words = nullptr;
+  size_t size = 0;
+
+  Memory() = default;
+  Memory(const Memory &) = delete;
+  ~Memory() { free(words); }
+  void grow(size_t more) {
+    if (!(words = (uint32_t *)realloc(words, (size + more + 1) * sizeof *words))) abort();
+    memset(words + size, 0, more * sizeof *words);
+    size += more;
+  }
+};
 
 struct Beat {
   uint32_t data = 0;
@@ -21,10 +36,10 @@ class Dma {
 #else
   static constexpr uint64_t MEMORY_BASE = 0x10000000;
 #endif
-  std::vector<uint32_t> &memory;
+  Memory &memory;
   Fault send_fault = Fault::NONE, receive_fault = Fault::NONE;
 
-  explicit Dma(std::vector<uint32_t> &memory) : memory(memory) {}
+  explicit Dma(Memory &memory) : memory(memory) {}
 
   uint32_t read(uint32_t offset) const {
     const Channel &channel = offset < RECEIVE ? send : receive;
@@ -138,12 +153,12 @@ class Dma {
     if (strikes(pending, Fault::BUS_ERROR)) return channel.fail(SLAVE_ERROR), nullptr;
     const uint64_t start = uint64_t{channel.address_high} << 32 | channel.address;
     const uint64_t offset = start + channel.moved - MEMORY_BASE;
-    if (offset % 4 || offset / 4 >= memory.size()) {
+    if (offset % 4 || offset / 4 >= memory.size) {
       channel.fail(DECODE_ERROR);
       return nullptr;
     }
     channel.moved += 4;
-    return &memory[offset / 4];
+    return &memory.words[offset / 4];
   }
 
   void fetch() {
