@@ -14,6 +14,7 @@ from statistics import geometric_mean
 import numpy as np
 from networks import NETWORKS, model_of
 
+from grainsort.backends.c.instruction_sets import AVX2, AVX512, best_instruction_set
 from grainsort.bench.onnx_graph import onnx_classifier
 from grainsort.program.floats import Mlp
 from grainsort.runtime.cpu import CpuDevice
@@ -42,13 +43,13 @@ def rates(calls):
     return BATCH / np.median(seconds, axis=1) / 1e6
 
 
-def race(network):
+def race(network, isa):
     rng = np.random.default_rng(0)
     model = model_of(network)
     scaling, n = model.scaling, len(model.features)
     rows = scaling.centre + scaling.reach * rng.uniform(-1, 1, (BATCH, n))
     units, codes = scaling.units(rows).astype(np.float32), scaling.codes(rows).astype(np.int16)
-    device = CpuDevice(model)
+    device = CpuDevice(model, isa)
     library, peer = device.compile(), onnx_classifier(float_network(network), n)
     scores_only = onnx_classifier(float_network(network), n, with_class=False)
     expected = model.datapath.run(scaling.codes(rows))
@@ -60,16 +61,17 @@ def race(network):
         lambda: device.run(rows),
         lambda: scores_only(units),
     ]
-    return rates(calls), np.mean(peer(units) == expected.best), device.description
+    return rates(calls), np.mean(peer(units) == expected.best)
 
 
-def main():
-    print("Million kernels a second, and in brackets times onnxruntime's\n")
+def compare(isa):
+    """Print a table. Says whether the targets are met."""
+    print(f"{isa.name}: million kernels a second, and in brackets times onnxruntime's\n")
     print("| network | onnxruntime | C from codes | `device.run` | same class | scores only |")
     print("|---|---|---|---|---|---|")
     ratios = []
     for name, network in NETWORKS.items():
-        (peer, codes, whole, scores_only), agreement, description = race(network)
+        (peer, codes, whole, scores_only), agreement = race(network, isa)
         ratios.append((codes / peer, whole / peer, codes / scores_only))
         print(
             f"| {name} | {peer:.1f} | {codes:.1f} ({codes / peer:.2f}) "
@@ -82,8 +84,16 @@ def main():
     print(f"\nAgainst scores only: {geometric_mean(without_class):.2f} times")
     met = geometric_mean(codes) >= FROM_CODES and geometric_mean(whole) >= WHOLE
     met &= min(codes + whole) >= 1
+    return met
+
+
+def main():
+    met = compare(isa := best_instruction_set())
     target = f"{FROM_CODES} times from codes, {WHOLE} times whole, and behind on none"
-    print(f"{description}: {target} is {'met' if met else 'MISSED'}")
+    print(f"{isa.name}: {target} is {'met' if met else 'MISSED'}")
+    if isa is AVX512:
+        print("\nThe next table has no target, since onnxruntime still uses AVX-512.")
+        compare(AVX2)
     return 0 if met else 1
 
 

@@ -13,7 +13,18 @@ from hypothesis import strategies as st
 from grainsort.backends.c.instruction_sets import AVX2, AVX512, NEON, PORTABLE, cpu_features
 from grainsort.backends.c.library import FLAGS, LibraryBuild, NotFiniteError
 from grainsort.backends.c.source import library_source
-from grainsort.program import Dense, Lookup, Maximum, Narrow, Product, Program, Scaling
+from grainsort.program import (
+    Datapath,
+    Dense,
+    Gate,
+    Lookup,
+    Maximum,
+    Narrow,
+    Product,
+    Program,
+    Scaling,
+)
+from grainsort.program.ellipsoids import Ellipsoids
 from grainsort.program.scaling import ONE
 from programs import (
     ints,
@@ -154,6 +165,20 @@ def test_the_surface_of_an_ellipsoid_equals_numpy(isa):
     codes = near_the_surface(datapath)
     found = LibraryBuild(datapath, model.scaling, isa).compile().run(codes / ONE)
     assert not found.differs_from(datapath.run(codes)).any()
+
+
+def test_the_largest_sums_along_an_axis_neither_wrap_nor_saturate_early(isa):
+    """Sixteen large products add up to 2**17 or so, and sixteen more may cancel them."""
+    weights = np.broadcast_to(np.repeat([-64, 63], 16)[:, None], (2, 32, 1))
+    shapes = Ellipsoids(ints(np.zeros((2, 32))), ints(np.full((2, 32), 3)), weights)
+    program = Program(ints([4] * 32), (Dense(ints(np.eye(32, 2)), ints([0, 0])),))
+    datapath = Datapath(program, replace(Gate.open(2, 32), ellipsoids=shapes))
+    halves = [(a, b) for a in range(-128, 128) for b in (0, a - 2, a, a + 2)]
+    codes = 8 * np.repeat(halves, 16, axis=1)
+    library = LibraryBuild(datapath, model_of(datapath).scaling, isa).compile()
+    found = library.run((codes + 0.5) / ONE)
+    assert not found.differs_from(datapath.run(codes)).any()
+    assert (~found.unknown & (np.abs(codes[:, 0]) > 900)).any() and found.unknown.any()
 
 
 @pytest.mark.parametrize("classes", [9, 40])

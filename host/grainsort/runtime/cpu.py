@@ -5,7 +5,7 @@ import threading
 from numpy.typing import ArrayLike
 
 from grainsort.arrays import Floats
-from grainsort.backends.c.instruction_sets import best_instruction_set
+from grainsort.backends.c.instruction_sets import InstructionSet, best_instruction_set
 from grainsort.backends.c.library import Library, LibraryBuild, NotFiniteError
 from grainsort.errors import ToolError
 from grainsort.program import Dense, Program, Results
@@ -26,10 +26,10 @@ class CpuDevice(NumpyDevice):
     as much, the compiler runs beside them, so that a stream never stalls.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, isa: InstructionSet | None = None) -> None:
         super().__init__(model)
         self.library: Library | None = None
-        self._isa = best_instruction_set()
+        self._isa = isa or best_instruction_set()
         self._description_in_c = f"cpu: the integer program in C ({self._isa.name})"
         self._work, self._work_a_row = 0, _work_a_row(model.datapath.program)
         self._build: LibraryBuild | None = None

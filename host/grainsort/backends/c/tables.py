@@ -20,17 +20,20 @@ def plain_tables(scaling: Scaling, gate: Gate) -> list[str]:
 
 def avx2_tables(scaling: Scaling, gate: Gate) -> list[str]:
     centre, reach = (np.pad(each, (0, 15), mode="wrap") for each in (scaling.centre, scaling.reach))
-    arrays = {"box_low": _grouped(gate.low), "box_high": _grouped(gate.high)}
-    if shapes := gate.ellipsoids:
-        spare = (0, 0), (0, -len(scaling.centre) % 16)
-        arrays["axis_centre"] = np.pad(shapes.centres, spare)
-        arrays["axis_gain"] = np.pad(1 << 16 - shapes.shifts, spare)
-        weights = np.pad(shapes.weights, (*spare, (0, 8 - shapes.n_axes)))
-        arrays["axis_weights"] = weights.reshape(len(weights), -1, 2, 8).transpose(0, 1, 3, 2)
     with np.errstate(over="ignore"):  # too large a gain is zero, which leaves it to the division
         gain = np.nan_to_num((ONE << 16) / reach, posinf=0)
     tables = _doubles(centre=centre, reach=reach, gain=gain)
-    return tables + [integers(*named) for named in arrays.items()]
+    words = {"box_low": gate.low, "box_span": gate.high - gate.low}
+    if shapes := gate.ellipsoids:
+        weights = _runs(shapes.weights, 2)
+        pairs = np.abs(weights).sum(axis=2)
+        length = next(n for n in range(pairs.shape[1], 0, -1) if _fits_16_bits(_runs(pairs, n)))
+        bias = -(MAX_OFFSET + 1) * _runs(weights.sum(axis=2), length).sum(axis=2)
+        words |= {"axis_centre": shapes.centres, "axis_gain": 1 << 16 - shapes.shifts}
+        words["axis_bias"] = bias
+        by_pair = _slots(weights, 8).transpose(0, 2, 3, 1)
+        tables += [f"#define RUN_PAIRS {length}\n", integers("axis_weights", by_pair, 8)]
+    return tables + [integers(name, _slots(values, 8), 16) for name, values in words.items()]
 
 
 def avx512_tables(scaling: Scaling, gate: Gate) -> list[str]:
@@ -42,9 +45,8 @@ def avx512_tables(scaling: Scaling, gate: Gate) -> list[str]:
     words = {"box_low": gate.low, "box_span": gate.high - gate.low}
     if shapes := gate.ellipsoids:
         words |= {"axis_centre": shapes.centres, "axis_shift": shapes.shifts}
-        weights = np.pad(shapes.weights, ((0, 0), (0, -len(scaling.centre) % 4), (0, 0)))
-        fours = _slots(weights.reshape(len(weights), -1, 4, shapes.n_axes)).transpose(0, 2, 3, 1)
-        bias = _slots(-(MAX_OFFSET + 1) * weights.sum(axis=1))
+        fours = _slots(_runs(shapes.weights, 4)).transpose(0, 2, 3, 1)
+        bias = _slots(-(MAX_OFFSET + 1) * shapes.weights.sum(axis=1))
         tables += [integers("axis_weights", fours, 8), integers("axis_bias", bias, 32)]
     return tables + [integers(name, _slots(values), 16) for name, values in words.items()]
 
@@ -66,13 +68,18 @@ def _quick_scaling(centre: Floats, reach: Floats) -> tuple[Floats, Floats]:
     return np.where(is_exact, gain, 0), np.where(is_exact, start, 0)
 
 
-def _grouped(limits: Ints) -> Ints:
-    """From (classes, features) to (groups, features, 8 classes)."""
-    padded = np.pad(limits, ((0, -len(limits) % 8), (0, 0)))
-    return padded.reshape(-1, 8, limits.shape[1]).transpose(0, 2, 1)
+def _runs(values: Ints, length: int) -> Ints:
+    """From (classes, items, axes) to (classes, runs, `length` items, axes), padded with zeros."""
+    padded = np.pad(values, ((0, 0), (0, -values.shape[1] % length), (0, 0)))
+    return padded.reshape(len(values), -1, length, values.shape[2])
 
 
-def _slots(values: Ints) -> Ints:
+def _fits_16_bits(magnitudes: Ints) -> bool:
+    """Whether each run's weights keep its sum so small, whatever the offsets."""
+    return bool((MAX_OFFSET + 1) * magnitudes.sum(axis=2).max() < 1 << 15)
+
+
+def _slots(values: Ints, multiple: int = 32) -> Ints:
     """The classes move from the first axis to the last, padded to SLOTS."""
-    spare = -len(values) % (8 if len(values) <= 8 else 32)
+    spare = -len(values) % (8 if len(values) <= 8 else multiple)
     return np.pad(np.moveaxis(values, 0, -1), [(0, 0)] * (values.ndim - 1) + [(0, spare)])

@@ -4,6 +4,7 @@
 #define LOAD(address) _mm256_loadu_si256((const __m256i *)(address))
 #define LOAD_TWICE(address) (__m256i) _mm256_broadcast_ps((const __m128 *)(address))
 #define STORE(address, value) _mm256_storeu_si256((__m256i *)(address), value)
+#define WORDS(value) _mm256_set1_epi16(value)
 
 /* Sixteen features from feature k on. The constants repeat, so they may span kernels. */
 static int scale_exactly(const double *features, size_t k, int16_t *codes) {
@@ -93,79 +94,92 @@ static inline void take_inputs(const int16_t *restrict codes, int16_t (*restrict
   }
 }
 
-#if AXES
-/* A kernel's steps along all axes. Each class has a multiple of sixteen features, and its weights
- * come as [pair of features][8 axes][2]. AVX2 cannot shift 16-bit lanes apart, so it multiplies. */
-static inline __m256i axis_steps(const int16_t *codes, int32_t best) {
-  enum { PADDED = (FEATURES + 15) / 16 * 16 };
-  const int16_t *weights = axis_weights + best * PADDED * 8;
-  int32_t pairs[PADDED / 2];
-  for (int k = 0; k < PADDED; k += 16) {
-    __m256i offsets = _mm256_subs_epi16(LOAD(codes + k), LOAD(axis_centre + best * PADDED + k));
-    offsets = _mm256_mulhi_epi16(offsets, LOAD(axis_gain + best * PADDED + k));
-    offsets = _mm256_max_epi16(offsets, _mm256_set1_epi16(-MAX_OFFSET - 1));
-    STORE(pairs + k / 2, _mm256_min_epi16(offsets, _mm256_set1_epi16(MAX_OFFSET)));
-  }
-  __asm__("" : "+m"(pairs)); /* a broadcast from memory is cheaper than one from a register */
-  __m256i sums = _mm256_setzero_si256();
-  for (int k = 0; k < (FEATURES + 1) / 2; k++) {
-    __m256i terms = _mm256_madd_epi16(_mm256_set1_epi32(pairs[k]), LOAD(weights + 16 * k));
-    sums = _mm256_add_epi32(sums, terms);
-  }
-  return _mm256_srai_epi32(sums, STEP_SHIFT);
+/* The gate's constants have SLOTS entries for each feature, one for each class. A shuffle reads
+ * eight of them, and gives zero for a kernel whose class is in another group. */
+enum { GROUPS = (CLASSES + 7) / 8, SLOTS = 8 * GROUPS };
+
+static inline __m256i of_class(const void *table, const __m256i picks[GROUPS]) {
+  __m256i own = _mm256_setzero_si256();
+  for (int group = 0; group < GROUPS; group++)
+    own |= _mm256_shuffle_epi8(LOAD_TWICE((const int16_t *)table + 8 * group), picks[group]);
+  return own;
 }
 
-/* A mask of the sixteen kernels that lie outside their ellipsoids. */
-static inline __m256i outside_ellipsoids(const int16_t *codes, const int32_t *best) {
-  __m256i parts[8]; /* four partial sums of kernel k, then four of kernel k + 8 */
-  for (int k = 0; k < 8; k++) {
-    __m256i steps = _mm256_packs_epi32(axis_steps(codes + k * FEATURES, best[k]),
-                                       axis_steps(codes + (k + 8) * FEATURES, best[k + 8]));
-    steps = _mm256_permute4x64_epi64(steps, 0xD8);
-    steps = _mm256_min_epi16(steps ^ _mm256_srai_epi16(steps, 15), _mm256_set1_epi16(RADIUS));
-    parts[k] = _mm256_madd_epi16(steps, _mm256_add_epi16(steps, _mm256_set1_epi16(1)));
+#if AXES
+/* Two features' offsets from their centres, as unsigned bytes side by side. AVX2 cannot shift
+ * 16-bit lanes apart, so it multiplies. */
+static inline __m256i offset_pairs(int16_t (*restrict rows)[LANES], int lane, size_t pair,
+                                   const __m256i picks[GROUPS]) {
+  static const int8_t places[16] = {0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+  __m256i offsets[2];
+  for (int i = 0; i < 2; i++) {
+    const size_t k = MIN(2 * pair + i, FEATURES - 1);
+    offsets[i] = _mm256_subs_epi16(LOAD(rows[k] + lane), of_class(axis_centre + k * SLOTS, picks));
+    offsets[i] = _mm256_mulhi_epi16(offsets[i], of_class(axis_gain + k * SLOTS, picks));
   }
-  const __m256i ones = _mm256_set1_epi16(1);
-  for (int count = 4; count > 1; count /= 2)
-    for (int k = 0; k < count; k++)
-      parts[k] = _mm256_madd_epi16(_mm256_packs_epi32(parts[2 * k], parts[2 * k + 1]), ones);
-  __m256i distances = _mm256_packs_epi32(parts[0], parts[1]);
-  return _mm256_cmpgt_epi16(distances, _mm256_set1_epi16(RADIUS * RADIUS - 1));
+  const __m256i bytes = _mm256_packs_epi16(offsets[0], offsets[1]) ^ _mm256_set1_epi8(INT8_MIN);
+  return _mm256_shuffle_epi8(bytes, LOAD_TWICE(places));
+}
+
+/* A mask of the sixteen kernels that lie outside their ellipsoids. The sum over a run of RUN_PAIRS
+ * pairs fits in 16 bits, once `axis_bias` has made up for the unsigned offsets.
+ * The weights come as [pair][axis][class][2]. */
+static inline __m256i outside_ellipsoids(int16_t (*restrict rows)[LANES], int lane,
+                                         const __m256i picks[GROUPS]) {
+  enum { PAIRS = (FEATURES + 1) / 2 };
+  __m256i low[AXES] = {{0}}, high[AXES] = {{0}}, distance = _mm256_setzero_si256();
+  for (size_t first = 0; first < PAIRS; first += RUN_PAIRS) {
+    __m256i sums[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+      sums[axis] = of_class(axis_bias + (first / RUN_PAIRS * AXES + axis) * SLOTS, picks);
+#pragma GCC unroll 1
+    for (size_t pair = first; pair < MIN(first + RUN_PAIRS, (size_t)PAIRS); pair++) {
+      const __m256i offsets = offset_pairs(rows, lane, pair, picks);
+      for (int axis = 0; axis < AXES; axis++) {
+        const __m256i weights = of_class(axis_weights + 2 * (pair * AXES + axis) * SLOTS, picks);
+        sums[axis] = _mm256_add_epi16(sums[axis], _mm256_maddubs_epi16(offsets, weights));
+      }
+    }
+    for (int axis = 0; axis < AXES; axis++) {
+      const __m256i signs = _mm256_srai_epi16(sums[axis], 15);
+      low[axis] = _mm256_add_epi32(low[axis], _mm256_unpacklo_epi16(sums[axis], signs));
+      high[axis] = _mm256_add_epi32(high[axis], _mm256_unpackhi_epi16(sums[axis], signs));
+    }
+  }
+  for (int axis = 0; axis < AXES; axis++) {
+    __m256i steps = _mm256_srai_epi16(_mm256_packs_epi32(low[axis], high[axis]), STEP_SHIFT);
+    steps = _mm256_min_epi16(steps ^ _mm256_srai_epi16(steps, 15), WORDS(RADIUS));
+    const __m256i square = _mm256_mullo_epi16(steps, _mm256_add_epi16(steps, WORDS(1)));
+    distance = _mm256_add_epi16(distance, square);
+  }
+  return _mm256_cmpgt_epi16(distance, WORDS(RADIUS * RADIUS - 1));
 }
 #endif
 
-/* The boxes come as [group][feature][8 classes], so that one shuffle fetches sixteen limits. */
 static inline void gate(const int16_t *restrict codes, int16_t (*restrict rows)[LANES],
                         const int32_t *restrict best, int16_t *restrict flags) {
   (void)codes;
   for (int lane = 0; lane < LANES; lane += 16) {
-    __m256i classes = _mm256_packs_epi32(LOAD(best + lane), LOAD(best + lane + 8));
+    __m256i classes = _mm256_packs_epi32(LOAD(best + lane), LOAD(best + lane + 8)), picks[GROUPS];
     classes = _mm256_permute4x64_epi64(classes, 0xD8);
-    __m256i picks = _mm256_mullo_epi16(classes & _mm256_set1_epi16(7), _mm256_set1_epi16(0x202));
-    picks |= _mm256_set1_epi16(0x100);
-    __m256i outside = _mm256_setzero_si256(), offsets = outside;
-    for (int group = 0; group < (CLASSES + 7) / 8; group++) {
-      __m256i count = _mm256_setzero_si256();
-      for (size_t k = 0; k < FEATURES; k++) {
-        size_t box = 8 * (group * FEATURES + k);
-        __m256i low = _mm256_shuffle_epi8(LOAD_TWICE(box_low + box), picks);
-        __m256i high = _mm256_shuffle_epi8(LOAD_TWICE(box_high + box), picks);
-        __m256i code = LOAD(rows[k] + lane);
-        offsets |= _mm256_add_epi16(code, _mm256_set1_epi16(ONE));
-        __m256i beyond = _mm256_cmpgt_epi16(low, code) | _mm256_cmpgt_epi16(code, high);
-        count = _mm256_sub_epi16(count, beyond);
-      }
-      __m256i groups = _mm256_srli_epi16(classes, 3);
-      outside |= count & _mm256_cmpeq_epi16(groups, _mm256_set1_epi16(group));
+    for (int group = 0; group < GROUPS; group++) {
+      const __m256i elsewhere = ~_mm256_cmpeq_epi16(_mm256_srli_epi16(classes, 3), WORDS(group));
+      picks[group] = _mm256_mullo_epi16(classes & WORDS(7), WORDS(0x202)) | WORDS(0x100) | elsewhere;
     }
-    __m256i unknown = _mm256_cmpgt_epi16(outside, _mm256_set1_epi16(TOLERANCE));
+    __m256i outside = _mm256_setzero_si256(), offsets = outside;
+    for (size_t k = 0; k < FEATURES; k++) {
+      const __m256i code = LOAD(rows[k] + lane);
+      const __m256i above = _mm256_sub_epi16(code, of_class(box_low + k * SLOTS, picks));
+      const __m256i beyond = _mm256_subs_epu16(above, of_class(box_span + k * SLOTS, picks));
+      outside = _mm256_add_epi16(outside, _mm256_min_epu16(beyond, WORDS(1)));
+      offsets |= _mm256_add_epi16(code, WORDS(ONE));
+    }
+    __m256i unknown = _mm256_cmpgt_epi16(outside, WORDS(TOLERANCE));
 #if AXES
-    unknown |= outside_ellipsoids(codes + lane * FEATURES, best + lane);
+    unknown |= outside_ellipsoids(rows, lane, picks);
 #endif
-    __m256i excess = offsets & _mm256_set1_epi16(-2 * ONE);
-    __m256i saturated = ~_mm256_cmpeq_epi16(excess, _mm256_setzero_si256());
-    STORE(flags + lane,
-          (unknown & _mm256_set1_epi16(UNKNOWN)) | (saturated & _mm256_set1_epi16(SATURATED)));
+    const __m256i saturated = ~_mm256_cmpeq_epi16(offsets & WORDS(-2 * ONE), WORDS(0));
+    STORE(flags + lane, (unknown & WORDS(UNKNOWN)) | (saturated & WORDS(SATURATED)));
   }
 }
 typedef char counts_fit[FEATURES <= INT16_MAX ? 1 : -1];
