@@ -3,7 +3,8 @@
     python benchmarks/tables.py [--quick]
 
 Each run is a process of its own, with 2 GB of address space and with compiled bytecode, as after
-an install. The tables are synthetic. The exit status is 1 if a target is missed.
+an install, and with an empty cache. The tables are synthetic.
+The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from grainsort.data.limits import MAX_ROWS
 COLUMNS, CLASSES = 16, 7
 HEADER = [*(f"f{i}" for i in range(COLUMNS)), "class"]
 TARGET_ROWS, TARGET_RATIO = 300_000, 2.5  # CPU time over numpy.loadtxt's
+TARGET_PAIRS = 15  # of runs, whose median ratio counts
 TARGET_MEGABYTES = 400  # for a million rows
 GRAINSORT = "from grainsort.cli.main import main; main()"
 LOADTXT = f"import numpy; numpy.loadtxt(path, delimiter=',', skiprows=1, usecols=range({COLUMNS}))"
@@ -33,12 +35,14 @@ def cost(code, *arguments, refused=False):
     """CPU seconds, peak megabytes, and the cause of a refusal. The last argument is the table."""
     path = arguments[-1]
     bytecode = {"PYTHONPYCACHEPREFIX": str(path.parent / "cache"), "PYTHONDONTWRITEBYTECODE": ""}
+    # A model's C, left by an earlier run, would flatter this one.
+    cache = {"GRAINSORT_CACHE": tempfile.mkdtemp(dir=path.parent)}
     child = subprocess.Popen(
         [sys.executable, "-c", f"import sys; path = sys.argv[-1]\n{code}", *arguments],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
-        env={**os.environ, **bytecode, "OPENBLAS_NUM_THREADS": "1"},
+        env={**os.environ, **bytecode, **cache, "OPENBLAS_NUM_THREADS": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 * 10**9,) * 2),
     )
     error = child.stderr.read().strip()
@@ -94,7 +98,7 @@ def show(title, path, peer=None, runs=1, refused=False):
     seconds, megabytes, beside = sorted(ours)[runs // 2]
     ratio = statistics.median(ratios) if peer else None
     if peer:
-        spread = f" ({min(ratios):.1f} to {max(ratios):.1f})" if runs > 1 else ""
+        spread = f" ({min(ratios):.1f} to {max(ratios):.1f} in {runs} pairs)" if runs > 1 else ""
         beside = f"{ratio:.2f} x {peer[0]}{spread}"
     size = path.stat().st_size / 1e6
     print(f"| {title} | {size:.1f} | {seconds:.2f} | {megabytes:.0f} | {beside} |", flush=True)
@@ -117,7 +121,9 @@ def main():
         cost(GRAINSORT, "classify", "--json", model, write_workbook(book, 1000))  # for the bytecode
         print("| table | file, MB | CPU s | peak MB | beside a peer, or the refusal |")
         print("|---|---|---|---|---|")
-        ratio, _ = show(f"CSV, {TARGET_ROWS:,} rows", write_text(text, TARGET_ROWS), loadtxt, 7)
+        ratio, _ = show(
+            f"CSV, {TARGET_ROWS:,} rows", write_text(text, TARGET_ROWS), loadtxt, TARGET_PAIRS
+        )
         _, megabytes = show("CSV, 1,000,000 rows", write_text(text, 10**6), loadtxt, 3)
         if not quick:
             show("decimal commas, 1,000,000 rows", write_text(text, 10**6, ";", ","))

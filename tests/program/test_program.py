@@ -27,6 +27,17 @@ def test_every_value_stays_within_its_bounds(program, seed):
         assert (values >= bounds.low).all() and (values <= bounds.high).all()
 
 
+@pytest.mark.parametrize("bits", [10, 39, 41, 47])
+def test_a_large_batch_is_multiplied_exactly_even_past_what_doubles_hold(bits):
+    random = np.random.default_rng(bits)
+    x, weights = (
+        random.integers(-(2**bits), 2**bits, (900, 4)),
+        random.integers(-2047, 2048, (4, 3)),
+    )
+    exact = x.astype(object) @ weights.astype(object) + 5
+    assert Dense(weights, ints([5] * 3)).apply(x).tolist() == exact.tolist()
+
+
 def test_a_worked_example():
     layers = (
         Dense(ints([[3, -1], [2, 5]]), ints([1, -4])),

@@ -12,6 +12,7 @@ from grainsort.arrays import Ints
 from grainsort.program.intervals import Intervals
 
 MAX_VALUE_BITS = 48  # the accumulator of a DSP48
+_WORTH_DOUBLES = 2000  # values
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,10 @@ class Dense:
         return Intervals.of(zip(low, high, strict=True))
 
     def apply(self, x: Ints) -> Ints:
+        if x.size >= _WORTH_DOUBLES:  # they multiply many times faster, and exactly below 2**53
+            doubles, weights = x.astype(np.float64), self.weights.astype(np.float64)
+            if max(doubles.max(), -doubles.min()) * np.abs(weights).sum(axis=0).max() < 2**52:
+                return (doubles @ weights).astype(np.int64) + self.bias
         return x @ self.weights + self.bias
 
 
