@@ -95,6 +95,7 @@ def _rows(path: Path, sheet: Any) -> Iterator[list[str]]:
 
 
 def _text(value: object) -> str:
-    text = "" if value is None else " ".join(str(value).splitlines())
-    # A fourth decimal keeps the number 5.763 from looking like 5763 with a thousands mark.
-    return text + "0" if isinstance(value, float) and text[-4:-3] == "." else text
+    if isinstance(value, float):
+        # A fourth decimal keeps the number 5.763 from looking like 5763 with a thousands mark.
+        return text + "0" if (text := repr(value))[-4:-3] == "." else text
+    return "" if value is None else " ".join(str(value).splitlines())

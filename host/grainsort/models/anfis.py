@@ -115,7 +115,9 @@ class AnfisClassifier(Classifier[Anfis]):
     def _solved(self, model: Anfis, rows: Floats, wanted: Floats) -> tuple[Anfis, float]:
         """The best consequents for the model's memberships, and their mean loss."""
         n_rules, n_terms, _ = shape = model.consequents.shape
-        gram = self.alpha * np.kron(np.eye(n_rules) - 0.99 / n_rules, np.eye(n_terms))
+        gram = np.zeros((n_rules * n_terms,) * 2)
+        for term in range(n_terms):
+            gram[term::n_terms, term::n_terms] = self.alpha * (np.eye(n_rules) - 0.99 / n_rules)
         moments = np.zeros((len(gram), wanted.shape[1]))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             terms = model.terms(rows[start : start + _ROWS_AT_ONCE])

@@ -47,20 +47,21 @@ class SelfOrganisingMap(TransformerMixin, BaseEstimator):
         require(min(*self.grid, self.steps) > 0, "the grid's sides and the steps must be positive")
         random = check_random_state(self.random_state)
         places = np.array(list(np.ndindex(*self.grid)))
-        apart = cdist(places, places, "sqeuclidean")
+        gaps, apart = np.unique(cdist(places, places, "sqeuclidean"), return_inverse=True)
+        apart = apart.reshape(len(places), len(places), 1)
         nodes = features[random.randint(len(features), size=len(places))]
         rates = np.geomspace(self.learning_rate, self.learning_rate / 50, self.steps)
         sigmas = np.geomspace(max(self.grid) / 2, self.final_sigma, self.steps)
-        distances = np.empty(self.steps)
-        for step, row in enumerate(random.randint(len(features), size=self.steps)):
+        pulls = rates[:, None] * np.exp(gaps / (-2 * sigmas[:, None] ** 2))  # by step and gap
+        nearest = []
+        for row, pull in zip(random.randint(len(features), size=self.steps), pulls, strict=True):
             offsets = features[row] - nodes
             squares = np.einsum("ij,ij->i", offsets, offsets)
             winner = squares.argmin()
-            pulls = rates[step] * np.exp(apart[winner] / (-2 * sigmas[step] ** 2))
-            nodes += pulls[:, None] * offsets
-            distances[step] = squares[winner] ** 0.5
+            nodes += pull[apart[winner]] * offsets
+            nearest.append(squares[winner])
         self.nodes_ = nodes
-        stretches = np.array_split(distances, min(_CURVE_POINTS, self.steps))
+        stretches = np.array_split(np.sqrt(nearest), min(_CURVE_POINTS, self.steps))
         self.loss_curve_ = [float(stretch.mean()) for stretch in stretches]
         return self
 

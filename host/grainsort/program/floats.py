@@ -173,7 +173,10 @@ class Clusters:
 
 
 def _row_products(left: Floats, right: Floats) -> Floats:
-    return (left[:, :, None] * right[:, None]).reshape(len(left), left.shape[1] * right.shape[1])
+    products = np.empty((*left.shape, right.shape[1]))
+    for k in range(right.shape[1]):  # broadcasting along so short an axis is slow
+        np.multiply(left, right[:, k, None], out=products[:, :, k])
+    return products.reshape(len(left), left.shape[1] * right.shape[1])
 
 
 FloatModel = Mlp | Network | Som | Anfis  # the classifiers

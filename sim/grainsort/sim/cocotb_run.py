@@ -65,6 +65,9 @@ def run_cocotb(
     # The runner copies the environment, and renames its results when it sees pytest in it.
     with mock.patch.dict(os.environ), contextlib.suppress(*stopped):
         os.environ.pop("PYTEST_CURRENT_TEST", None)
+        # By default cocotb rewrites the assertions of every module, numpy's too, which is slow.
+        tests = (f"{name.rpartition('.')[2]}.py" for name in module.split(","))
+        os.environ["COCOTB_REWRITE_ASSERTION_FILES"] = " ".join(["*/sim/benches/*.py", *tests])
         runner.build(
             sources=sources,
             hdl_toplevel=top,

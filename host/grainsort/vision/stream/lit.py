@@ -44,7 +44,8 @@ def _thinned(rgb: Bytes) -> Bytes:
 
 def _is_lit(rgb: Bytes, colours: ColourTable | None) -> Bools:
     """For each column."""
-    light = np.median(rgb.max(axis=2), axis=0)
+    brightest = np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2])  # `max` is slow
+    light = np.median(brightest, axis=0)
     usual = np.median(light)
     lit = (light >= _DIM * usual) | (usual < _BLACK)
     return lit & (np.mean(colours.levels(rgb) == 0, axis=0) >= _LEAST_BARE) if colours else lit

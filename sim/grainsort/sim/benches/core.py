@@ -27,7 +27,7 @@ class CoreBench:
 
     def __init__(self, dut: Any, program: Program) -> None:
         self.dut, self.program = dut, program
-        Clock(dut.clk, 10, unit="ns").start(start_high=False)
+        Clock(dut.clk, 10, unit="ns", impl="gpi").start(start_high=False)
 
     async def reset(self) -> None:
         self.dut.rst.value, self.dut.in_valid.value, self.dut.out_ready.value = 1, 0, 0
@@ -42,11 +42,11 @@ class CoreBench:
         return word
 
     def _output(self) -> list[int]:
-        scores, bits = self.dut.out_scores.value, self.program.bounds[-1].bits
-        starts = range(0, len(scores), bits)
+        wires, bits = self.dut.out_scores.value, self.program.bounds[-1].bits
+        scores, half = int(wires), 1 << bits - 1
         return [
             int(self.dut.out_class.value),
-            *(scores[k + bits - 1 : k].to_signed() for k in starts),
+            *(((scores >> k) + half) % (2 * half) - half for k in range(0, len(wires), bits)),
         ]
 
     async def stream(

@@ -37,7 +37,7 @@ class ShellBench:
     def __init__(self, dut: Any) -> None:
         self.dut = dut
         dut.aresetn.value = 0
-        Clock(dut.aclk, PERIOD_NS, unit="ns").start(start_high=False)
+        Clock(dut.aclk, PERIOD_NS, unit="ns", impl="gpi").start(start_high=False)
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         timing = {"clock": dut.aclk, "reset": dut.aresetn, "reset_active_level": False}
         self.registers = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axi"), **timing)
