@@ -193,4 +193,7 @@ def test_an_endless_chute_s_figures_are_those_of_a_trial(folder):
     run.pace(1e9, 100)
     run.start().wait()
     assert run.snapshot().state.lines > 3 * 512
-    assert running.latest == machine.with_jets() and running.latest.bad_ejected > 0
+    counted = running.under(run.asked_rules)
+    assert counted == machine.with_jets() and counted.bad_ejected > 0
+    run.set_good_loss(0.2)  # the line has not taken it, and the old figures are not for it
+    assert running.under(run.asked_rules) is None

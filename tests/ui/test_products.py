@@ -20,7 +20,7 @@ from ui.browser import (
     unfold,
     visit,
 )
-from ui.workbench import save_video
+from ui.workbench import save_video, until
 
 A_SHARE = re.compile(r"\d\s%")
 
@@ -66,7 +66,8 @@ def test_from_good_rice_alone_to_a_running_full_chute(browser, bench, address, d
         expect(tile(page, "Ejected")).to_have_text(re.compile("^[1-9]"))
         for figure in "Defects removed", "Good grain lost":
             expect(tile(page, figure)).to_have_text(A_SHARE)
-        assert bench.get("line")["sensitivity"] == 0.02
+        # The page may still show the last sensitivity's figures, which the report would not have.
+        until(lambda: (now := bench.get("line"))["sensitivity"] == 0.02 and now["separation"])
         page.set_viewport_size({"width": 360, "height": 700})
         assert cut_off(page) == []
         press(page, "Stop")

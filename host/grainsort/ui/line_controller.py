@@ -43,11 +43,12 @@ class ActiveRun:
 
     def figures(self) -> Json:
         """What the page shows of both a live run and a past one."""
-        now, separation = self.run.snapshot(), self.separation and self.separation.latest
+        now, sensitivity = self.run.snapshot(), self.run.sensitivity
+        separation = self.separation and self.separation.under(self.run.asked_rules)
         return {
             **now.as_json(),
             "fired": list(now.named_fired.items()),
-            "sensitivity": self.run.sensitivity,
+            "sensitivity": sensitivity,
             "separation": separation and separation.as_json(),
         }
 

@@ -59,6 +59,7 @@ class Run:
         self._snapshot = self._totals.snapshot(State(), running=True)
         self._requests: list[Callable[[], None]] = []
         self.confidence, self._good_loss, self.is_replaced = confidence, good_loss, False
+        self.asked_rules = line.settings.rules  # the line gets them before its next chunk
         self.was_armed = False
         self._stopping, self._ended = threading.Event(), threading.Event()
 
@@ -89,13 +90,13 @@ class Run:
         """As `--confidence`, from the next chunk on."""
         margin = margin_for(self.line.settings.model, confidence)
         self._requests.append(partial(self.line.set_margin, margin))
-        self.confidence = confidence
+        self.asked_rules, self.confidence = replace(self.asked_rules, margin=margin), confidence
 
     def set_good_loss(self, loss: float) -> None:
         """As `--good-loss`, from the next chunk on. It takes one register write."""
         score = least_score_for(self.line.settings.model, loss)
         self._requests.append(partial(self.line.set_least_score, score))
-        self._good_loss = loss
+        self.asked_rules, self._good_loss = replace(self.asked_rules, least_score=score), loss
 
     def set_sensitivity(self, value: float) -> None:
         (self.set_good_loss if self.line.settings.model.good else self.set_confidence)(value)

@@ -6,6 +6,7 @@ import numpy as np
 
 from grainsort.runtime.line.devices import Line
 from grainsort.runtime.line.records import Records
+from grainsort.runtime.line.rules import Rules
 from grainsort.runtime.line.snapshot import Snapshot
 from grainsort.sim.chute.jets import Jets
 from grainsort.sim.chute.separation import Separation
@@ -22,17 +23,22 @@ class RunningSeparation:
     """
 
     def __init__(self, line: Line, defects: Collection[str]) -> None:
-        self._line, self._defects, self._rules = line, defects, line.settings.rules
+        self._line, self._defects = line, defects
         self._kernels: list[Placed] = []
         self._records = Records.none(line.settings.model)
         self._first_line = self._due = 0
-        self.latest: Separation | None = None
+        self._counted: tuple[Rules, Separation | None] = line.settings.rules, None
+
+    def under(self, rules: Rules) -> Separation | None:
+        """What has been counted, if that was under these rules. Any thread may ask."""
+        counted_under, separation = self._counted
+        return separation if counted_under == rules else None
 
     def __call__(self, chunk: BeltChunk | None, records: Records, snapshot: Snapshot) -> None:
         settings = self._line.settings
         end = chunk.first_line + len(chunk.rgb) if chunk else snapshot.state.lines + _REACH
-        if settings.rules != self._rules:
-            self._rules, self._first_line, self.latest = settings.rules, end, None
+        if settings.rules != self._counted[0]:
+            self._counted, self._first_line = (settings.rules, None), end
         self._kernels += chunk.kernels if chunk else ()
         self._records = Records.joined([self._records, records])
         if chunk and end < self._due:
@@ -43,6 +49,7 @@ class RunningSeparation:
             jets = Jets.scheduled(settings, self._records)
             bad = np.array([kernel.label in self._defects for kernel in done], bool)
             counted = Separation.of(jets.basis, bad, jets.thrown(settings, done))
-            self.latest = self.latest + counted if self.latest else counted
+            earlier = self.under(settings.rules)
+            self._counted = settings.rules, earlier + counted if earlier else counted
         self._kernels = [kernel for kernel in self._kernels if kernel.bottom > passed]
         self._records = self._records[self._records.last_line > passed - _REACH]
