@@ -18,7 +18,7 @@ _CORE_SETS = ("size", "colour")
 # Any first layer can form these from red, green and blue, so they would only cost logic.
 _DIFFERENCES = ("red_minus_green", "green_minus_blue", "red_minus_blue")
 # A search would be misled, since the filters have seen its folds. Longer words cost much logic.
-_AFTER_FILTERS: dict[str, Any] = {"hidden": (16,), "activation": "relu", "bits": 8}
+_AFTER_FILTERS: dict[str, Any] = {"hidden": (16,), "activation": "relu", "bits": 6}
 _ALPHA_A_KERNEL = 0.011  # strong, since the filters make their own kernels look too easy
 AUTOMATIC_SETS = (*_CORE_SETS, "texture", "histogram")
 

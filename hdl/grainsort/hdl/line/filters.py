@@ -16,6 +16,7 @@ from grainsort.hdl.staging import block_ram, delayed
 from grainsort.hdl.unrolled import arithmetic
 from grainsort.hdl.unrolled.dense import dense
 from grainsort.hdl.unrolled.pipeline import Pipeline
+from grainsort.hdl.unrolled.serial import serial_dense
 from grainsort.hdl.unrolled.word import Word
 from grainsort.program import Intervals
 from grainsort.spec.line.features import LEARNED_BITS
@@ -28,18 +29,29 @@ _MOST_CYCLES = MIN_WIDTH + 16  # to make a cell: the shortest line, and less tha
 
 @dataclass(frozen=True)
 class _Raster:
-    """A stream of vectors, row by row. `top` is high on the strip's first row."""
+    """A stream of vectors, row by row. `top` is high on the strip's first row.
+
+    Vectors are at least `period` cycles apart, and each holds for that long.
+    """
 
     valid: Value
     x: Value
     top: Value
     values: list[Value]
     latency: int = 0
+    period: int = 1
 
     def following(self, m: Module, cycles: int, values: list[Value]) -> "_Raster":
         valid = delayed(m, self.valid, cycles, reset=True)
         x, top = (delayed(m, each, cycles) for each in (self.x, self.top))
-        return _Raster(valid, x, top, values, self.latency + cycles)
+        return _Raster(valid, x, top, values, self.latency + cycles, self.period)
+
+    def holding(self, m: Module, values: list[Value]) -> "_Raster":
+        """A cycle later, with `values` as they are while `valid` is high."""
+        held = [Signal(len(value), reset_less=True, name="held") for value in values]
+        with m.If(self.valid if self.period > 1 else 1):
+            m.d.sync += Cat(held).eq(Cat(values))
+        return self.following(m, 1, held)
 
 
 class FilterStage(wiring.Component):
@@ -101,7 +113,7 @@ class FilterStage(wiring.Component):
 
 
 def _windows(m: Module, raster: _Raster, layer: FilterLayer, on_backing: Ints) -> _Raster:
-    """The operands of `layer`, two cycles after the last vector of each."""
+    """The operands of `layer`, two or three cycles after the last vector of each."""
     layout = data.StructLayout({f"c{k}": len(value) for k, value in enumerate(raster.values)})
     backing = Cat(map(Const, on_backing.tolist(), map(len, raster.values)))
     above = data.ArrayLayout(layout.size, layer.size - 1)
@@ -125,7 +137,8 @@ def _windows(m: Module, raster: _Raster, layer: FilterLayer, on_backing: Ints) -
     with m.If(raster.valid & starts):
         m.d.sync += [odd.eq(~raster.top & ~odd), first_pair.eq(raster.top | (first_pair & ~odd))]
     valid = raster.valid & raster.x[0] & odd
-    return _Raster(valid, raster.x[1:], first_pair, [], raster.latency).following(m, 1, window)
+    halved = _Raster(valid, raster.x[1:], first_pair, [], raster.latency, 2 * raster.period)
+    return halved.following(m, 1, []).holding(m, window)
 
 
 def _filtered(m: Module, raster: _Raster, layer: FilterLayer, bounds: Intervals) -> _Raster:
@@ -135,10 +148,14 @@ def _filtered(m: Module, raster: _Raster, layer: FilterLayer, bounds: Intervals)
         Word(value, low, high) if low < high else Word.constant(low)
         for value, (low, high) in zip(raster.values, list(bounds) * layer.size**2, strict=True)
     ]
+    if raster.period > 1:
+        sums = serial_dense(pipe, words, layer.dense, raster.valid, raster.period)
+    else:
+        sums = dense(pipe, words, layer.dense)
     words = [
         arithmetic.plain(pipe, arithmetic.narrow(pipe, word, shift, narrow.low, narrow.high))
-        for word, shift in zip(dense(pipe, words, layer.dense), narrow.shifts.tolist(), strict=True)
+        for word, shift in zip(sums, narrow.shifts.tolist(), strict=True)
     ]
-    latency = 1 + max(word.stage for word in words)
+    latency = max(word.stage for word in words)
     values = [pipe.at(word, latency).bits[: word.high.bit_length()] for word in words]
-    return raster.following(m, latency, values)
+    return raster.following(m, latency, []).holding(m, values)

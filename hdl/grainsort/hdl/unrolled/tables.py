@@ -12,7 +12,7 @@ from grainsort.hdl.unrolled.pipeline import LUT_NS, Pipeline, carry_ns
 from grainsort.hdl.unrolled.word import Word
 from grainsort.program import Dense, Lookup
 
-_LUT_INPUTS = 6
+LUT_INPUTS = 6
 
 
 def entries_of(lookup: Lookup, element: int, index: Word) -> list[int]:
@@ -81,8 +81,8 @@ def look_up(pipe: Pipeline, index: Word, entries: list[int]) -> Word:
     if low == high or index.is_constant:
         return Word.constant(entries[0])
     contents = _contents(index, entries)
-    levels = 1 + max(0, len(index.bits) - _LUT_INPUTS + 1) // 2
-    if len(index.bits) > _LUT_INPUTS and index.ready:
+    levels = 1 + max(0, len(index.bits) - LUT_INPUTS + 1) // 2
+    if len(index.bits) > LUT_INPUTS and index.ready:
         # Synthesis would smear the logic before the table into it, at twice the LUTs.
         index = pipe.at(index, index.stage + 1)
 
@@ -96,7 +96,7 @@ def _read(pipe: Pipeline, contents: list[int], address: Value, start: int = 0) -
     """A tree of multiplexers over pages of one LUT a bit."""
     if len(set(contents)) == 1:
         return Value.cast(contents[0])
-    if len(address) > _LUT_INPUTS:
+    if len(address) > LUT_INPUTS:
         half, read = len(contents) // 2, partial(_read, pipe, address=address[:-1])
         return Mux(
             address[-1],

@@ -7,15 +7,15 @@ import numpy as np
 
 from grainsort.arrays import Bools, Bytes, Floats
 from grainsort.program import Dense, Narrow
-from grainsort.spec.line.features import LEARNED, LEARNED_BITS
 from grainsort.spec.line.filters import FilterLayer, Filters
 
 # The size, stride and channels of each layer after the colour layer.
-LAYERS = (3, 2, 8), (3, 2, 12), (3, 1, 24), (1, 1, len(LEARNED))
-STEPS = 8  # of an integer channel, in one unit of the float network
-HIGHEST = (1 << LEARNED_BITS) - 1
+LAYERS = (3, 2, 8), (3, 2, 12), (3, 1, 24), (1, 1, 16)
+STEPS = 4  # of an integer channel, in one unit of the float network
+HIGHEST = 15  # a cell comes every four cycles, in which the next layer adds a bit a cycle
+_COLOUR_STEPS = 8
 # The colour layer's channels are three colours and the mask: their zeros, and their units.
-COLOUR_ZEROS, COLOUR_UNITS = np.array([32, 32, 32, 0]), np.array([1 / STEPS] * 3 + [1])
+COLOUR_ZEROS, COLOUR_UNITS = np.array([32, 32, 32, 0]), np.array([1 / _COLOUR_STEPS] * 3 + [1])
 _COLOUR_SHIFT = 4
 _NOISE = 2.0  # grey levels, which must not be enlarged to look like a colour
 
@@ -27,7 +27,8 @@ def colour_layer(pixels: Bytes) -> FilterLayer:
     """
     variances, axes = np.linalg.eigh(np.cov(pixels.T))
     weights = np.zeros((4, 4))
-    weights[:3, :3] = np.rint(axes / np.sqrt(variances + _NOISE**2) * (STEPS << _COLOUR_SHIFT))
+    spreads = np.sqrt(variances + _NOISE**2)
+    weights[:3, :3] = np.rint(axes / spreads * (_COLOUR_STEPS << _COLOUR_SHIFT))
     weights[3] = *-np.rint(pixels.mean(axis=0) @ weights[:3, :3]), 1
     shifts = np.array([_COLOUR_SHIFT] * 3 + [0], np.int64)
     dense = Dense(weights.astype(np.int64), (2 * COLOUR_ZEROS + 1 << shifts) // 2)

@@ -31,7 +31,7 @@ _BELT_VIEWS, _MOST_BELT_VIEWS = 15_000, 16
 _VARIED_VIEWS = 3
 _SHAPES = "stream_area", "stream_length", "stream_width"
 _TRIED_KERNELS = 400
-_LEAST_SPREAD = 0.02  # of a channel's mean, among kernels, for it to be worth its logic
+_LEAST_SPREAD = 0.01  # of a channel's mean, among kernels, for it to be worth its logic
 
 
 def learn_filters(
