@@ -1,7 +1,7 @@
 """The figures for good product alone, in docs/evidence/good.md. It fails if a target is missed.
 
 python benchmarks/good.py $DATA                  # every part
-python benchmarks/good.py $DATA rice --split 0   # or some of rice, strays and coffee
+python benchmarks/good.py $DATA rice --split 0   # or some of rice, strays, filters and coffee
 
 The rice's spots and breaks are synthetic. The coffee's defects are real.
 """
@@ -40,14 +40,14 @@ def linked(folder, pictures):
     return folder
 
 
-def trained(folder, split, loss=None):
+def trained(folder, split, **options):
     path = folder / "model.json"
     sample = folder / "sample"
-    train(TrainOptions(data=sample, model_file=path, good_only=True, good_loss=loss, seed=split))
+    train(TrainOptions(data=sample, model_file=path, good_only=True, seed=split, **options))
     return path
 
 
-def rice(data, folder, split, with_strays=False):
+def rice(data, folder, split, with_strays=False, **options):
     """A model of two jasmine pictures in three. The others are the feed, as they are and spoilt."""
     pictures = sorted((data / "rice-varieties" / "jasmine").iterdir())
     held_out, rng = pictures[split::SPLITS], np.random.default_rng(split)
@@ -56,7 +56,7 @@ def rice(data, folder, split, with_strays=False):
         canvas = np.zeros_like((picture := read_picture(learnt[k])).rgb)
         spoilt(cut_kernels(picture, "").sprites[0], kind, rng).paint(canvas, 8, 8)
         Image.fromarray(canvas).save(sample / f"stray-{k}.png")
-    model = Model.load(trained(folder, split))
+    model = Model.load(trained(folder, split, **options))
     feed = read_feed(labelled_pictures(linked(folder / "lot/good", held_out).parent), model, [])
     defects = [spoilt(sprite, kind, rng) for kind in SPOILT for sprite in feed.good]
     trial = run_trial(model, replace(feed, defects=defects), Job(device="cpu", seed=split))
@@ -75,11 +75,16 @@ def strays(data, folder, split):
     return rice(data, folder, split, with_strays=True)
 
 
+def filters(data, folder, split):
+    """A large sample would get learned filters without asking."""
+    return rice(data, folder, split, features=("stream", "learned"))
+
+
 def coffee(data, folder, split):
-    """Each model learns from another third of the train split's sound beans."""
+    """Each model learns from the train split's sound beans, with another seed."""
     beans = sorted((data / "coffee-usk" / "train").glob("*/*"))
-    linked(folder / "sample", [p for p in beans if p.parent.name != "defect"][split::SPLITS])
-    path = trained(folder, split, COFFEE_LOSS)
+    linked(folder / "sample", [p for p in beans if p.parent.name != "defect"])
+    path = trained(folder, split, good_loss=COFFEE_LOSS)
     found = evaluate(EvaluateOptions(model_file=path, data=data / "coffee-usk" / "val")).value
     # What the line does not find as one whole kernel counts as an error.
     beans = {name: len([*(data / "coffee-usk/val" / name).iterdir()]) for name in found.kernels}
@@ -91,7 +96,7 @@ def coffee(data, folder, split):
 
 
 def main():
-    parts = {part.__name__: part for part in (rice, strays, coffee)}
+    parts = {part.__name__: part for part in (rice, strays, filters, coffee)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))

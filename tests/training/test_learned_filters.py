@@ -95,7 +95,7 @@ def test_the_line_recipe_keeps_filters_only_where_they_gain(samples, learnt, mon
     plain = training.train(samples, options := replace(LINE, hidden=()))
     assert plain.model.filters is None and not choice.may_gain(plain, options)  # too few kernels
     assert choice.gains(learnt[0], plain) and not choice.gains(plain, plain)
-    monkeypatch.setattr(choice, "_FEWEST_KERNELS", 100)
+    monkeypatch.setattr(choice, "FEWEST_KERNELS", 100)
     monkeypatch.setattr(trainer, "_outcome", lambda *_: plain)
     monkeypatch.setattr(trainer, "_with_filters", lambda *_: learnt[0])
     assert training.train(samples, options) is learnt[0]

@@ -85,7 +85,7 @@ class Design:
             if core == "engine":
                 raise InputError(
                     "the engine cannot load learned filters, which are built into the logic; use "
-                    "--core unrolled, or train without them: --features stream,histogram"
+                    "--core unrolled, or train without them: --features stream"
                 )
             core = core or "unrolled"
         if choose_core(datapath, core, spec, any_chip=part is not None) == Core.UNROLLED:

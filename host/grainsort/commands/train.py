@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from grainsort.commands import common
 from grainsort.commands.declaration import Option
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
+from grainsort.extras import not_installed
 from grainsort.files import write_whole
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 RecipeName = Literal["line", "vitreousness", "seeds", "wheat-type", "pear-shape", "leaf-disease"]
 _FOR_GOOD_ONLY = {
     *("data", "model_file", "report", "good_only", "good_loss"),
-    *("dpi", "shrink", "aspect", "seed"),
+    *("dpi", "shrink", "aspect", "seed", "features"),
 }
 
 
@@ -178,10 +180,15 @@ def _train_good_only(options: TrainOptions) -> Result[Any]:
         given = getattr(options, field.name)
         if field.name not in _FOR_GOOD_ONLY and given not in (field.default, "line"):
             raise InputError(f"--good-only does not take --{field.name}; leave it out")
+    sets = {*(options.features or ())}
+    if sets and sets - {"learned"} != {"stream"}:
+        raise InputError("--good-only takes --features stream, or stream,learned; give one of them")
+    if "learned" in sets and not find_spec("optax"):
+        raise InputError(not_installed("optax"))
     check_good_loss(loss := DEFAULT_LOSS if options.good_loss is None else options.good_loss)
     samples = load_good(options.data, options.dpi, options.shrink, options.aspect)
     common.check_outputs(outputs := (options.model_file, options.report), samples.sources)
-    outcome = train_good_only(samples, loss, options.seed)
+    outcome = train_good_only(samples, loss, options.seed, "learned" in sets if sets else None)
     outcome.model.save(options.model_file)
     if options.report:
         write_whole(options.report, good_training_page(outcome))

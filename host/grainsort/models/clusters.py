@@ -34,17 +34,12 @@ def fit_clusters(units: Floats, count: int, seed: int) -> Clusters:
     return Clusters(mixture.means_[kept] * spread, whitening, offsets, ones, ones, 0.0)
 
 
-def with_count(clusters: Clusters, deviation: float) -> Clusters:
-    """With one more input: a count that should be 0, and has this `deviation` in every cluster."""
-    whitening = np.pad(clusters.whitening, ((0, 0), (0, 1), (0, 1)))
-    whitening[:, -1, -1] = 1 / deviation
-    return replace(
-        clusters,
-        centres=np.pad(clusters.centres, ((0, 0), (0, 1))),
-        whitening=whitening,
-        below=np.append(clusters.below, 0),
-        above=np.append(clusters.above, 1),
-    )
+def with_own_inputs(clusters: Clusters, count: int, deviation: float) -> Clusters:
+    """With more inputs. In every cluster they lie about 0, and no other input predicts them."""
+    whitening = np.pad(clusters.whitening, ((0, 0), (0, count), (0, count)))
+    whitening[:, -count:, -count:] = np.eye(count) / deviation
+    centres, ones = np.pad(clusters.centres, ((0, 0), (0, count))), np.ones(whitening.shape[1])
+    return replace(clusters, centres=centres, whitening=whitening, below=ones, above=ones)
 
 
 def lower_clusters(model: Clusters) -> Program:

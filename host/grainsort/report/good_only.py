@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from grainsort.report.page import render
-from grainsort.training.good_only import FOLDS, GoodOutcome
+from grainsort.training.good_only import GoodOutcome
 
 
 def describe_good_training(outcome: GoodOutcome) -> str:
@@ -21,6 +21,7 @@ def _facts(outcome: GoodOutcome) -> dict[str, str]:
         "Data": f"{outcome.kernels:,} kernels of good product; {len(outcome.strays):,} set aside",
         "Model": f"{model.training.description}; {model.identity}",
         "Loss": f"set for {100 * found['good_loss']:g} % of good kernels; "
-        f"{100 * found['cv_unknown']:.1f} % of the pictures' kernels, held out in {FOLDS} folds",
+        f"{100 * found['cv_unknown']:.1f} % of the pictures' kernels, "
+        f"held out in {found['folds']} folds",
         "Defects": "not measured, as none were given; try some with `grainsort evaluate`",
     }

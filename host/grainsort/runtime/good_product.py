@@ -8,6 +8,7 @@ import numpy as np
 from grainsort.arrays import Floats, Ints, Texts
 from grainsort.errors import InputError
 from grainsort.program.floats import Clusters
+from grainsort.spec.line.features import LEARNED
 from grainsort.spec.line.spots import COLOUR_RARITY, SPOT_PIXELS
 
 GOOD = "good"
@@ -15,6 +16,8 @@ DEFAULT_LOSS, LEAST_LOSS, MOST_LOSS = 0.02, 0.001, 0.3
 _COLOUR, _SIZE = ("stream_green", "stream_red", "stream_blue"), ("stream_width", "stream_length")
 # The order matters: each feature is measured against what those before it predict.
 GOOD_FEATURES = (COLOUR_RARITY, *_COLOUR, "stream_grey_variance", *_SIZE, SPOT_PIXELS)
+# A model with learned filters also has these: flaws of the outline, and flaws of the surface.
+FLAW_FEATURES = LEARNED[0].name, LEARNED[1].name
 REASONS = "spotted", "off-colour", "broken", "misshapen", "foreign"
 
 
@@ -60,14 +63,17 @@ def reasons_for(clusters: Clusters, units: Floats) -> Texts:
     )
     rows, nearest = np.arange(len(units)), clusters.distances(units).argmin(axis=1)
     deviations = clusters.deviations(units)[rows, nearest]
-    *tones, width, length, spots = clusters.terms(deviations).T
+    missing = len(place) + len(FLAW_FEATURES) - units.shape[1]
+    terms = np.pad(clusters.terms(deviations), ((0, 0), (0, missing)))
+    *tones, width, length, spots, outline, surface = terms.T
+    spots, form = spots + surface, width + length + outline
     # A kernel of another colour is all spot pixels, and a spot also changes the tones.
-    is_spotted = ~colour & (spots > np.minimum(clusters.limit / 2, sum(tones) + width + length))
-    is_short = (deviations[:, place["stream_length"]] < 0) & (length > width)
+    is_spotted = ~colour & (spots > np.minimum(clusters.limit / 2, sum(tones) + form))
+    is_short = (deviations[:, place["stream_length"]] < 0) & (length > np.maximum(width, outline))
     found = {
         "foreign": colour & size,
         "spotted": is_spotted,
-        "off-colour": colour | (~size & (sum(tones) > width + length)),
+        "off-colour": colour | (~size & (sum(tones) > form)),
         "broken": is_short,
     }
     return np.select(list(found.values()), list(found), "misshapen").astype(object)

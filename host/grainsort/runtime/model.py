@@ -15,7 +15,7 @@ from grainsort.files import write_whole
 from grainsort.program import Datapath, Scaling
 from grainsort.program.floats import Clusters, FloatModel
 from grainsort.program.serial import converter
-from grainsort.runtime.good_product import GOOD_FEATURES, LossCurve, reasons_for
+from grainsort.runtime.good_product import FLAW_FEATURES, GOOD_FEATURES, LossCurve, reasons_for
 from grainsort.runtime.migration import migrated
 from grainsort.runtime.record import TrainingRecord
 from grainsort.spec.line.filters import Filters
@@ -51,7 +51,8 @@ class Model:
         if self.float_model.scores(np.zeros((1, shape[1]))).shape != (1, shape[0]):
             raise ValueError("the float model does not give one score for each class")
         is_good_only = isinstance(self.float_model, Clusters)
-        if is_good_only != bool(self.good) or (self.good and self.features != GOOD_FEATURES):
+        good_features = GOOD_FEATURES + FLAW_FEATURES * bool(self.filters)
+        if is_good_only != bool(self.good) or (self.good and self.features != good_features):
             raise ValueError("a model of good product needs its own features and a loss curve")
         self.training.check_shapes(len(self.classes), shape[1])
 

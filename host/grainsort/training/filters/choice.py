@@ -5,7 +5,7 @@ import numpy as np
 from grainsort.training.options import Options
 from grainsort.training.outcome import Outcome
 
-_FEWEST_KERNELS = 2000  # with fewer, the held-out part is too small to show a gain
+FEWEST_KERNELS = 2000  # with fewer, the held-out part is too small to show a gain
 _GOOD_ENOUGH = 0.95
 _WORTH_LOGIC = 0.01
 
@@ -18,7 +18,7 @@ def may_gain(plain: Outcome, asked: Options) -> bool:
         is_open
         and options.model == "mlp"
         and plain.data.samples.product is not None
-        and len(plain.data.rows) >= _FEWEST_KERNELS
+        and len(plain.data.rows) >= FEWEST_KERNELS
         and plain.validation.accuracy < _GOOD_ENOUGH
     )
 

@@ -9,8 +9,8 @@ from grainsort.arrays import Bools, Bytes, Floats
 from grainsort.program import Dense, Narrow
 from grainsort.spec.line.filters import FilterLayer, Filters
 
-# The size, stride and channels of each layer after the colour layer.
-LAYERS = (3, 2, 8), (3, 2, 12), (3, 1, 24), (1, 1, 16)
+LAYERS = (3, 2), (3, 2), (3, 1), (1, 1)  # the size and stride of each, after the colour layer
+HIDDEN_CHANNELS = 8, 12, 24
 STEPS = 4  # of an integer channel, in one unit of the float network
 HIGHEST = 15  # a cell comes every four cycles, in which the next layer adds a bit a cycle
 _COLOUR_STEPS = 8
@@ -38,7 +38,7 @@ def colour_layer(pixels: Bytes) -> FilterLayer:
 def lowered(colours: FilterLayer, trained: Sequence[tuple[Floats, Floats]]) -> Filters:
     """From each layer's weights, which are powers of two, and biases. No value changes."""
     layers, zeros, units = [colours], COLOUR_ZEROS, COLOUR_UNITS
-    for (size, stride, channels), (weights, bias) in zip(LAYERS, trained, strict=True):
+    for (size, stride), (weights, bias) in zip(LAYERS, trained, strict=True):
         steps = STEPS * weights * np.tile(units, size**2)[:, None]
         least = np.abs(np.where(steps, steps, 1)).min(axis=0)
         shifts = np.maximum(-np.rint(np.log2(least)), 0).astype(np.int64)
@@ -46,7 +46,7 @@ def lowered(colours: FilterLayer, trained: Sequence[tuple[Floats, Floats]]) -> F
         whole = np.rint(steps * 2.0**shifts), np.floor(offsets * 2.0**shifts)
         dense = Dense(*(part.astype(np.int64) for part in whole))
         layers.append(FilterLayer(size, stride, dense, Narrow(shifts, 0, HIGHEST)))
-        zeros, units = np.zeros(channels, np.int64), np.full(channels, 1 / STEPS)
+        zeros, units = np.zeros(len(bias), np.int64), np.full(len(bias), 1 / STEPS)
     return Filters(tuple(layers))
 
 

@@ -1,7 +1,8 @@
-"""Trains the filters together with a classifier, in JAX. They end pruned and in powers of two."""
+"""Trains the filters for a task, in JAX. They end pruned and in powers of two."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -9,89 +10,73 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from grainsort.arrays import Floats, Ints
 from grainsort.progress import track
 from grainsort.spec.line.filters import FilterLayer, Filters
 from grainsort.training.filters.batches import Canvases, PatchSampler
 from grainsort.training.filters.lowering import (
     COLOUR_UNITS,
     COLOUR_ZEROS,
+    HIDDEN_CHANNELS,
     HIGHEST,
     LAYERS,
     STEPS,
     colour_layer,
     lowered,
 )
-from grainsort.vision.stream.learning.patches import COLOURED, OWN, Patch, random_sizes
+from grainsort.training.filters.tasks import Layer, Task, random_layer
+from grainsort.vision.stream.learning.patches import COLOURED, OWN, Patch
 
 _KEPT_WEIGHTS = 2000  # each is one adder in the fabric
 _OCTAVES = 4  # a channel's weights are 1, 2, 4 or 8 times its least, with a sign
-_FROM_PICTURES, _FROM_BELTS = 48, 16  # kernels in a batch
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 180, 400, 12_000
+_BATCH = 64
+_EPOCHS, _FEWEST_STEPS = 180, 400
 _PRUNING, _ROUNDING = (0.2, 0.6), 0.7  # shares of the training
 _PRUNING_PERIOD = 20
-_RATE, _DECAY, _SMOOTHING = 0.015, 0.06, 0.04
-_HIDDEN = 32
+_RATE, _DECAY = 0.015, 0.06
 _COLOUR_KERNELS = 500
 
-Layer = tuple[Any, Any]  # weights and biases
-Parameters = tuple[list[Layer], list[Layer]]  # of the filters, and of the classifier
+Parameters = tuple[list[Layer], list[Layer]]  # of the filters, and of the task's head
 
 
 def train_filters(
     pictured: Sequence[Patch],
     on_belts: Sequence[Sequence[Patch]],
-    shapes: Floats,
-    targets: Ints,
+    task: Task,
     seed: int,
 ) -> Filters:
-    """Each argument has an entry for each kernel. The classifier also gets the `shapes`."""
-    rng, classes = np.random.default_rng(seed), int(targets.max()) + 1
+    """`pictured` and `on_belts` have an entry for each of the task's kernels."""
+    rng = np.random.default_rng(seed)
     some = [patch.pixels for patch in pictured[:: len(pictured) // _COLOUR_KERNELS + 1]]
     colours = colour_layer(np.concatenate([each[each[..., 3] >= OWN, :3] for each in some]))
-    parameters = _initial(rng, shapes.shape[1], classes)
+    parameters = _initial(rng, task), task.head(rng)
     kept = [np.ones_like(weights) for weights, _ in parameters[0]]
     geometry = _finished(colours, parameters, kept)
-    samplers = [(PatchSampler([[patch] for patch in pictured], geometry), _FROM_PICTURES)]
+    samplers = [(PatchSampler([[patch] for patch in pictured], geometry), _BATCH - task.on_belts)]
     if any(on_belts):
-        samplers.append((PatchSampler(on_belts, geometry), _FROM_BELTS))
+        samplers.append((PatchSampler(on_belts, geometry), task.on_belts))
 
-    steps = _EPOCHS * len(targets) // (_FROM_PICTURES + _FROM_BELTS)
-    steps = min(max(steps, _FEWEST_STEPS), _MOST_STEPS)
+    steps = _EPOCHS * len(pictured) // _BATCH
+    steps = min(max(steps, _FEWEST_STEPS), task.most_steps)
     rates = optax.warmup_cosine_decay_schedule(_RATE / 10, _RATE, steps // 20, steps)
     optimiser = optax.contrib.muon(rates, weight_decay=_DECAY)
-    state, improve = optimiser.init(parameters), jax.jit(partial(_step, optimiser, colours))
-    wanted = np.eye(classes, dtype=np.float32) * (1 - _SMOOTHING) + _SMOOTHING / classes
-    whitened = _whitening(shapes * random_sizes(rng, len(shapes)))
+    state, improve = optimiser.init(parameters), jax.jit(partial(_step, optimiser, colours, task))
     for step in track(range(steps), "Learning filters", steps):
         if step % _PRUNING_PERIOD == 0 and step < _ROUNDING * steps:
             kept = _pruned(parameters[0], kept, np.interp(step / steps, _PRUNING, (0, 1)))
         drawn, canvases = zip(*(each.draw(count, rng) for each, count in samplers), strict=True)
-        kernels = np.concatenate(drawn)
-        sizes = whitened(shapes[kernels] * random_sizes(rng, len(kernels)))
-        batch = canvases, sizes, wanted[targets[kernels]]
+        batch = canvases, task.lesson(np.concatenate(drawn), rng)
         jax.block_until_ready(parameters)  # or waiting batches would fill the memory
         parameters, state = improve(parameters, state, kept, step >= _ROUNDING * steps, batch)
     return _finished(colours, parameters, kept)
 
 
-def _initial(rng: np.random.Generator, shapes: int, classes: int) -> Parameters:
-    def layer(inputs: int, outputs: int, gain: float = 2.0) -> Layer:
-        weights = rng.standard_normal((inputs, outputs), np.float32) * (gain / inputs) ** 0.5
-        return weights, np.zeros(outputs, np.float32)
-
-    filters, channels = [], len(COLOUR_UNITS)
-    for size, _, outputs in LAYERS:
-        filters.append(layer(size * size * channels, outputs))
-        channels = outputs
-    return filters, [layer(channels + shapes, _HIDDEN), layer(_HIDDEN, classes, 0.1)]
-
-
-def _whitening(shapes: Floats) -> Callable[[Floats], np.ndarray]:
-    logs = np.log1p(shapes)
-    variances, axes = np.linalg.eigh(np.cov(logs.T))
-    middle, axes = logs.mean(axis=0), axes / np.sqrt(variances + 1e-5)
-    return lambda rows: ((np.log1p(rows) - middle) @ axes).astype(np.float32)
+def _initial(rng: np.random.Generator, task: Task) -> list[Layer]:
+    channels = pairwise([len(COLOUR_UNITS), *HIDDEN_CHANNELS])
+    hidden = [
+        random_layer(rng, size * size * inputs, outputs)
+        for (size, _), (inputs, outputs) in zip(LAYERS[:-1], channels, strict=True)
+    ]
+    return [*hidden, task.last_filters(HIDDEN_CHANNELS[-1], rng)]
 
 
 def _pruned(layers: list[Layer], kept: list[np.ndarray], progress: float) -> list[np.ndarray]:
@@ -146,7 +131,7 @@ def mean_channels(colours: FilterLayer, layers: Sequence[Layer], canvases: Canva
         levels = jnp.floor(sums * (marks & COLOURED) + bias).clip(0, colours.narrow.high)
         channels.append((levels - zero) * unit)
     values = jnp.stack(channels)
-    for (size, stride, _), (weights, bias) in zip(LAYERS, layers, strict=True):
+    for (size, stride), (weights, bias) in zip(LAYERS, layers, strict=True):
         windows = _windows(values, size, stride)
         sums = weights.T @ windows.reshape(len(windows), -1) + bias[:, None]
         values = _narrowed(sums).reshape(-1, *windows.shape[1:])
@@ -172,24 +157,23 @@ def _narrowed(sums: jax.Array) -> jax.Array:
 def _step(
     optimiser: optax.GradientTransformation,
     colours: FilterLayer,
+    task: Task,
     parameters: Parameters,
     state: optax.OptState,
     kept: list[jax.Array],
     rounding: jax.Array,
-    batch: tuple[Sequence[Canvases], jax.Array, jax.Array],
+    batch: tuple[Sequence[Canvases], Any],
 ) -> tuple[Any, optax.OptState]:
-    canvases, shapes, wanted = batch
+    canvases, lesson = batch
 
     def in_use(weights: jax.Array) -> jax.Array:
         return _straight_through(weights, jnp.where(rounding, _in_powers_of_two(weights), weights))
 
     def loss(parameters: Parameters) -> jax.Array:
-        filters, ((first, first_bias), (last, last_bias)) = parameters
+        filters, head = parameters
         layers = [(in_use(w * mask), bias) for (w, bias), mask in zip(filters, kept, strict=True)]
         means = jnp.concatenate([mean_channels(colours, layers, each) for each in canvases])
-        inputs = jnp.hstack([jax.nn.standardize(means, axis=0, epsilon=1e-4), shapes])
-        scores = jax.nn.relu(inputs @ first + first_bias) @ last + last_bias
-        return optax.softmax_cross_entropy(scores, wanted).mean()
+        return task.loss(head, means, lesson)
 
     updates, state = optimiser.update(jax.grad(loss)(parameters), state, parameters)
     return optax.apply_updates(parameters, updates), state

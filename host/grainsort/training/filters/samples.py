@@ -1,33 +1,16 @@
 """From samples with the line's features to the same samples with learned ones."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from grainsort.arrays import Floats, Ints
+from grainsort.arrays import Ints
 from grainsort.data.samples import Samples
-from grainsort.errors import InputError
-from grainsort.progress import track
-from grainsort.spec.line.filters import Filters
+from grainsort.training.filters.kernels import measured_with, patches_of
 from grainsort.training.filters.lowering import with_only
-from grainsort.vision.features import feature_names, measure_cutouts
-from grainsort.vision.imaging import Imaging
-from grainsort.vision.measure_files import measure_files
-from grainsort.vision.pictures import read_picture
-from grainsort.vision.stream.balance import balanced
-from grainsort.vision.stream.learning.belts import Composer
-from grainsort.vision.stream.learning.patches import Patch, random_sizes
-from grainsort.vision.stream.learning.product import LearntProduct
-from grainsort.vision.stream.measuring import find_objects
-from grainsort.vision.stream.pixels import zoomed
-from grainsort.vision.synthetic.cutting import backing_colour
-from grainsort.vision.synthetic.matching import match_kernels
-from grainsort.vision.synthetic.sprite import Sprite
+from grainsort.vision.features import measure_cutouts
+from grainsort.vision.stream.learning.patches import random_sizes
 
-_BELT_VIEWS, _MOST_BELT_VIEWS = 15_000, 16
 _VARIED_VIEWS = 3
 _SHAPES = "stream_area", "stream_length", "stream_width"
 _TRIED_KERNELS = 400
@@ -39,96 +22,26 @@ def learn_filters(
 ) -> Samples:
     """Filters learn from the rows `taught` alone. All rows are then measured with `sets`."""
     from grainsort.training.filters.network import train_filters  # JAX is optional
+    from grainsort.training.filters.tasks import Classes
 
-    if not (samples.imaging and samples.product):
-        raise InputError(
-            f"{samples.sources[0]}: no kernel could be cut out to teach the filters; leave bare "
-            "backing around the kernels, or leave `learned` out of --features"
-        )
-    pictured, sprites = zip(*_pictured(samples, samples.product), strict=True)
-    on_belts = _on_belts(sprites, samples.product)
+    (pictured, on_belts), rng = patches_of(samples), np.random.default_rng(seed)
+    assert samples.imaging
     shapes = samples.features[:, [samples.names.index(name) for name in _SHAPES]]
     lessons = [pictured[row] for row in taught], [on_belts[row] for row in taught]
-    filters = train_filters(*lessons, shapes[taught], targets[taught], seed)
-    tried = _measured(lessons[0][:: len(taught) // _TRIED_KERNELS + 1], filters, ("learned",))
-    spread = tried[:, : filters.channels].std(axis=0)
+    filters = train_filters(*lessons, Classes(shapes[taught], targets[taught], rng), seed)
+    tried = (patch.cutout(filters) for patch in lessons[0][:: len(taught) // _TRIED_KERNELS + 1])
+    spread = measure_cutouts(tried, ("learned",))[:, : filters.channels].std(axis=0)
     filters = with_only(filters, spread >= min(_LEAST_SPREAD, spread.max()))
 
     if "spots" in samples.imaging.feature_sets:  # they are counted, even if they are no input
         sets = tuple(dict.fromkeys([*sets, "spots"]))
-    rng, names = np.random.default_rng(seed), feature_names(sets)
-    rows = np.full((len(samples), 1 + _VARIED_VIEWS + max(map(len, on_belts)), len(names)), np.nan)
-    for row, patch in enumerate(track(pictured, "Measuring with the filters", len(pictured))):
-        patches = [patch, *(patch.varied(rng) for _ in range(_VARIED_VIEWS)), *on_belts[row]]
-        rows[row, : len(patches)] = _measured(patches, filters, sets)
-    views = rows[:, 1:]
-    factors = random_sizes(rng, views[..., 0].size).reshape(*views.shape[:2], -1)
-    views[..., [names.index(name) for name in _SHAPES]] *= factors
+    views = [
+        [*(patch.varied(rng) for _ in range(_VARIED_VIEWS)), *on_belt]
+        for patch, on_belt in zip(pictured, on_belts, strict=True)
+    ]
     imaging = replace(samples.imaging, feature_sets=sets, filters=filters)
-    held_out = {split: _measured_again(part, imaging) for split, part in samples.held_out.items()}
-    changes = {"features": rows[:, 0], "views": views, "held_out": held_out}
-    return replace(samples, names=names, imaging=imaging, **changes)  # type: ignore[arg-type]
-
-
-def _measured(patches: Sequence[Patch], filters: Filters, sets: tuple[str, ...]) -> Floats:
-    return measure_cutouts((patch.cutout(filters) for patch in patches), sets)
-
-
-def _pictured(samples: Samples, product: LearntProduct) -> list[tuple[Patch, Sprite | None]]:
-    """Each row's kernel in its own picture, and cut out of it, if that was done."""
-    imaging, rows_of, found_for = product.imaging, defaultdict(list), {}
-    assert imaging.detection
-    for row, source in enumerate(samples.sources):
-        rows_of[source].append(row)
-    for source, rows in track(rows_of.items(), "Finding the kernels again", len(rows_of)):
-        picture = read_picture(Path(source), samples.scales[source])
-        rgb = balanced(zoomed(picture.rgb, zoom := imaging.zoom(picture.dpi)), imaging.backing)
-        found = find_objects(rgb, imaging.detection, imaging.aspect)
-        features = measure_cutouts((each.cutout for each in found), imaging.feature_sets)
-        for row in rows:
-            same = found[np.abs(features - samples.features[row]).sum(axis=1).argmin()]
-            sprite, cut = None, product.cuts.get(source)
-            if cut and cut.sprites:
-                away = np.hypot(*(cut.centres * zoom - same.centre).T)
-                if away.min() < min(same.cutout.mask.shape) / 2:
-                    sprite = cut.sprites[away.argmin()]
-            found_for[row] = Patch.around(same, rgb, imaging.detection.colours), sprite
-    return [found_for[row] for row in range(len(samples))]
-
-
-def _on_belts(sprites: Sequence[Sprite | None], product: LearntProduct) -> list[list[Patch]]:
-    """Each kernel at random angles among neighbours, wherever the line finds it singly."""
-    patches: list[list[Patch]] = [[] for _ in sprites]
-    if rows := [row for row, sprite in enumerate(sprites) if sprite]:
-        colour, aspect = backing_colour(product.cuts.values()), product.imaging.aspect
-        composer = Composer(list(filter(None, sprites)), colour, aspect)
-        each = min(max(1, _BELT_VIEWS // len(rows)), _MOST_BELT_VIEWS)
-        for view, patch in _singles(composer, each, product.imaging):
-            patches[rows[view // each]].append(patch)
-    return patches
-
-
-def _singles(composer: Composer, each: int, imaging: Imaging) -> Iterator[tuple[int, Patch]]:
-    assert imaging.detection
-    for belt, views in composer.belts(each):
-        found = find_objects(belt.rgb, imaging.detection, imaging.aspect)
-        boxes = np.array([(f.left, f.top, *f.cutout.mask.shape[::-1]) for f in found], np.int64)
-        boxes = boxes.reshape(-1, 2, 2).cumsum(axis=1).reshape(-1, 4)
-        areas = [np.count_nonzero(f.cutout.mask) * (f.status == "kernel") for f in found]
-        matches = match_kernels(belt.kernels, boxes, np.array(areas, np.int64))
-        for view, match in zip(views.tolist(), matches.tolist(), strict=True):
-            if match >= 0:
-                yield view, Patch.around(found[match], belt.rgb, imaging.detection.colours)
-
-
-def _measured_again(samples: Samples, imaging: Imaging) -> Samples:
-    """Exactly as `evaluate` will measure them."""
-    features: dict[str, Floats] = {}
-    for dpi in set(samples.scales.values()):
-        paths = [Path(source) for source, scale in samples.scales.items() if scale == dpi]
-        features |= {each.source: each.features for each in measure_files(paths, imaging, dpi)}
-    rows = [features[s][item - 1] for s, item in zip(samples.sources, samples.items, strict=True)]
-    names = feature_names(imaging.feature_sets)
-    return replace(
-        samples, features=np.reshape(rows, (-1, len(names))), names=names, imaging=imaging
-    )
+    samples = measured_with(imaging, samples, pictured, views)
+    assert samples.views is not None
+    factors = random_sizes(rng, samples.views[..., 0].size).reshape(*samples.views.shape[:2], -1)
+    samples.views[..., [samples.names.index(name) for name in _SHAPES]] *= factors
+    return samples
