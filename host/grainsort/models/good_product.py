@@ -33,7 +33,7 @@ _WEIGHTS_WITH_FLAWS = _WEIGHTS | {
     "stream_grey_variance": (1.0, 0.5),
     "stream_width": (1.0, 2.0),
     "stream_length": (2.5, 1.0),
-    SPOT_PIXELS: (0, 0.35),
+    SPOT_PIXELS: (0, 0.5),
     **dict(zip(FLAW_FEATURES, [(0, 1.3), (0, 0.8)], strict=True)),
 }
 _LEAST_FLAW_STEP = 0.02
