@@ -14,9 +14,16 @@ from grainsort import training
 from grainsort.errors import InputError
 from grainsort.runtime import Model
 from grainsort.training import trainer
-from grainsort.training.filters import choice, network
+from grainsort.training.filters import choice, network, tasks
 from grainsort.training.filters.batches import PatchSampler
-from grainsort.training.filters.lowering import LAYERS, STEPS, colour_layer, lowered, with_only
+from grainsort.training.filters.lowering import (
+    HIDDEN_CHANNELS,
+    LAYERS,
+    STEPS,
+    colour_layer,
+    lowered,
+    with_only,
+)
 from grainsort.vision.features import measure_cutouts
 from grainsort.vision.stream.filters import cells_of, filter_inputs
 from grainsort.vision.stream.learning.patches import COLOURED, MARGIN, OWN, Patch
@@ -66,8 +73,8 @@ def learnt(samples):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(network, "train_filters", watched)
-        patch.setattr(network, "_MOST_STEPS", 150)
-        patch.setattr("grainsort.training.filters.samples._MOST_BELT_VIEWS", 2)
+        patch.setattr(tasks.Classes, "most_steps", 150)
+        patch.setattr("grainsort.training.filters.kernels._MOST_BELT_VIEWS", 2)
         options = replace(LINE, features=("stream", "learned"), hidden=())
         return training.train(samples, options), given
 
@@ -121,7 +128,7 @@ def test_the_integers_give_what_training_saw():
     pixels[..., 3] = rng.random(pixels.shape[:2]) < 0.8
     pixels[MARGIN:-MARGIN, MARGIN:-MARGIN, 3] += OWN
     colours, layers, inputs = colour_layer(pixels[..., :3].reshape(-1, 3)), [], 4
-    for size, _, channels in LAYERS:
+    for (size, _), channels in zip(LAYERS, (*HIDDEN_CHANNELS, 16), strict=True):
         shape = size * size * inputs, channels
         weights = rng.choice([-0.5, -0.125, 0.0625, 0.25, *[0] * (shape[0] // 4)], shape)
         layers.append((weights, rng.uniform(0, 1, channels)))
