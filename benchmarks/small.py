@@ -126,7 +126,8 @@ def run(name: str, arguments: argparse.Namespace, tools: Tools) -> tuple[bool, s
     case, found, floats, near = CASES[name], {}, [], True
     samples = load(arguments.data / case.path if case.path else wine_table(tools.work), AREA)
     rows, plan = prepare(samples).rows, plan_for(samples, case.options)
-    for seed in range(arguments.splits):
+    for split in range(arguments.splits):
+        seed = arguments.first_seed + split
         parts = train_test_split(
             np.arange(len(rows)), test_size=0.3, stratify=rows.targets, random_state=seed
         )
@@ -139,7 +140,7 @@ def run(name: str, arguments: argparse.Namespace, tools: Tools) -> tuple[bool, s
         luts = tools.area(results[0][0]).luts
         near &= abs(estimate_luts(program) - luts) <= max(ESTIMATE_TOLERANCE * luts, 6)
         print(f"{fitted.describe()}: estimated {estimate_luts(program)}, {luts}", file=sys.stderr)
-        if seed < arguments.peer_splits and not case.options.luts:
+        if split < arguments.peer_splits and not case.options.luts:
             results += [(alkaid_core(program), accuracy), *(trees(train, test, *t) for t in TREES)]
         for core, score in results:
             found.setdefault(core.name, []).append((core, score))
@@ -163,6 +164,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}")
     parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0, help="of the splits")
     parser.add_argument("--peer-splits", type=int, default=2, help="the first so many")
     parser.add_argument("--work", type=Path, help="keep the tools' files here, and reuse them")
     arguments = parser.parse_args()

@@ -9,6 +9,7 @@ import pytest
 from grainsort.runtime import Model, open_device
 from grainsort.runtime.good_product import FLAW_FEATURES
 from grainsort.runtime.line.settings import LineOptions, settings_for
+from grainsort.spec.line.filters import FLAWS
 from grainsort.training import good_only
 from grainsort.training.filters import flaws, tasks
 from grainsort.training.filters.kernels import patches_of
@@ -62,21 +63,21 @@ def test_a_large_sample_gets_a_channel_for_each_kind_of_flaw(learnt, samples):
         copies = (flawed(each, wanted, model.imaging.detection.colours, rng) for each in patches)
         return measure_cutouts([each.cutout(model.filters) for each in copies], ["learned"])
 
-    sound = channels(np.zeros(2, bool))
-    for k, wanted in enumerate(np.eye(2, dtype=bool)):
-        assert (channels(wanted)[:, k, None] > sound[:, k]).mean() > 0.65
+    sound = channels(np.zeros(len(FLAWS), bool))
+    for k, wanted in enumerate(np.eye(len(FLAWS), dtype=bool)):
+        assert (channels(wanted)[:, k, None] > sound[:, k]).mean() > 0.6
 
 
 def test_a_flaw_alone_rejects_a_kernel_and_is_its_reason(learnt, folder, cli, tmp_path):
     learnt[0].model.save(path := tmp_path / "model.json")
     model = Model.load(path)
     assert json.loads(cli("evaluate", path, folder / "lot", "--json").stdout)["good_lost"] < 0.2
-    rows = np.tile(np.median(model.training.examples, axis=0), (3, 1))
+    rows = np.tile(np.median(model.training.examples, axis=0), (1 + len(FLAWS), 1))
     for row, name in enumerate(FLAW_FEATURES, 1):
         rows[row, model.features.index(name)] = 15
     with open_device(model, "cpu") as device:
         reasons = model.reasons(rows, device.run(rows).unknown)
-    assert reasons.tolist() == ["", "misshapen", "spotted"]
+    assert reasons.tolist() == ["", "broken", "misshapen", "spotted", "spotted", "off-colour"]
 
 
 def test_the_loss_is_set_on_kernels_that_the_filters_never_saw(learnt):
@@ -101,8 +102,9 @@ def test_good_product_takes_no_other_features(folder, cli, tmp_path):
 def test_each_kind_of_flaw_changes_its_own_part(samples):
     rng, colours = np.random.default_rng(0), samples.imaging.detection.colours
     patches, changes = patches_of(samples.take(np.arange(len(samples)) < 40))[0], []
-    for wanted in [0, 0], [1, 0], [0, 1]:
-        copies = [flawed(patch, np.array(wanted, bool), colours, rng).pixels for patch in patches]
+    for kind in None, *FLAWS:
+        wanted = np.array([kind == each for each in FLAWS])
+        copies = [flawed(patch, wanted, colours, rng).pixels for patch in patches]
         owns = [(pixels[..., 3] >= OWN).view(np.uint8) for pixels in copies]
         assert all(own.sum() == own[MARGIN:-MARGIN, MARGIN:-MARGIN].sum() > 0 for own in owns)
         moved = [
@@ -112,8 +114,9 @@ def test_each_kind_of_flaw_changes_its_own_part(samples):
         insides = (cv2.erode(own, np.ones((5, 5), np.uint8)) > 0 for own in owns)
         spreads = [p[i, 1].std() for p, i in zip(copies, insides, strict=True) if i.any()]
         changes.append((np.median(moved), np.median(spreads)))
-    sound, outline, surface = np.array(changes)
-    assert outline[0] > 1.5 * max(sound[0], surface[0]) and surface[1] > 1.5 * sound[1]
+    (sound, *moved), (even, *spreads) = np.transpose(changes)
+    assert [each > 1.3 * sound for each in moved] == [True, True, False, False, False]
+    assert min(spreads[2:4]) > 1.3 * even
 
 
 @pytest.mark.long

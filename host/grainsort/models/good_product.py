@@ -28,14 +28,14 @@ _WEIGHTS = {
     "stream_length": (3.5, 1.0),  # broken kernels are a common defect
     SPOT_PIXELS: (0, 1.0),
 }
-# Filters see breaks, spots and contrast too, and a sound kernel's crease deceives them less.
+# Filters see spots and contrast too, and a sound kernel's crease deceives them less.
 _WEIGHTS_WITH_FLAWS = _WEIGHTS | {
     "stream_grey_variance": (1.0, 0.5),
     "stream_width": (1.0, 2.0),
-    "stream_length": (2.5, 1.0),
-    SPOT_PIXELS: (0, 0.5),
-    **dict(zip(FLAW_FEATURES, [(0, 1.3), (0, 0.8)], strict=True)),
+    SPOT_PIXELS: (0, 0.25),
+    **{name: (0, up) for name, up in zip(FLAW_FEATURES, (0.9, 0.7, 0.7, 0.3, 0.6), strict=True)},
 }
+_SHORTNESS_WITH_FLAWS = (1.5, 2.5), (2.5, 4.5)  # by length over width: long kernels break most
 _LEAST_FLAW_STEP = 0.02
 _STRAY_SPOTS = 5
 _SPOTS = GOOD_FEATURES.index(
@@ -55,11 +55,19 @@ def fit_good_product(features: Floats, seed: int) -> tuple[Scaling, Clusters]:
     count = int(np.clip(kernels // _KERNELS_A_CLUSTER, 1, _MOST_CLUSTERS))
     rough = np.nanmedian(_distances(fit_clusters(rows_of(units), count, seed), units), axis=1)
     clusters = fit_clusters(rows_of(units[rough <= np.quantile(rough, 1 - _TRIMMED)]), count, seed)
-    names = (GOOD_FEATURES + FLAW_FEATURES)[: features.shape[-1]]
-    weights = _WEIGHTS if names == GOOD_FEATURES else _WEIGHTS_WITH_FLAWS
-    below, above = np.transpose([weights.get(name, (1.0, 1.0)) for name in names])
-    clusters = with_own_inputs(clusters, len(names) - _SPOTS, 1 / MAX_DEVIATION)
+    below, above = _weights(dict(zip(GOOD_FEATURES + FLAW_FEATURES, scaling.centre, strict=False)))
+    clusters = with_own_inputs(clusters, len(below) - _SPOTS, 1 / MAX_DEVIATION)
     return scaling, replace(clusters, below=below, above=above)
+
+
+def _weights(usual: dict[str, float]) -> Floats:
+    """(2, features), for a product with these usual values."""
+    weights = _WEIGHTS
+    if FLAW_FEATURES[0] in usual:
+        slenderness = usual["stream_length"] / usual["stream_width"]
+        shortness = float(np.interp(slenderness, *_SHORTNESS_WITH_FLAWS))
+        weights = _WEIGHTS_WITH_FLAWS | {"stream_length": (shortness, 1.0)}
+    return np.transpose([weights.get(name, (1.0, 1.0)) for name in usual])
 
 
 def _scaling(features: Floats) -> Scaling:

@@ -9,6 +9,7 @@ from grainsort.arrays import Floats, Ints, Texts
 from grainsort.errors import InputError
 from grainsort.program.floats import Clusters
 from grainsort.spec.line.features import LEARNED
+from grainsort.spec.line.filters import FLAWS
 from grainsort.spec.line.spots import COLOUR_RARITY, SPOT_PIXELS
 
 GOOD = "good"
@@ -16,8 +17,7 @@ DEFAULT_LOSS, LEAST_LOSS, MOST_LOSS = 0.02, 0.001, 0.3
 _COLOUR, _SIZE = ("stream_green", "stream_red", "stream_blue"), ("stream_width", "stream_length")
 # The order matters: each feature is measured against what those before it predict.
 GOOD_FEATURES = (COLOUR_RARITY, *_COLOUR, "stream_grey_variance", *_SIZE, SPOT_PIXELS)
-# A model with learned filters also has these: flaws of the outline, and flaws of the surface.
-FLAW_FEATURES = LEARNED[0].name, LEARNED[1].name
+FLAW_FEATURES = tuple(each.name for each in LEARNED[: len(FLAWS)])  # only with learned filters
 REASONS = "spotted", "off-colour", "broken", "misshapen", "foreign"
 
 
@@ -65,16 +65,17 @@ def reasons_for(clusters: Clusters, units: Floats) -> Texts:
     deviations = clusters.deviations(units)[rows, nearest]
     missing = len(place) + len(FLAW_FEATURES) - units.shape[1]
     terms = np.pad(clusters.terms(deviations), ((0, 0), (0, missing)))
-    *tones, width, length, spots, outline, surface = terms.T
-    spots, form = spots + surface, width + length + outline
+    *tones, width, length, spots, chipped, bent, marked, rough, brown = terms.T
+    tone, spots, form = sum(tones) + brown, spots + marked + rough, width + length + chipped + bent
     # A kernel of another colour is all spot pixels, and a spot also changes the tones.
-    is_spotted = ~colour & (spots > np.minimum(clusters.limit / 2, sum(tones) + form))
-    is_short = (deviations[:, place["stream_length"]] < 0) & (length > np.maximum(width, outline))
+    is_spotted = ~colour & (spots > np.minimum(clusters.limit / 2, tone + form))
+    is_short = deviations[:, place["stream_length"]] < 0
+    is_broken = is_short * length + chipped > np.max([width, bent, ~is_short * length], axis=0)
     found = {
         "foreign": colour & size,
         "spotted": is_spotted,
-        "off-colour": colour | (~size & (sum(tones) > form)),
-        "broken": is_short,
+        "off-colour": colour | (~size & (tone > form)),
+        "broken": is_broken,
     }
     return np.select(list(found.values()), list(found), "misshapen").astype(object)
 

@@ -109,7 +109,8 @@ def train_good_only(
             f"{Path(samples.sources[0]).parent}: has {kernels} whole kernels; --good-only "
             f"needs {_LEAST_KERNELS} or more on a bare backing, and a few hundred are better"
         )
-    names, features, folds = GOOD_FEATURES, _features(samples, GOOD_FEATURES), _folds(samples, seed)
+    names: tuple[str, ...] = GOOD_FEATURES
+    features, folds = _features(samples, names), _folds(samples, seed)
     distances, warnings = held_out_distances(features, folds, seed), [*samples.warnings]
     kept = ~are_strays(distances)
     strays, samples, folds = tuple(samples.sources[~kept].tolist()), samples.take(kept), folds[kept]

@@ -7,16 +7,16 @@ import numpy as np
 from grainsort.arrays import Ints
 from grainsort.data.samples import Samples
 from grainsort.progress import track
-from grainsort.runtime.good_product import FLAW_FEATURES
+from grainsort.spec.line.filters import FLAWS
 from grainsort.training.filters.kernels import measured_with, patches_of
 from grainsort.vision.stream.learning.flaws import flawed
 
 _LESSONS, _MOST_PIXELS, _MOST_COPIES = 16_000, 65_000_000, 30
-_FLAWED = 0.33  # of the lessons have each kind of flaw
+_FLAWED = 0.17  # of the lessons have each kind of flaw
 
 
 def learn_flaws(samples: Samples, taught: Ints, seed: int) -> Samples:
-    """Filters learn from the rows `taught` alone. All rows then get the FLAW_FEATURES."""
+    """Filters learn from the rows `taught` alone. All rows then get a feature for each flaw."""
     from grainsort.training.filters.network import train_filters  # JAX is optional
     from grainsort.training.filters.tasks import Flaws
 
@@ -25,7 +25,7 @@ def learn_flaws(samples: Samples, taught: Ints, seed: int) -> Samples:
     rng, colours = np.random.default_rng(seed), samples.imaging.detection.colours
     pixels = np.mean([pictured[row].pixels[..., 0].size for row in taught])
     count = int(min(_LESSONS, _MOST_PIXELS / pixels, _MOST_COPIES * len(taught)))
-    has_flaw = rng.random((count, len(FLAW_FEATURES))) < _FLAWED
+    has_flaw = rng.random((count, len(FLAWS))) < _FLAWED
     copies, belt_copies = [], []
     lessons = zip(np.resize(rng.permutation(taught), count), has_flaw, strict=True)
     for row, wanted in track(lessons, "Making synthetic flaws", count):

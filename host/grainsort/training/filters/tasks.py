@@ -82,7 +82,7 @@ class Flaws:
 
     def __init__(self, has_flaw: Bools) -> None:
         self._wanted = has_flaw * np.float32(1 - _SMOOTHING) + _SMOOTHING / 2
-        # A channel may rise with the other kind too. Real defects often have both.
+        # A channel may rise with other kinds too. Real defects often have several.
         self._counted = has_flaw | ~has_flaw.any(axis=1, keepdims=True)
 
     def last_filters(self, inputs: int, rng: np.random.Generator) -> Layer:

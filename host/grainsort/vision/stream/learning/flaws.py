@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bools
+from grainsort.spec.line.filters import FLAWS
 from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.learning.patches import COLOURED, MARGIN, OWN, Patch
 from grainsort.vision.synthetic.noise import smooth_noise
@@ -44,7 +45,7 @@ class _Kernel:
 
     def axes(self, origin: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """How far each pixel lies from `origin` in this direction, and at right angles to it."""
-        turn = [direction, [direction[1], -direction[0]]]
+        turn = np.array([direction, [direction[1], -direction[0]]])
         return np.tensordot(turn, self.places - origin[:, None, None], 1)
 
     def offsets(self) -> np.ndarray:
@@ -131,23 +132,27 @@ def _crack(kernel: _Kernel) -> None:
     kernel.shade(cover * near, kernel.rng.uniform(0.25, 0.6))
 
 
-# In the order of FLAW_FEATURES: of the outline, and of the surface.
-_FLAWS: tuple[tuple[Callable[[_Kernel], None], ...], ...] = (
-    (_bite, _break, _bend),
-    (_stain, _brown, _holes, _roughen, _crack),
-)
+_WAYS: dict[str, tuple[Callable[[_Kernel], None], ...]] = {
+    "chipped": (_bite, _break),
+    "bent": (_bend,),
+    "marked": (_stain, _holes, _crack),
+    "rough": (_roughen,),
+    "brown": (_brown,),
+}
 
 
 def flawed(patch: Patch, wanted: Bools, colours: ColourTable, rng: np.random.Generator) -> Patch:
-    """With one or two flaws of each kind that is `wanted`."""
+    """With one or two flaws of each kind that is `wanted` among the FLAWS."""
     kernel = _Kernel(patch, rng)
-    for flaws in compress(_FLAWS, wanted):
-        for index in rng.integers(len(flaws), size=rng.choice([1, 1, 2])):
-            flaws[index](kernel)
+    for kind in compress(FLAWS, wanted):
+        for way in rng.integers(len(_WAYS[kind]), size=rng.choice([1, 1, 2])):
+            _WAYS[kind][way](kernel)
     rows, columns = (kernel.places + kernel.moves).astype(np.float32)
     rgb = cv2.remap(kernel.rgb, columns, rows, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     rgb = np.rint(rgb).clip(0, 255).astype(np.uint8)
-    marks = cv2.remap(patch.pixels[..., 3].copy(), columns, rows, cv2.INTER_NEAREST)
+    marks = np.asarray(
+        cv2.remap(patch.pixels[..., 3].copy(), columns, rows, cv2.INTER_NEAREST), np.uint8
+    )
     # What lies beyond the picture is black, and must not become an object.
     coloured = (colours.levels(rgb) > 0) & (cv2.dilate(marks & COLOURED, _SQUARE) > 0)
     own = np.pad((coloured & (marks >= OWN))[MARGIN:-MARGIN, MARGIN:-MARGIN], MARGIN)
