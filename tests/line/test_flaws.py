@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 from grainsort.runtime import Model, open_device
-from grainsort.runtime.good_product import FLAW_FEATURES
 from grainsort.runtime.line.settings import LineOptions, settings_for
-from grainsort.spec.line.filters import FLAWS
+from grainsort.spec.line.good import FLAW_FEATURES, FLAWS
 from grainsort.training import good_only
 from grainsort.training.filters import flaws, tasks
 from grainsort.training.filters.kernels import patches_of

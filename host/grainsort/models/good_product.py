@@ -12,7 +12,7 @@ from grainsort.arrays import Bools, Floats, Ints
 from grainsort.models.clusters import fit_clusters, with_own_inputs
 from grainsort.program import Scaling
 from grainsort.program.floats import MAX_DEVIATION, Clusters
-from grainsort.runtime.good_product import FLAW_FEATURES, GOOD_FEATURES
+from grainsort.spec.line.good import FLAW_FEATURES, GOOD_FEATURES
 from grainsort.spec.line.spots import COLOUR_RARITY, SPOT_PIXELS
 
 TAIL_KERNELS = 5  # beyond the loss of so few, the curve is extended and not measured

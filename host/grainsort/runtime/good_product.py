@@ -8,16 +8,10 @@ import numpy as np
 from grainsort.arrays import Floats, Ints, Texts
 from grainsort.errors import InputError
 from grainsort.program.floats import Clusters
-from grainsort.spec.line.features import LEARNED
-from grainsort.spec.line.filters import FLAWS
-from grainsort.spec.line.spots import COLOUR_RARITY, SPOT_PIXELS
+from grainsort.spec.line.good import COLOURS, FLAW_FEATURES, GOOD_FEATURES, SIZES
 
 GOOD = "good"
 DEFAULT_LOSS, LEAST_LOSS, MOST_LOSS = 0.02, 0.001, 0.3
-_COLOUR, _SIZE = ("stream_green", "stream_red", "stream_blue"), ("stream_width", "stream_length")
-# The order matters: each feature is measured against what those before it predict.
-GOOD_FEATURES = (COLOUR_RARITY, *_COLOUR, "stream_grey_variance", *_SIZE, SPOT_PIXELS)
-FLAW_FEATURES = tuple(each.name for each in LEARNED[: len(FLAWS)])  # only with learned filters
 REASONS = "spotted", "off-colour", "broken", "misshapen", "foreign"
 
 
@@ -59,7 +53,7 @@ def reasons_for(clusters: Clusters, units: Floats) -> Texts:
     place = {name: index for index, name in enumerate(GOOD_FEATURES)}
     colour, size = (
         _distance_in(clusters, units, [place[name] for name in names]) > clusters.limit
-        for names in (_COLOUR, _SIZE)
+        for names in (COLOURS, SIZES)
     )
     rows, nearest = np.arange(len(units)), clusters.distances(units).argmin(axis=1)
     deviations = clusters.deviations(units)[rows, nearest]

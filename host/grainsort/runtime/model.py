@@ -15,10 +15,11 @@ from grainsort.files import write_whole
 from grainsort.program import Datapath, Scaling
 from grainsort.program.floats import Clusters, FloatModel
 from grainsort.program.serial import converter
-from grainsort.runtime.good_product import FLAW_FEATURES, GOOD_FEATURES, LossCurve, reasons_for
+from grainsort.runtime.good_product import LossCurve, reasons_for
 from grainsort.runtime.migration import migrated
 from grainsort.runtime.record import TrainingRecord
 from grainsort.spec.line.filters import Filters
+from grainsort.spec.line.good import FLAW_FEATURES, GOOD_FEATURES
 from grainsort.spec.line.spots import MAX_SPOTS
 from grainsort.vision.imaging import Imaging
 

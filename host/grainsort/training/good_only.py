@@ -30,15 +30,14 @@ from grainsort.program.scaling import CODE_MIN
 from grainsort.runtime import Model
 from grainsort.runtime.good_product import (
     DEFAULT_LOSS,
-    FLAW_FEATURES,
     GOOD,
-    GOOD_FEATURES,
     LEAST_LOSS,
     MOST_LOSS,
     LossCurve,
     check_good_loss,
 )
 from grainsort.runtime.record import TrainingRecord
+from grainsort.spec.line.good import FLAW_FEATURES, GOOD_FEATURES
 from grainsort.training.filters.choice import FEWEST_KERNELS
 from grainsort.training.filters.flaws import learn_flaws
 from grainsort.vision.imaging import Imaging

@@ -19,7 +19,6 @@ from grainsort.spec.line.seams import LINES_BEHIND
 
 PIXEL = Intervals.of([(0, 255)] * 3 + [(0, 1)])
 MIN_WIDTH = 64  # a narrower line would end before the cells of the line above are ready
-FLAWS = "chipped", "bent", "marked", "rough", "brown"  # the channels in a model of good product
 _MOST_LAYERS, _MOST_CHANNELS = 5, 32
 _EXACT_IN_FLOAT = 1 << 24
 

@@ -7,7 +7,7 @@ import numpy as np
 from grainsort.arrays import Ints
 from grainsort.data.samples import Samples
 from grainsort.progress import track
-from grainsort.spec.line.filters import FLAWS
+from grainsort.spec.line.good import FLAWS
 from grainsort.training.filters.kernels import measured_with, patches_of
 from grainsort.vision.stream.learning.flaws import flawed
 

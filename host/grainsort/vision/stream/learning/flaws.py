@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from grainsort.arrays import Bools
-from grainsort.spec.line.filters import FLAWS
+from grainsort.spec.line.good import FLAWS
 from grainsort.vision.stream.colours import ColourTable
 from grainsort.vision.stream.learning.patches import COLOURED, MARGIN, OWN, Patch
 from grainsort.vision.synthetic.noise import smooth_noise
