@@ -49,7 +49,7 @@ def learnt(samples):
         patch.setattr(good_only, "learn_flaws", watched)
         patch.setattr(good_only, "FEWEST_KERNELS", 100)
         patch.setattr(flaws, "_LESSONS", 1200)
-        patch.setattr(tasks.Flaws, "most_steps", 400)
+        patch.setattr(tasks.FlawTask, "most_steps", 400)
         patch.setattr("grainsort.training.filters.kernels._MOST_BELT_VIEWS", 3)
         return good_only.train_good_only(samples, 0.05), taught
 

@@ -73,7 +73,7 @@ def learnt(samples):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(network, "train_filters", watched)
-        patch.setattr(tasks.Classes, "most_steps", 150)
+        patch.setattr(tasks.ClassTask, "most_steps", 150)
         patch.setattr("grainsort.training.filters.kernels._MOST_BELT_VIEWS", 2)
         options = replace(LINE, features=("stream", "learned"), hidden=())
         return training.train(samples, options), given

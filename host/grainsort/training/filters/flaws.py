@@ -18,7 +18,7 @@ _FLAWED = 0.17  # of the lessons have each kind of flaw
 def learn_flaws(samples: Samples, taught: Ints, seed: int) -> Samples:
     """Filters learn from the rows `taught` alone. All rows then get a feature for each flaw."""
     from grainsort.training.filters.network import train_filters  # JAX is optional
-    from grainsort.training.filters.tasks import Flaws
+    from grainsort.training.filters.tasks import FlawTask
 
     pictured, on_belts = patches_of(samples)
     assert samples.imaging and samples.imaging.detection
@@ -32,7 +32,7 @@ def learn_flaws(samples: Samples, taught: Ints, seed: int) -> Samples:
         copies.append(flawed(pictured[row], wanted, colours, rng))
         views = [on_belts[row][rng.integers(len(on_belts[row]))]] if on_belts[row] else []
         belt_copies.append([flawed(view, wanted, colours, rng) for view in views])
-    filters = train_filters(copies, belt_copies, Flaws(has_flaw), seed)
+    filters = train_filters(copies, belt_copies, FlawTask(has_flaw), seed)
     sets = *samples.imaging.feature_sets, "learned"
     imaging = replace(samples.imaging, feature_sets=sets, filters=filters)
     return measured_with(imaging, samples, pictured, on_belts)

@@ -23,7 +23,7 @@ from grainsort.training.filters.lowering import (
     colour_layer,
     lowered,
 )
-from grainsort.training.filters.tasks import Layer, Task, random_layer
+from grainsort.training.filters.tasks import FilterTask, Layer, random_layer
 from grainsort.vision.stream.learning.patches import COLOURED, OWN, Patch
 
 _KEPT_WEIGHTS = 2000  # each is one adder in the fabric
@@ -41,7 +41,7 @@ Parameters = tuple[list[Layer], list[Layer]]  # of the filters, and of the task'
 def train_filters(
     pictured: Sequence[Patch],
     on_belts: Sequence[Sequence[Patch]],
-    task: Task,
+    task: FilterTask,
     seed: int,
 ) -> Filters:
     """`pictured` and `on_belts` have an entry for each of the task's kernels."""
@@ -70,7 +70,7 @@ def train_filters(
     return _finished(colours, parameters, kept)
 
 
-def _initial(rng: np.random.Generator, task: Task) -> list[Layer]:
+def _initial(rng: np.random.Generator, task: FilterTask) -> list[Layer]:
     channels = pairwise([len(COLOUR_UNITS), *HIDDEN_CHANNELS])
     hidden = [
         random_layer(rng, size * size * inputs, outputs)
@@ -157,7 +157,7 @@ def _narrowed(sums: jax.Array) -> jax.Array:
 def _step(
     optimiser: optax.GradientTransformation,
     colours: FilterLayer,
-    task: Task,
+    task: FilterTask,
     parameters: Parameters,
     state: optax.OptState,
     kept: list[jax.Array],

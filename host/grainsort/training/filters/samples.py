@@ -22,13 +22,13 @@ def learn_filters(
 ) -> Samples:
     """Filters learn from the rows `taught` alone. All rows are then measured with `sets`."""
     from grainsort.training.filters.network import train_filters  # JAX is optional
-    from grainsort.training.filters.tasks import Classes
+    from grainsort.training.filters.tasks import ClassTask
 
     (pictured, on_belts), rng = patches_of(samples), np.random.default_rng(seed)
     assert samples.imaging
     shapes = samples.features[:, [samples.names.index(name) for name in _SHAPES]]
     lessons = [pictured[row] for row in taught], [on_belts[row] for row in taught]
-    filters = train_filters(*lessons, Classes(shapes[taught], targets[taught], rng), seed)
+    filters = train_filters(*lessons, ClassTask(shapes[taught], targets[taught], rng), seed)
     tried = (patch.cutout(filters) for patch in lessons[0][:: len(taught) // _TRIED_KERNELS + 1])
     spread = measure_cutouts(tried, ("learned",))[:, : filters.channels].std(axis=0)
     filters = with_only(filters, spread >= min(_LEAST_SPREAD, spread.max()))

@@ -17,7 +17,7 @@ _FLAW_GAIN = 6.0  # fixed, so that a channel uses all of its few steps
 Layer = tuple[Any, Any]  # weights and biases
 
 
-class Task(Protocol):
+class FilterTask(Protocol):
     most_steps: int
     on_belts: int  # of the 64 kernels in a batch
 
@@ -43,7 +43,7 @@ def _standardised(means: jax.Array) -> jax.Array:
     return jax.nn.standardize(means, axis=0, epsilon=1e-4)
 
 
-class Classes:
+class ClassTask:
     """A classifier learns with the filters. It also gets each kernel's area, length and width."""
 
     most_steps, on_belts = 12_000, 16
@@ -74,7 +74,7 @@ class Classes:
         return optax.softmax_cross_entropy(scores, wanted).mean()
 
 
-class Flaws:
+class FlawTask:
     """Each channel rises with one kind of flaw. `has_flaw` is (kernels, kinds)."""
 
     most_steps = 6000  # with more, they learn what is peculiar to synthetic flaws

@@ -16,7 +16,7 @@ from grainsort.vision.synthetic.noise import smooth_noise
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-class _Kernel:
+class _Copy:
     """A patch that is being flawed. Sizes are given in radii of a disc with the kernel's area.
 
     An outline is changed by moving pixels. A painted edge would lack the real rim and shadow, and
@@ -62,7 +62,7 @@ class _Kernel:
         self.rgb *= 1 + (cover.reshape(self.inside.shape) * self.inside)[..., None] * (gain - 1)
 
 
-def _bite(kernel: _Kernel) -> None:
+def _bite(kernel: _Copy) -> None:
     rim = kernel.points[kernel.inside[tuple(kernel.points.T)] < 1]
     point = kernel.rng.choice(rim)
     outward = point - kernel.points.mean(axis=0)
@@ -76,7 +76,7 @@ def _bite(kernel: _Kernel) -> None:
     kernel.moves += pull * outward[:, None, None]
 
 
-def _break(kernel: _Kernel) -> None:
+def _break(kernel: _Copy) -> None:
     """An end is gone, along a line that is more or less ragged."""
     middle = kernel.points.mean(axis=0)
     outward = np.linalg.eigh(np.cov(kernel.points.T))[1][:, 1] * kernel.rng.choice([-1, 1])
@@ -91,12 +91,12 @@ def _break(kernel: _Kernel) -> None:
     kernel.moves += pull * outward[:, None, None]
 
 
-def _bend(kernel: _Kernel) -> None:
+def _bend(kernel: _Copy) -> None:
     size = kernel.between(0.25, 1) * kernel.radius
     kernel.moves += size * kernel.rng.uniform(0.13, 0.25) * kernel.noise(size, 2)
 
 
-def _stain(kernel: _Kernel) -> None:
+def _stain(kernel: _Copy) -> None:
     size = kernel.between(0.2, 1.2) * kernel.radius
     within = size * (1 + 0.35 * kernel.noise(max(2, size / 2))) - kernel.distances()
     cover = (within / kernel.between(1, size / 2 + 1)).clip(0, 1)
@@ -104,7 +104,7 @@ def _stain(kernel: _Kernel) -> None:
     kernel.shade(cover * mottling.clip(0, 1.3), kernel.rng.uniform(0.25, 0.75) * kernel.tint(0.1))
 
 
-def _brown(kernel: _Kernel) -> None:
+def _brown(kernel: _Copy) -> None:
     """As by heat, mould or fermentation, which take more blue than green."""
     within = kernel.between(0.5, 4) * kernel.radius - kernel.distances()
     absorbed = kernel.between(0.07, 0.25) * np.array([0, 1, kernel.rng.uniform(1, 3)])
@@ -112,19 +112,19 @@ def _brown(kernel: _Kernel) -> None:
     kernel.shade((within / kernel.between(2, 8)).clip(0, 1), gain)
 
 
-def _holes(kernel: _Kernel) -> None:
+def _holes(kernel: _Copy) -> None:
     for _ in range(kernel.rng.choice([1, 1, 2, 4])):
         within = kernel.between(0.05, 0.2) * kernel.radius - kernel.distances()
         kernel.shade((within + 0.5).clip(0, 1), kernel.rng.uniform(0.05, 0.6))
 
 
-def _roughen(kernel: _Kernel) -> None:
+def _roughen(kernel: _Copy) -> None:
     cover = ((kernel.between(0.7, 3) * kernel.radius - kernel.distances()) / 3).clip(0, 1)
     grain = kernel.noise(kernel.between(1, 3.5))
     kernel.shade(cover * grain, 1 - kernel.between(0.07, 0.25) * kernel.tint(0.15))
 
 
-def _crack(kernel: _Kernel) -> None:
+def _crack(kernel: _Copy) -> None:
     (down, across), angle = kernel.offsets(), kernel.rng.uniform(0, np.pi)
     aside = down * np.cos(angle) - across * np.sin(angle) + 1.5 * kernel.noise(6)
     near = np.hypot(down, across) < kernel.between(0.5, 1.5) * kernel.radius
@@ -132,7 +132,7 @@ def _crack(kernel: _Kernel) -> None:
     kernel.shade(cover * near, kernel.rng.uniform(0.25, 0.6))
 
 
-_WAYS: dict[str, tuple[Callable[[_Kernel], None], ...]] = {
+_WAYS: dict[str, tuple[Callable[[_Copy], None], ...]] = {
     "chipped": (_bite, _break),
     "bent": (_bend,),
     "marked": (_stain, _holes, _crack),
@@ -143,7 +143,7 @@ _WAYS: dict[str, tuple[Callable[[_Kernel], None], ...]] = {
 
 def flawed(patch: Patch, wanted: Bools, colours: ColourTable, rng: np.random.Generator) -> Patch:
     """With one or two flaws of each kind that is `wanted` among the FLAWS."""
-    kernel = _Kernel(patch, rng)
+    kernel = _Copy(patch, rng)
     for kind in compress(FLAWS, wanted):
         for way in rng.integers(len(_WAYS[kind]), size=rng.choice([1, 1, 2])):
             _WAYS[kind][way](kernel)
