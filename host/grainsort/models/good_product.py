@@ -35,7 +35,7 @@ _WEIGHTS_WITH_FLAWS = _WEIGHTS | {
     SPOT_PIXELS: (0, 0.25),
     **{name: (0, up) for name, up in zip(FLAW_FEATURES, (0.9, 0.7, 0.7, 0.3, 0.6), strict=True)},
 }
-_SHORTNESS_WITH_FLAWS = (1.5, 2.5), (2.5, 4.5)  # by length over width: long kernels break most
+_SHORTNESS_WITH_FLAWS = (1.5, 2.5), (2.5, 3.2)  # by length over width: long kernels break most
 _LEAST_FLAW_STEP = 0.02
 _STRAY_SPOTS = 5
 _SPOTS = GOOD_FEATURES.index(
