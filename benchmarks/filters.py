@@ -107,7 +107,10 @@ def route(args):
     design = Design.of(model.datapath, line=settings_of(model).build)
     result = implement(design.verilog(design.top), design.top, design.board, args.folder)
     yield from shares(result["resources"], design, MOST_SHARE)
-    yield f"{result['fmax_mhz']:g} MHz routed (estimated)", result["fmax_mhz"] >= CLOCK_MHZ
+    yield (
+        f"{result['fmax_mhz']:g} MHz routed ({result['fmax_basis']})",
+        result["fmax_mhz"] >= CLOCK_MHZ,
+    )
 
 
 def main():

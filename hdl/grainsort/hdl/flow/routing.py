@@ -15,6 +15,7 @@ from grainsort.tools import cache_folder, run_tool
 
 LOG = "nextpnr.log"
 LARGE_DESIGN = ("--placer", "static")  # needs a third less wire for a line than the default
+_MOST_PLACEMENTS, _NEAR = 3, 0.85  # one badly placed register can cost a tenth of the clock
 # Every port faces a register, in a chain from the PS7 and back, so no logic can be dropped.
 _BENCH = """
 module bench;
@@ -85,6 +86,17 @@ class Nextpnr:
 
     def estimate(self, folder: Path, top: str, *options: str) -> float:
         return self.run(folder, *options, netlist=_between_registers(folder, top))
+
+    def best_estimate(self, folder: Path, top: str, *options: str) -> tuple[float, int]:
+        """Places again while the clock is narrowly missed. Also returns the placements made."""
+        netlist, best, best_log = _between_registers(folder, top), 0.0, ""
+        for seed in range(1, _MOST_PLACEMENTS + 1):
+            if (fmax := self.run(folder, *options, netlist=netlist, seed=seed)) > best:
+                best, best_log = fmax, (folder / LOG).read_text()
+            if not _NEAR * CLOCK_MHZ <= best < CLOCK_MHZ:
+                break
+        (folder / LOG).write_text(best_log)
+        return best, seed
 
 
 def _between_registers(folder: Path, top: str) -> str:
