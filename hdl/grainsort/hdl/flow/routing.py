@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from grainsort.errors import InputError
+from grainsort.errors import InputError, ToolError
 from grainsort.hdl.flow.synthesis import NETLIST
 from grainsort.hdl.yosys import run_yosys
 from grainsort.spec.boards import BoardSpec
@@ -88,10 +88,16 @@ class Nextpnr:
         return self.run(folder, *options, netlist=_between_registers(folder, top))
 
     def best_estimate(self, folder: Path, top: str, *options: str) -> tuple[float, int]:
-        """Places again while the clock is narrowly missed. Also returns the placements made."""
+        """Places again after a failure or a narrow miss. Also returns the placements made."""
         netlist, best, best_log = _between_registers(folder, top), 0.0, ""
         for seed in range(1, _MOST_PLACEMENTS + 1):
-            if (fmax := self.run(folder, *options, netlist=netlist, seed=seed)) > best:
+            try:
+                fmax = self.run(folder, *options, netlist=netlist, seed=seed)
+            except ToolError:  # with some seeds, the static placer fails an assertion at its start
+                if seed == _MOST_PLACEMENTS and not best:
+                    raise
+                continue
+            if fmax > best:
                 best, best_log = fmax, (folder / LOG).read_text()
             if not _NEAR * CLOCK_MHZ <= best < CLOCK_MHZ:
                 break
