@@ -93,7 +93,7 @@ class Nextpnr:
         for seed in range(1, _MOST_PLACEMENTS + 1):
             try:
                 fmax = self.run(folder, *options, netlist=netlist, seed=seed)
-            except ToolError:  # with some seeds, the static placer fails an assertion at its start
+            except ToolError:  # now and then, the static placer fails an assertion at its start
                 if seed == _MOST_PLACEMENTS and not best:
                     raise
                 continue
