@@ -34,11 +34,17 @@ def find_compiler(variable: str, *names: str) -> list[str]:
     raise ToolError(f"no compiler found; install {names[0]}, or name one in {variable}")
 
 
-def run_tool(command: Sequence[str], folder: Path, name: str | None = None) -> str:
+def run_tool(
+    command: Sequence[str], folder: Path, name: str | None = None, seconds: float | None = None
+) -> str:
     """Run `command` in `folder` and return what it printed."""
     name = name or command[0]
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=seconds
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ToolError(f"{name} had not ended after {seconds:g} s, and was stopped") from error
     except OSError as error:
         raise ToolError(f"{name}: cannot be run ({error.strerror}); install it") from error
     if done.returncode:

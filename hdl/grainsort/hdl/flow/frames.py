@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from grainsort.errors import ToolError
 from grainsort.spec.boards import BoardSpec
@@ -46,9 +47,13 @@ def segment_bits(database: Path, kind: str) -> dict[tuple[str, int], list[tuple[
     return table
 
 
+def tile_grid(database: Path, board: BoardSpec) -> dict[str, Any]:
+    return json.loads((database / f"{board.xray_device}/tilegrid.json").read_text())
+
+
 def assemble(fasm: str, database: Path, board: BoardSpec) -> set[Bit]:
     """The bits that are set."""
-    grid = json.loads((database / f"{board.xray_device}/tilegrid.json").read_text())
+    grid = tile_grid(database, board)
     required = (database / board.part / "required_features.fasm").read_text()
     values: dict[Bit, bool] = {}
     for tile, name, index in features_of(f"{required}\n{fasm}"):

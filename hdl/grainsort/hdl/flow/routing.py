@@ -5,7 +5,9 @@ import os
 import re
 from pathlib import Path
 
-from grainsort.errors import InputError, ToolError
+from grainsort.errors import InputError
+from grainsort.hdl.flow.frames import tile_grid
+from grainsort.hdl.flow.placement import place
 from grainsort.hdl.flow.synthesis import NETLIST
 from grainsort.hdl.yosys import run_yosys
 from grainsort.spec.boards import BoardSpec
@@ -14,8 +16,13 @@ from grainsort.spec.registers import CLOCK_MHZ
 from grainsort.tools import cache_folder, run_tool
 
 LOG = "nextpnr.log"
-LARGE_DESIGN = ("--placer", "static")  # needs a third less wire for a line than the default
-_MOST_PLACEMENTS, _NEAR = 3, 0.85  # one badly placed register can cost a tenth of the clock
+_PACKED = "packed.json"
+_MOST_SECONDS = 3600  # the router never gives up on a congested design
+_GIVE_SITES = """
+import json
+for cell, site in json.load(open("sites.json")).items():
+    ctx.cells[cell].setAttr("BEL", site)
+"""
 # Every port faces a register, in a chain from the PS7 and back, so no logic can be dropped.
 _BENCH = """
 module bench;
@@ -69,7 +76,7 @@ class Nextpnr:
     def __init__(self, board: BoardSpec) -> None:
         if not board.xray_device:
             raise InputError(f"the open tools do not know the {board.part}; use --toolchain vivado")
-        tools = xc7_tools()
+        self._board, tools = board, xc7_tools()
         chip = tools / f"root/usr/share/nextpnr/himbaechel/xilinx/chipdb-{board.xray_device}.bin"
         self._command = [
             *(str(tools / "bin" / "nextpnr-himbaechel-xilinx"), "--device", board.part),
@@ -77,32 +84,26 @@ class Nextpnr:
         ]
 
     def run(self, folder: Path, *options: str, netlist: str = NETLIST, seed: int = 1) -> float:
-        run_tool([*self._command, "--json", netlist, "--seed", str(seed), *options], folder)
+        command = [*self._command, "--json", netlist, "--seed", str(seed), *options]
+        run_tool(command, folder, "nextpnr", _MOST_SECONDS)
         # Each clock is reported after placement, and again after routing.
         found = re.findall(
             r"Max frequency for clock +(.*): ([\d.]+) MHz", (folder / LOG).read_text()
         )
         return min(map(float, dict(found).values()))
 
-    def estimate(self, folder: Path, top: str, *options: str) -> float:
-        return self.run(folder, *options, netlist=_between_registers(folder, top))
+    def estimate(self, folder: Path, top: str) -> float:
+        return self.run(folder, netlist=_between_registers(folder, top))
 
-    def best_estimate(self, folder: Path, top: str, *options: str) -> tuple[float, int]:
-        """Places again after a failure or a narrow miss. Also returns the placements made."""
-        netlist, best, best_log = _between_registers(folder, top), 0.0, ""
-        for seed in range(1, _MOST_PLACEMENTS + 1):
-            try:
-                fmax = self.run(folder, *options, netlist=netlist, seed=seed)
-            except ToolError:  # now and then, the static placer fails an assertion at its start
-                if seed == _MOST_PLACEMENTS and not best:
-                    raise
-                continue
-            if fmax > best:
-                best, best_log = fmax, (folder / LOG).read_text()
-            if not _NEAR * CLOCK_MHZ <= best < CLOCK_MHZ:
-                break
-        (folder / LOG).write_text(best_log)
-        return best, seed
+    def placed_estimate(self, folder: Path, top: str) -> float:
+        """With the placement of `placement.place`, which a large design needs."""
+        netlist = _between_registers(folder, top)
+        run_tool([*self._command, "--json", netlist, "--pack-only", "--write", _PACKED], folder)
+        packed = json.loads((folder / _PACKED).read_text())
+        sites = place(packed, tile_grid(xc7_tools() / "db", self._board))
+        (folder / "sites.json").write_text(json.dumps(sites))
+        (folder / "sites.py").write_text(_GIVE_SITES)
+        return self.run(folder, "--pre-place", "sites.py", "--placer", "static", netlist=netlist)
 
 
 def _between_registers(folder: Path, top: str) -> str:
