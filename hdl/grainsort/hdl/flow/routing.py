@@ -103,7 +103,7 @@ class Nextpnr:
         sites = place(packed, tile_grid(xc7_tools() / "db", self._board))
         (folder / "sites.json").write_text(json.dumps(sites))
         (folder / "sites.py").write_text(_GIVE_SITES)
-        return self.run(folder, "--pre-place", "sites.py", "--placer", "static", netlist=netlist)
+        return self.run(folder, "--pre-place", "sites.py", netlist=netlist)
 
 
 def _between_registers(folder: Path, top: str) -> str:
