@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from grainsort.arrays import Floats, Ints
 from grainsort.hdl.flow.clusters import Cluster, PackedNetlist
+from grainsort.hdl.flow.urgency import net_weights
 
 _BIN = np.array([5.0, 2.0])  # columns and rows of tiles: wires cost about the same across each
 _USABLE, _SPARE = 0.7, 1.15  # of the logic tiles, or so much more than a large design takes
@@ -50,10 +51,15 @@ class _Wires:
     """The nets that join different nodes. `pins` has their nodes, net after net."""
 
     def __init__(self, netlist: PackedNetlist, nodes: dict[str, int]) -> None:
-        ends = ((driver, *netlist.readers[net]) for net, driver in netlist.drivers.items())
-        nets = [net for cells in ends if len(net := sorted({nodes[cell] for cell in cells})) > 1]
-        self.pins, sizes = np.concatenate(nets), list(map(len, nets))
+        nets = {
+            net: sorted(ends)
+            for net, driver in netlist.drivers.items()
+            if len(ends := {nodes[cell] for cell in (driver, *netlist.readers[net])}) > 1
+        }
+        self.pins, sizes = np.concatenate([*nets.values()]), list(map(len, nets.values()))
         self._nets = np.repeat(np.arange(len(nets)), sizes)
+        weights = net_weights(netlist)
+        self.weights = np.repeat([weights[net] for net in nets], sizes)
         self._starts = np.cumsum([0, *sizes[:-1]])
 
     def slopes(self, places: Floats, softness: float) -> Floats:
@@ -86,7 +92,7 @@ def spread(
     (owners, rises), wires = np.array(list(rows)).T, _Wires(netlist, nodes)
     areas, offsets = np.array(list(map(_area, clusters)))[owners], np.outer(rises, (0, -1)) / _BIN
     by_node = sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
-    by_pin = by_node[:, wires.pins]
+    by_pin = by_node[:, wires.pins] @ sparse.diags(wires.weights)
     pins, sizes = 1 + by_pin @ np.ones(len(wires.pins)), by_node @ areas
     memories = np.flatnonzero([cluster.kind == "memory" for cluster in clusters])
 
