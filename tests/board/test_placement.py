@@ -110,9 +110,7 @@ def test_neighbouring_stages_lie_far_nearer_each_other_than_others_do(sites):
     assert distances.diagonal(1).mean() < distances.mean() / 3
 
 
-@pytest.mark.parametrize(
-    "grid", [chip(memory_columns=[12]), chip(21, 30, memory_columns=range(5))]
-)
+@pytest.mark.parametrize("grid", [chip(memory_columns=[12]), chip(21, 30, memory_columns=range(5))])
 def test_a_design_that_does_not_fit_is_refused(grid):
     with pytest.raises(ToolError, match="no room for the design"):
         place(pipeline(), grid)

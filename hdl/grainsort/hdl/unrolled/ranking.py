@@ -58,11 +58,11 @@ def _largest_of_group(pipe: Pipeline, candidates: list[tuple[Word, Word]]) -> tu
     size = len(values)
     position = compute(pipe, outcomes, LUT_NS * (size > 2), partial(_winner, size), size - 1)
     low, high = max(word.low for word in values), max(word.high for word in values)
+    value = choose(pipe, [position, *values], LUT_NS, _picked, low, high)
+    if indices[-1].high == size - 1:  # from a choice of constants, Yosys would make resets in LUTs
+        return value, plain(pipe, position)
     index_delay = 0 if all(index.is_constant for index in indices) else LUT_NS
-    return (
-        choose(pipe, [position, *values], LUT_NS, _picked, low, high),
-        choose(pipe, [position, *indices], index_delay, _picked, 0, indices[-1].high),
-    )
+    return value, choose(pipe, [position, *indices], index_delay, _picked, 0, indices[-1].high)
 
 
 def largest(pipe: Pipeline, words: list[Word]) -> tuple[Word, Word]:

@@ -113,6 +113,11 @@ class SoftLabels:
     def _accuracy(self, answers: Ints) -> float:
         return float(self.probabilities[np.arange(len(answers)), answers].mean())
 
+    @property
+    def least_error(self) -> float:
+        """How often even the teacher should be wrong."""
+        return max(1e-9, 1 - self._accuracy(self.probabilities.argmax(axis=1)))
+
     @cached_property
     def float_loss(self) -> float:
         """How much less often the float model should be right than the teacher."""

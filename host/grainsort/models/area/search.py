@@ -12,10 +12,11 @@ from grainsort.models.area.table_search import search_tables
 from grainsort.program import Program
 
 _FEWEST_SAMPLES, _MOST_SAMPLES = 6000, 8000
-_TABLE_SAMPLES_A_CLASS, _MOST_TABLE_SAMPLES = 1600, 12_000  # tables have many more parameters
+_TABLE_SAMPLES_A_CLASS, _MOST_TABLE_SAMPLES = 3200, 12_000  # tables have many more parameters
 _ROWS_FOR_SURE_BOUNDARIES = 2000
 # The cheapest design to pass has been a little lucky, and more so if few rows taught the jury.
 _LUCK, _LUCK_ON_ONE_ROW, _MOST_LUCK = 0.1, 5.0, 0.6
+_USUAL_ERROR = 0.035  # where fewer kernels are doubtful, a lost point is more of all mistakes
 _TINY = 60  # LUTs. A network would save a few, but unlike a table it does not limit an outlier
 _NEAR_ENOUGH = 0.01  # of accuracy: within a tiny budget, tables that lose no more will do
 _BUDGET_USED, _LEAST_RESERVE = 0.95, 4  # Yosys can count a little more than the estimate
@@ -53,7 +54,8 @@ def search(
         found: Shortlist = BudgetShortlist(test, plain, max(1, usable))
     else:
         luck = min(_MOST_LUCK, _LUCK + _LUCK_ON_ONE_ROW / np.sqrt(rows))
-        found = Shortlist(test, plain, margin, luck, caution=luck if few_rows else 0.0)
+        dearness = float(np.clip(_USUAL_ERROR / test.least_error, 1, 2))
+        found = Shortlist(test, plain, margin, luck, caution=luck * dearness * few_rows)
     many = min(_TABLE_SAMPLES_A_CLASS * plain[0].n_classes, _MOST_TABLE_SAMPLES)
     sharpness = 1 if few_rows else 2
     search_tables(teacher.sample(4 * many, random).hardest(many, random), found, sharpness)

@@ -8,7 +8,7 @@ from grainsort.models.area.tables import Tables
 
 _MOST_EDGES, _MOST_EDGES_A_CLASS = 128, 7
 _FEWEST_LUTS_AN_EDGE = 3
-_STEPS = (0.13, 0.18, 0.24, 0.31, 0.4, 0.5, 0.63, 0.8, 1.1)  # log-odds
+_STEPS = (0.13, 0.18, 0.24, 0.31, 0.4, 0.48, 0.56, 0.65, 0.77, 0.92, 1.1)  # log-odds
 
 
 def search_tables(train: SoftLabels, found: Shortlist, sharpness: int) -> None:

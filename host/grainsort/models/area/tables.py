@@ -13,6 +13,7 @@ _VALUES = np.arange(-(1 << _MOST_BITS) // 2, (1 << _MOST_BITS) // 2 + 1)
 _FARTHEST = 24.0  # beyond this lead, a kernel's loss is a straight line
 _PRIOR = 0.003  # holds a level with few kernels near its curve, in kernels a squared nat
 _SWEEPS = 3
+_THRIFT = 2  # dearer bits make tables saturate, which does less harm than a coarser step
 
 
 class Tables:
@@ -26,7 +27,7 @@ class Tables:
         # The price at which this step is right: one more bit in every table would not pay.
         p = cross_entropy(model.scores, model.data.wanted)[0]
         noise = (p * (1 - p)).mean(axis=1)[[edge.target for edge in self.edges]].sum() / 24
-        self.price = 2 * np.log(2) * noise * step**2 / (len(self.edges) + len(self.bias))
+        self.price = _THRIFT * 2 * np.log(2) * noise * step**2 / (len(self.edges) + len(self.bias))
         self._reach = int(_FARTHEST / step)
         odds = np.arange(-self._reach, self._reach + 2)
         self._softplus = np.logaddexp(0, step * (odds[:, None] + _VALUES))
