@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
-from grainsort.errors import ToolError
+from grainsort.errors import InputError, ToolError
 
 _EXTRA_OF_MODULE = {
     "sklearn": "train",
@@ -32,6 +33,16 @@ def not_installed(module: str | None) -> str:
         f"this needs {module}, which is not installed; "
         f"in grainsort's source folder, run: pip install '.[{extra}]'"
     )
+
+
+def is_installed(module: str) -> bool:
+    return find_spec(module) is not None
+
+
+def require(module: str) -> None:
+    """Refuses at once a job that would need `module` only after long work."""
+    if not is_installed(module):
+        raise InputError(not_installed(module))
 
 
 @contextmanager

@@ -10,7 +10,9 @@ import pytest
 
 from grainsort.errors import ToolError
 from grainsort.hdl.flow import implement
+from grainsort.hdl.flow.clusters import PackedNetlist
 from grainsort.hdl.flow.placement import place
+from grainsort.hdl.flow.timing import Connections
 from grainsort.spec.boards import load_board
 
 CLOCK, LOW, ENABLES = 1, 2, (3, 4, 5)
@@ -108,6 +110,20 @@ def test_neighbouring_stages_lie_far_nearer_each_other_than_others_do(sites):
     feet = np.array([tile_of(sites[f"carry{stage}.0"]) for stage in range(STAGES)])
     distances = np.abs(feet[:, None] - feet) @ (1, 2)
     assert distances.diagonal(1).mean() < distances.mean() / 3
+
+
+def test_a_far_cell_slows_only_the_paths_that_go_through_it():
+    netlist = PackedNetlist(pipeline())
+    names = list(netlist.kinds)
+    connections = Connections(netlist, {name: k for k, name in enumerate(names)})
+    tiles = np.zeros((len(names), 2))
+    together = connections.path_delays(tiles)
+    tiles[names.index("lut7.2.0")] = 100, 0
+    slower = connections.path_delays(tiles) > together
+    assert {names[k] for k in connections.ends[:, slower].ravel()} == {
+        *("held6.8", "lut7.2.0", "carry7.2"),
+        *(f"sum7.{k}" for k in range(8, 12)),
+    }
 
 
 @pytest.mark.parametrize("grid", [chip(memory_columns=[12]), chip(21, 30, memory_columns=range(5))])

@@ -88,7 +88,7 @@ def test_the_loss_is_set_on_kernels_that_the_filters_never_saw(learnt):
 def test_without_jax_a_large_sample_is_told_what_it_misses(samples, monkeypatch):
     monkeypatch.setattr(good_only, "FEWEST_KERNELS", 100)
     assert good_only.train_good_only(samples, filters=False).model.filters is None
-    monkeypatch.setattr(good_only, "find_spec", lambda _: None)
+    monkeypatch.setattr("grainsort.extras.find_spec", lambda _: None)
     outcome = good_only.train_good_only(samples)
     assert outcome.model.filters is None and any(".[filters]" in w for w in outcome.warnings)
 

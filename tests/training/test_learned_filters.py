@@ -106,7 +106,7 @@ def test_the_line_recipe_keeps_filters_only_where_they_gain(samples, learnt, mon
     monkeypatch.setattr(trainer, "_outcome", lambda *_: plain)
     monkeypatch.setattr(trainer, "_with_filters", lambda *_: learnt[0])
     assert training.train(samples, options) is learnt[0]
-    monkeypatch.setattr(trainer, "find_spec", lambda _: None)
+    monkeypatch.setattr("grainsort.extras.find_spec", lambda _: None)
     assert "'.[filters]'" in training.train(samples, options).warnings[-1]
     with pytest.raises(InputError, match=r"\.\[filters\]"):
         training.load("anywhere", training.Options(features=("stream", "learned")))

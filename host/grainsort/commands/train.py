@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,7 +10,7 @@ from grainsort.commands import common
 from grainsort.commands.declaration import Option
 from grainsort.commands.result import Result
 from grainsort.errors import InputError
-from grainsort.extras import not_installed
+from grainsort.extras import require
 from grainsort.files import write_whole
 
 if TYPE_CHECKING:
@@ -183,8 +182,8 @@ def _train_good_only(options: TrainOptions) -> Result[Any]:
     sets = {*(options.features or ())}
     if sets and sets - {"learned"} != {"stream"}:
         raise InputError("--good-only takes --features stream, or stream,learned; give one of them")
-    if "learned" in sets and not find_spec("optax"):
-        raise InputError(not_installed("optax"))
+    if "learned" in sets:
+        require("optax")
     check_good_loss(loss := DEFAULT_LOSS if options.good_loss is None else options.good_loss)
     samples = load_good(options.data, options.dpi, options.shrink, options.aspect)
     common.check_outputs(outputs := (options.model_file, options.report), samples.sources)

@@ -1,7 +1,6 @@
 """Training from good product alone. docs/design/line.md gives the method."""
 
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from grainsort.data.picture_sets import PictureSet
 from grainsort.data.samples import Samples
 from grainsort.data.table import listed
 from grainsort.errors import InputError
-from grainsort.extras import not_installed
+from grainsort.extras import is_installed, not_installed
 from grainsort.models.clusters import SCORE_STEP, lower_clusters
 from grainsort.models.good_product import (
     TAIL_KERNELS,
@@ -113,7 +112,7 @@ def train_good_only(
     distances, warnings = held_out_distances(features, folds, seed), [*samples.warnings]
     kept = ~are_strays(distances)
     strays, samples, folds = tuple(samples.sources[~kept].tolist()), samples.take(kept), folds[kept]
-    if filters is None and kernels >= FEWEST_KERNELS and not (filters := bool(find_spec("optax"))):
+    if filters is None and kernels >= FEWEST_KERNELS and not (filters := is_installed("optax")):
         warnings.append(f"learned filters would find more defects, but {not_installed('optax')}")
     tested = folds < (_FOLDS_KEPT_FROM_FILTERS if filters else FOLDS)
     if filters:

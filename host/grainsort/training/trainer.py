@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,7 @@ from grainsort.data.load import load_labelled
 from grainsort.data.samples import Samples
 from grainsort.data.table_format import TableFormat
 from grainsort.data.table_samples import selected_names
-from grainsort.errors import InputError
-from grainsort.extras import not_installed
+from grainsort.extras import is_installed, not_installed, require
 from grainsort.models.folds import Split, splits
 from grainsort.runtime import Model
 from grainsort.runtime.record import TrainingRecord
@@ -46,8 +44,8 @@ def load(
 
     Learned features are not among them: `train` adds those.
     """
-    if "learned" in (options.features or ()) and not find_spec("optax"):
-        raise InputError(not_installed("optax"))
+    if "learned" in (options.features or ()):
+        require("optax")
     read = partial(
         load_labelled, path, label=label, groups=groups, dpi=dpi, table_format=table_format
     )
@@ -73,7 +71,7 @@ def train(samples: Samples, options: Options = _AUTOMATIC) -> Outcome:
     plain = _outcome(data, plan_for(samples, options), folds)
     if not may_gain(plain, options):
         return plain
-    if not find_spec("optax"):
+    if not is_installed("optax"):
         advice = f"learned filters may be more accurate, but {not_installed('optax')}"
         record = replace(plain.model.training, warnings=(*plain.warnings, advice))
         return replace(plain, model=replace(plain.model, training=record))

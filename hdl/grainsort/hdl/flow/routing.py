@@ -7,7 +7,6 @@ from pathlib import Path
 
 from grainsort.errors import InputError
 from grainsort.hdl.flow.frames import tile_grid
-from grainsort.hdl.flow.placement import place
 from grainsort.hdl.flow.synthesis import NETLIST
 from grainsort.hdl.yosys import run_yosys
 from grainsort.spec.boards import BoardSpec
@@ -97,6 +96,8 @@ class Nextpnr:
 
     def placed_estimate(self, folder: Path, top: str) -> float:
         """With the placement of `placement.place`, which a large design needs."""
+        from grainsort.hdl.flow.placement import place  # other builds must not wait for scipy
+
         netlist = _between_registers(folder, top)
         run_tool([*self._command, "--json", netlist, "--pack-only", "--write", _PACKED], folder)
         packed = json.loads((folder / _PACKED).read_text())

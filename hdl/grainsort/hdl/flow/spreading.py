@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from grainsort.arrays import Floats, Ints
 from grainsort.hdl.flow.clusters import Cluster, PackedNetlist
-from grainsort.hdl.flow.urgency import net_weights
+from grainsort.hdl.flow.timing import Connections
 
 _BIN = np.array([5.0, 2.0])  # columns and rows of tiles: wires cost about the same across each
 _USABLE, _SPARE = 0.7, 1.15  # of the logic tiles, or so much more than a large design takes
@@ -18,6 +18,8 @@ _LOGIC_BLUR, _MEMORY_BLUR = 0.5, 4.0  # bins. Memories stand in columns that are
 _MEMORY_CHARGE = 50
 _MEMORIES_SETTLE, _ALL_SETTLE = 0.3, 0.08  # the share of the logic that still has no room
 _REPULSIONS = 1e-4 * 1.012 ** np.arange(1500)
+_SLOW, _URGENCY, _FADING = 0.7, 0.35, 0.97  # a path is slow from this share of the slowest
+_TIMED_FROM, _TIMED_EVERY = 0.6, 10
 _MOMENTUM, _RATE = 0.95, 0.5
 
 
@@ -51,15 +53,10 @@ class _Wires:
     """The nets that join different nodes. `pins` has their nodes, net after net."""
 
     def __init__(self, netlist: PackedNetlist, nodes: dict[str, int]) -> None:
-        nets = {
-            net: sorted(ends)
-            for net, driver in netlist.drivers.items()
-            if len(ends := {nodes[cell] for cell in (driver, *netlist.readers[net])}) > 1
-        }
-        self.pins, sizes = np.concatenate([*nets.values()]), list(map(len, nets.values()))
+        ends = ((driver, *netlist.readers[net]) for net, driver in netlist.drivers.items())
+        nets = [net for cells in ends if len(net := sorted({nodes[cell] for cell in cells})) > 1]
+        self.pins, sizes = np.concatenate(nets), list(map(len, nets))
         self._nets = np.repeat(np.arange(len(nets)), sizes)
-        weights = net_weights(netlist)
-        self.weights = np.repeat([weights[net] for net in nets], sizes)
         self._starts = np.cumsum([0, *sizes[:-1]])
 
     def slopes(self, places: Floats, softness: float) -> Floats:
@@ -70,6 +67,26 @@ class _Wires:
     def _share_of_maximum(self, at: Floats) -> Floats:
         powers = np.exp(at - np.maximum.reduceat(at, self._starts)[self._nets], dtype=np.float32)
         return powers / np.add.reduceat(powers, self._starts)[self._nets]
+
+
+class _SlowPaths:
+    """Pulls the two ends of a connection together, more for each time that it was found slow."""
+
+    def __init__(self, connections: Connections) -> None:
+        self._connections, self._weights = connections, np.zeros(connections.ends.shape[1])
+
+    def reweigh(self, places: Floats) -> None:
+        delays = self._connections.path_delays(places * _BIN)
+        lateness = (delays / delays.max() - _SLOW).clip(0) / (1 - _SLOW)
+        self._weights = _FADING * self._weights + _URGENCY * lateness
+
+    def slopes(self, places: Floats, softness: float) -> tuple[Floats, Floats]:
+        """By node. Also returns the weight that each bears."""
+        slow = np.flatnonzero(self._weights)
+        ends, weights = self._connections.ends[:, slow], self._weights[slow]
+        pulls = weights * np.tanh((places[ends[0]] - places[ends[1]]).T / softness)
+        slopes = [np.bincount(ends.ravel(), np.append(p, -p), len(places)) for p in pulls]
+        return np.transpose(slopes), np.bincount(ends.ravel(), np.tile(weights, 2), len(places))
 
 
 def _area(cluster: Cluster) -> float:
@@ -92,8 +109,9 @@ def spread(
     (owners, rises), wires = np.array(list(rows)).T, _Wires(netlist, nodes)
     areas, offsets = np.array(list(map(_area, clusters)))[owners], np.outer(rises, (0, -1)) / _BIN
     by_node = sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
-    by_pin = by_node[:, wires.pins] @ sparse.diags(wires.weights)
+    by_pin = by_node[:, wires.pins]
     pins, sizes = 1 + by_pin @ np.ones(len(wires.pins)), by_node @ areas
+    slow = _SlowPaths(Connections(netlist, nodes))
     memories = np.flatnonzero([cluster.kind == "memory" for cluster in clusters])
 
     sites, blocks = logic_tiles / _BIN, memory_tiles / _BIN
@@ -104,13 +122,16 @@ def spread(
 
     feet = sites.mean(axis=0) + np.random.default_rng(0).normal(0, 0.5, (len(clusters), 2))
     speeds, excess, seats = np.zeros_like(feet), 1.0, None
-    for repulsion in _REPULSIONS:
+    for step, repulsion in enumerate(_REPULSIONS):
         places, softness = feet[owners] + offsets, 0.3 + 3 * excess**2
         by_row, excess = logic.slopes(places, areas)
         pushes = by_node @ by_row
         pushes[memories] = ram.slopes(feet[memories], np.ones(len(memories)))[0] * _MEMORY_CHARGE
-        slopes = by_pin @ wires.slopes(places, softness) + repulsion * pushes
-        curvatures = pins / softness + repulsion * sizes
+        if excess < _TIMED_FROM and step % _TIMED_EVERY == 0:
+            slow.reweigh(places)
+        pulls, borne = slow.slopes(places, softness)
+        slopes = by_pin @ wires.slopes(places, softness) + by_node @ pulls + repulsion * pushes
+        curvatures = (pins + by_node @ borne) / softness + repulsion * sizes
         speeds = _MOMENTUM * speeds - _RATE * slopes / curvatures[:, None]
         feet = (feet + speeds.clip(-1, 1)).clip(low, high)
         if seats is None and excess < _MEMORIES_SETTLE:

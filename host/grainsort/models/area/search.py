@@ -16,7 +16,7 @@ _TABLE_SAMPLES_A_CLASS, _MOST_TABLE_SAMPLES = 3200, 12_000  # tables have many m
 _ROWS_FOR_SURE_BOUNDARIES = 2000
 # The cheapest design to pass has been a little lucky, and more so if few rows taught the jury.
 _LUCK, _LUCK_ON_ONE_ROW, _MOST_LUCK = 0.1, 5.0, 0.6
-_USUAL_ERROR = 0.035  # where fewer kernels are doubtful, a lost point is more of all mistakes
+_USUAL_ERROR = 0.042  # where fewer kernels are doubtful, a lost point is more of all mistakes
 _TINY = 60  # LUTs. A network would save a few, but unlike a table it does not limit an outlier
 _NEAR_ENOUGH = 0.01  # of accuracy: within a tiny budget, tables that lose no more will do
 _BUDGET_USED, _LEAST_RESERVE = 0.95, 4  # Yosys can count a little more than the estimate

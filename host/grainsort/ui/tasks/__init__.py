@@ -3,9 +3,8 @@
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 
-from grainsort.extras import not_installed
+from grainsort.extras import is_installed, not_installed
 from grainsort.ui.form import Form
 from grainsort.ui.workspace import Item, Json, Workspace
 
@@ -26,7 +25,7 @@ class Task:
 
     def missing_extra(self) -> str | None:
         """Why this install cannot do the task, if it cannot."""
-        if self.extra is None or find_spec(module := _MODULE_OF_EXTRA[self.extra]):
+        if self.extra is None or is_installed(module := _MODULE_OF_EXTRA[self.extra]):
             return None
         return not_installed(module)
 
