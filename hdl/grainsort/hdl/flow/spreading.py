@@ -19,7 +19,7 @@ _MEMORY_CHARGE = 50
 _MEMORIES_SETTLE, _ALL_SETTLE = 0.3, 0.08  # the share of the logic that still has no room
 _REPULSIONS = 1e-4 * 1.012 ** np.arange(1500)
 _SLOW, _URGENCY, _FADING = 0.7, 0.35, 0.97  # a path is slow from this share of the slowest
-_TIMED_FROM, _TIMED_EVERY = 0.6, 10
+_TIMED_FROM, _TIMED_EVERY = 0.6, 10  # the share of the logic that has no room; steps
 _MOMENTUM, _RATE = 0.95, 0.5
 
 
@@ -86,7 +86,8 @@ class _SlowPaths:
         ends, weights = self._connections.ends[:, slow], self._weights[slow]
         pulls = weights * np.tanh((places[ends[0]] - places[ends[1]]).T / softness)
         slopes = [np.bincount(ends.ravel(), np.append(p, -p), len(places)) for p in pulls]
-        return np.transpose(slopes), np.bincount(ends.ravel(), np.tile(weights, 2), len(places))
+        borne = np.bincount(ends.ravel(), np.tile(weights, 2), len(places))
+        return np.transpose(slopes), borne.astype(np.float64)
 
 
 def _area(cluster: Cluster) -> float:
@@ -96,18 +97,26 @@ def _area(cluster: Cluster) -> float:
     return {"memory": 0, "chain": 0.5}.get(cluster.kind, 0.125)
 
 
-def spread(
-    netlist: PackedNetlist, clusters: list[Cluster], logic_tiles: Ints, memory_tiles: Ints
-) -> Floats:
-    """The column and row of each cluster's foot. Each memory has a tile of its own."""
-    rows: dict[tuple[int, int], int] = {}  # a node is one row of a cluster
+def _nodes(clusters: list[Cluster]) -> tuple[dict[str, int], Ints, Ints]:
+    """A node is one row of a cluster. Gives each cell's node, and each node's cluster and rise."""
+    rows: dict[tuple[int, int], int] = {}
     nodes = {
         member.cell: rows.setdefault((k, member.rise), len(rows))
         for k, cluster in enumerate(clusters)
         for member in cluster.members
     }
-    (owners, rises), wires = np.array(list(rows)).T, _Wires(netlist, nodes)
-    areas, offsets = np.array(list(map(_area, clusters)))[owners], np.outer(rises, (0, -1)) / _BIN
+    owners, rises = np.array(list(rows)).T
+    return nodes, owners, rises
+
+
+def spread(
+    netlist: PackedNetlist, clusters: list[Cluster], logic_tiles: Ints, memory_tiles: Ints
+) -> Floats:
+    """The column and row of each cluster's foot. Each memory has a tile of its own."""
+    nodes, owners, rises = _nodes(clusters)
+    wires, offsets = _Wires(netlist, nodes), np.outer(rises, (0, -1)) / _BIN
+    areas = np.array(list(map(_area, clusters)))[owners]
+    # These two add up, for each cluster, what is given by node or by pin.
     by_node = sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
     by_pin = by_node[:, wires.pins]
     pins, sizes = 1 + by_pin @ np.ones(len(wires.pins)), by_node @ areas
@@ -124,8 +133,8 @@ def spread(
     speeds, excess, seats = np.zeros_like(feet), 1.0, None
     for step, repulsion in enumerate(_REPULSIONS):
         places, softness = feet[owners] + offsets, 0.3 + 3 * excess**2
-        by_row, excess = logic.slopes(places, areas)
-        pushes = by_node @ by_row
+        pushes, excess = logic.slopes(places, areas)
+        pushes = by_node @ pushes
         pushes[memories] = ram.slopes(feet[memories], np.ones(len(memories)))[0] * _MEMORY_CHARGE
         if excess < _TIMED_FROM and step % _TIMED_EVERY == 0:
             slow.reweigh(places)
