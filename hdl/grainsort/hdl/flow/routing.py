@@ -82,9 +82,11 @@ class Nextpnr:
             *("--chipdb", str(chip), "--freq", str(CLOCK_MHZ), "--timing-allow-fail", "--log", LOG),
         ]
 
+    def _call(self, folder: Path, netlist: str, *options: str) -> None:
+        run_tool([*self._command, "--json", netlist, *options], folder, "nextpnr", _MOST_SECONDS)
+
     def run(self, folder: Path, *options: str, netlist: str = NETLIST, seed: int = 1) -> float:
-        command = [*self._command, "--json", netlist, "--seed", str(seed), *options]
-        run_tool(command, folder, "nextpnr", _MOST_SECONDS)
+        self._call(folder, netlist, "--seed", str(seed), *options)
         # Each clock is reported after placement, and again after routing.
         found = re.findall(
             r"Max frequency for clock +(.*): ([\d.]+) MHz", (folder / LOG).read_text()
@@ -99,7 +101,7 @@ class Nextpnr:
         from grainsort.hdl.flow.placement import place  # other builds must not wait for scipy
 
         netlist = _between_registers(folder, top)
-        run_tool([*self._command, "--json", netlist, "--pack-only", "--write", _PACKED], folder)
+        self._call(folder, netlist, "--pack-only", "--write", _PACKED)
         packed = json.loads((folder / _PACKED).read_text())
         sites = place(packed, tile_grid(xc7_tools() / "db", self._board))
         (folder / "sites.json").write_text(json.dumps(sites))
